@@ -37,6 +37,8 @@ FOLDERS = (
 )
 """In the order in which `init` writes their constructs."""
 
+_FOLDER_OF_MODULE = {f"{__package__}.{folder}.props": folder for folder in FOLDERS}
+
 
 @functools.cache
 def known_agents() -> Catalogue:
@@ -67,8 +69,10 @@ def settings_in(props: Props) -> tuple[str, Props]:
 
 def folder_of(settings: object) -> str:
     """The folder that declares an agent's settings, such as `NvidiaPlugin`. It is empty for anything else."""
-    modules = (cls.__module__ for cls in type(settings).__mro__)
-    return next((folder for module in modules for folder in FOLDERS if module == f"{__package__}.{folder}.props"), "")
+    for cls in type(settings).__mro__:
+        if folder := _FOLDER_OF_MODULE.get(cls.__module__):
+            return folder
+    return ""
 
 
 @functools.cache

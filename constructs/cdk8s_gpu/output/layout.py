@@ -14,6 +14,7 @@ from cdk8s_gpu.output.yaml_text import to_yaml
 
 _CRD = "CustomResourceDefinition"
 _FIRST_STAGE = (_CRD, "Namespace", "PriorityClass", "ResourceQuota", "RuntimeClass")
+_UNSAFE = re.compile(r"[^a-z0-9.-]")
 _SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 _NO_FLUX_PRUNE = {"kustomize.toolkit.fluxcd.io/prune": "disabled"}
 
@@ -89,11 +90,11 @@ def _file_name(manifest: Json) -> str:
     group = api_group(manifest)
     built_in = "." not in group or group.endswith(".k8s.io")
     parts = (kind.lower() if built_in else f"{kind.lower()}.{group}", namespace, name)
-    stem = "_".join(re.sub(r"[^a-z0-9.-]", lambda found: _escaped(found[0]), part) for part in parts if part)
+    stem = "_".join([_UNSAFE.sub(_escaped, part) for part in parts if part])
     if len(stem) > 200:  # File systems stop at 255 bytes.
         stem = f"{stem[:180]}_{hashlib.sha256(stem.encode()).hexdigest()[:16]}"
     return f"{stem}.yaml"
 
 
-def _escaped(character: str) -> str:
-    return "".join(f"%{byte:02x}" for byte in character.encode(errors="surrogatepass"))
+def _escaped(character: re.Match[str]) -> str:
+    return "".join(f"%{byte:02x}" for byte in character[0].encode(errors="surrogatepass"))

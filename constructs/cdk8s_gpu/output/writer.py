@@ -156,7 +156,8 @@ def _stage(current: Path, staged: Path, old: Files, new: Files) -> UsersFiles:
     for stage in stages:
         (staged / stage).mkdir(parents=True, exist_ok=True)
     for relative, content in new.items():
-        with (staged / relative).open("xb") as file:  # Never through a link to a file that the user has just made.
+        # "x" never writes through a link to a file that the user has just made. A Path for each file is slow to build.
+        with open(f"{staged}/{relative}", "xb") as file:  # noqa: PTH123
             file.write(content)
     for folder in (*(staged / stage for stage in stages), staged):
         if not any(folder.iterdir()):

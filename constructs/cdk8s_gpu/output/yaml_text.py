@@ -12,6 +12,8 @@ from typing import Any
 
 import yaml
 
+from cdk8s_gpu.model.cache_key import CacheKey, cache_key
+
 _WORD = re.compile(r"[A-Za-z/][A-Za-z0-9_./-]*")
 _KEYWORDS = frozenset(("false", "n", "no", "null", "off", "on", "true", "y", "yes"))  # YAML 1.1's, in any case.
 
@@ -23,13 +25,13 @@ def to_yaml(document: Mapping[str, Any], indent: bytes = b"") -> bytes:
         if key in ("metadata", "spec", "template") and type(value) is dict and any(value.values()):
             parts += indent, key.encode(), b":\n", to_yaml(value, indent + b"  ")
         elif value is not None:
-            parts.append(_from_json(json.dumps({key: value}), indent))
+            parts.append(_field(cache_key({key: value}), indent))
     return b"".join(parts)
 
 
 @functools.lru_cache(maxsize=1024)  # The clusters of a fleet share most of the fields of their objects and pods.
-def _from_json(text: str, indent: bytes) -> bytes:
-    written: str = yaml.dump(json.loads(text), Dumper=_Dumper, width=2**30, allow_unicode=True)
+def _field(field: CacheKey, indent: bytes) -> bytes:
+    written: str = yaml.dump(field.copy_of_data(), Dumper=_Dumper, width=2**30, allow_unicode=True)
     # After text that ends in a blank line, the emitter ends the document. Here more keys may follow.
     written = written.removesuffix("...\n") if written.endswith("\n...\n") else written
     return re.sub(rb"(?m)^(?=.)", indent, written.encode())

@@ -5,6 +5,7 @@ import json
 from typing import Any, TypeVar
 
 from cdk8s_gpu.model import Json
+from cdk8s_gpu.model.cache_key import CacheKey, cache_key
 
 T = TypeVar("T")
 
@@ -30,11 +31,11 @@ def shared(data: T) -> T:
 
     Most of what a fleet's clusters hold is alike. One copy for each would keep the garbage collector busy.
     """
-    copy: T = _parsed(json.dumps(data))
+    copy: T = _one_copy(cache_key(data))
     return copy
 
 
-_parsed = functools.lru_cache(maxsize=1024)(json.loads)
+_one_copy = functools.lru_cache(maxsize=1024)(CacheKey.copy_of_data)
 
 
 def env(**values: str) -> list[Json]:

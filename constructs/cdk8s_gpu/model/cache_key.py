@@ -1,0 +1,26 @@
+"""JSON data as the key of a cache. Most of what a fleet's clusters hold is alike, so work on it is done once."""
+
+import json
+import marshal
+from typing import Any
+
+_WITHOUT_REFERENCES = 2  # Later formats give other bytes for equal data, depending on which of its parts are shared.
+
+
+class CacheKey(bytes):
+    """Two keys are equal only if their data is written as the same JSON. So 1, 1.0 and True differ, as orders do."""
+
+    data: Any
+
+    def copy_of_data(self) -> Any:
+        """It has JSON's own types, and so has lists for tuples."""
+        return json.loads(json.dumps(self.data))
+
+
+def cache_key(data: Any) -> CacheKey:
+    try:
+        key = CacheKey(marshal.dumps(data, _WITHOUT_REFERENCES))  # This takes less than half as long as writing JSON.
+    except ValueError:  # It holds a subclass of one of JSON's types, such as a StrEnum.
+        key = CacheKey(json.dumps(data).encode())
+    key.data = data
+    return key
