@@ -107,6 +107,12 @@ def test_the_api_object_of_a_construct_is_its_main_workload(construct, main):
     assert cdk8s.ApiObject.of(agent) is getattr(agent, main)
 
 
+def test_a_workload_that_two_constructs_share_is_the_api_object_of_both():
+    cluster = GpuCluster(GpuApp(), "lab")
+    first, second = GpuHealthDaemonSet(cluster, "a"), GpuHealthDaemonSet(cluster, "b")
+    assert cdk8s.ApiObject.of(second) is cdk8s.ApiObject.of(first) is first.daemon_set
+
+
 def test_a_mixin_reaches_every_object(app):
     @jsii.implements(IMixin)
     class Team:
@@ -213,6 +219,18 @@ def test_a_workload_that_two_constructs_render_is_refused_until_one_goes():
         app.synth_yaml()
     cluster.node.try_remove_child("a")
     assert app.synth_yaml() == render(GpuHealthDaemonSet).text
+
+
+def test_a_cluster_that_compares_by_value_gets_its_objects():
+    class ByValue(GpuCluster):
+        def __eq__(self, other):
+            return isinstance(other, Construct)
+
+    app = GpuApp()
+    cluster = ByValue(app, "test", namespace="gpu")
+    GpuHealthDaemonSet(cluster, "health")
+    assert kinds(cluster.api_objects) == ["Namespace"]
+    assert app.synth_yaml() == render(GpuHealthDaemonSet, namespace="gpu").text
 
 
 def test_a_cluster_inside_another_shares_nothing_with_it():

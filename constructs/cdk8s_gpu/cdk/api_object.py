@@ -1,8 +1,4 @@
-"""The one place where a manifest is handed to cdk8s.
-
-A call into Node costs more than rendering an object, so each object makes one: `jsii.create`, in which every generated
-constructor ends. The constructors' type checks, which cost as much again, are left out.
-"""
+"""The objects in the construct tree, and their manifests after an app has patched them."""
 
 import hashlib
 import json
@@ -11,9 +7,9 @@ from typing import Any
 
 import cdk8s
 import cdk8s_plus_27 as kplus
-import jsii
 from constructs import Construct
 
+from cdk8s_gpu.cdk.builder import Blueprint, build, read
 from cdk8s_gpu.model.manifests import Json
 from cdk8s_gpu.output.layout import identity
 from cdk8s_gpu.render.builders import copied
@@ -24,54 +20,42 @@ CHECKSUM = "checksum/config"
 class ServiceAccount(kplus.ServiceAccount):
     """An account to which cdk8s-plus can bind roles."""
 
-    def __init__(self, scope: Construct, id: str, manifest: Json) -> None:
-        self._manifest, self._identity = manifest, identity(manifest)
-        props = {"metadata": manifest["metadata"], "automountToken": manifest["automountServiceAccountToken"]}
-        jsii.create(type(self), self, [scope, id, props])
+    def __init__(self, proxy: Construct, blueprint: Blueprint) -> None:
+        _take_over(self, proxy)
+        self._blueprint = blueprint
 
 
 class ManifestObject(cdk8s.ApiObject):
-    """An ApiObject whose body stays in Python, since cdk8s's constructor takes none from there.
+    """An ApiObject whose body stays in Python.
 
-    jsii routes cdk8s's own calls to the overrides below, so this behaves alike under any App.
+    Its counterpart in Node routes cdk8s's own calls to the methods below, so this behaves alike under any App.
     """
 
-    def __init__(
-        self,
-        scope: Construct,
-        id: str,
-        manifest: Json,
-        resolvers: Sequence[cdk8s.IResolver] = (),
-        config_maps: Sequence[cdk8s.ApiObject] = (),
-    ) -> None:
-        self._manifest = manifest  # Parts of it are shared between clusters, so it is never changed.
-        self._identity = identity(manifest)
-        self._scope, self._resolvers, self._config_maps = scope, resolvers, config_maps
-        self._patches: list[cdk8s.JsonPatch] = []
+    def __init__(self, proxy: Construct, blueprint: Blueprint, resolvers: Sequence[cdk8s.IResolver] = ()) -> None:
+        _take_over(self, proxy)
+        self._blueprint, self._resolvers = blueprint, resolvers
+        self._patches: Sequence[cdk8s.JsonPatch] = ()
         self._metadata_in_node = False
-        names = {key: value for key, value in manifest["metadata"].items() if key in ("name", "namespace")}
-        props = {"apiVersion": manifest["apiVersion"], "kind": manifest["kind"], "metadata": names}
-        jsii.create(type(self), self, [scope, id, props])
-
-    @property
-    def metadata(self) -> cdk8s.ApiObjectMetadataDefinition:
-        metadata = super().metadata
-        if not self._metadata_in_node:
-            self._metadata_in_node = True
-            for key, value in self._manifest["metadata"].get("labels", {}).items():
-                metadata.add_label(key, value)
-            for key, value in self._manifest["metadata"].get("annotations", {}).items():
-                metadata.add_annotation(key, value)
-        return metadata
 
     def add_json_patch(self, *ops: cdk8s.JsonPatch) -> None:
-        self._patches.extend(ops)
+        self._patches = (*self._patches, *ops)
 
     def to_json(self) -> Any:
         return copied(finished(self))
 
+    def _fill_metadata(self) -> None:
+        """Node calls this when `metadata` is first read. From then on, an app may have changed it there."""
+        self._metadata_in_node = True
+        metadata, rendered = self.metadata, self._blueprint.manifest["metadata"]
+        for key, value in rendered.get("labels", {}).items():
+            metadata.add_label(key, value)
+        for key, value in rendered.get("annotations", {}).items():
+            metadata.add_annotation(key, value)
+
     def _unpatched(self) -> Json:
-        manifest = _with_checksum(self._manifest, self._config_maps) if self._config_maps else self._manifest
+        manifest = self._blueprint.manifest
+        if config_maps := self._blueprint.config_maps:
+            manifest = _with_checksum(manifest, [config_map.built for config_map in config_maps])
         return _Resolution(self, [], None).walk(self._resolvers, [], copied(manifest)) if self._resolvers else manifest
 
 
@@ -80,10 +64,17 @@ class StandIn(ManifestObject):
 
     def __init__(self, scope: Construct, original: Construct) -> None:
         self.original = original
-        super().__init__(scope, original.node.id, self._unpatched())
+        manifest = self._unpatched()
+        blueprint = Blueprint(scope, original.node.id, manifest, identity(manifest))
+        super().__init__(build([blueprint])[0], blueprint)
 
     def _unpatched(self) -> Json:
         return finished(cdk8s.ApiObject.of(self.original))
+
+
+def _take_over(obj: Any, proxy: Any) -> None:
+    """Once its constructor has returned, jsii gives `obj` wherever Node refers to the object behind `proxy`."""
+    obj.__jsii_ref__ = proxy.__jsii_ref__
 
 
 def finished(obj: cdk8s.ApiObject) -> Json:
@@ -105,6 +96,13 @@ def finished(obj: cdk8s.ApiObject) -> Json:
         if not ("apiVersion" in manifest and "kind" in manifest and "name" in manifest.get("metadata", ())):
             raise RuntimeError(f"A JSON patch on {obj.node.path} removes its apiVersion, kind or name. Keep those.")
     return manifest
+
+
+def all_finished(objects: Sequence[cdk8s.ApiObject]) -> dict[cdk8s.ApiObject, Json]:
+    """As `finished`, in the same order. Service accounts have their bodies in Node, and are read with one call."""
+    accounts: list[cdk8s.ApiObject] = [obj for obj in objects if type(obj) is kplus.k8s.KubeServiceAccount]
+    from_node = dict(zip(accounts, read(accounts), strict=True))
+    return {obj: from_node.get(obj) or finished(obj) for obj in objects}
 
 
 def _with_checksum(workload: Json, config_maps: Sequence[cdk8s.ApiObject]) -> Json:

@@ -4,11 +4,11 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, Never, TypeVar, cast
 
-from constructs import Construct
+from constructs import Construct, IConstruct
 
 from cdk8s_gpu import platforms
 from cdk8s_gpu.agents import catalogue
-from cdk8s_gpu.cdk.cluster_state import InCluster, SharedObject, cluster_of, short_errors
+from cdk8s_gpu.cdk.cluster_state import InCluster, cluster_of, short_errors
 from cdk8s_gpu.model import ConfigError, Json, listed, shown
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.props import Props
@@ -84,7 +84,7 @@ class AgentConstruct(InCluster, Generic[P]):
             self._objects, self._platform_changes = self._render()
             if self._platform_changes:
                 self._lead(neighbours)
-            self._add(self._objects, cluster.shareable(earlier))
+            self._add(self._objects, earlier)
         except ConfigError as error:
             scope.node.try_remove_child(self.node.id)
             raise ConfigError(f"{cluster.name}: {where}: {error}") from None
@@ -183,13 +183,11 @@ class AgentConstruct(InCluster, Generic[P]):
             return self._main, conform(self.pod_spec(), "core.v1.PodSpec", "pod_spec()")
         return self._main, self._pod_spec()
 
-    def _add(self, objects: Sequence[Rendered], shareable: list[SharedObject]) -> None:
-        self._needs = []
-        for rendered in objects:
-            self._needs.append(obj := self._cluster_state.place(self, rendered, [*shareable, *self._needs]))
+    def _add(self, objects: Sequence[Rendered], neighbours: Sequence[IConstruct]) -> None:
+        self._needs = self._cluster_state.place(self, objects, self._main.attribute, neighbours)
+        for rendered, obj in zip(objects, self._needs, strict=True):
             if rendered.of_cluster and self._cluster_state.in_one_file:  # It must come before what needs it.
                 self.node.add_dependency(obj)
             if name := rendered.attribute:
                 held = getattr(type(self), name, None)
                 setattr(self, name, (*getattr(self, name), obj) if isinstance(held, tuple) else obj)
-        self.node.default_child = getattr(self, self._main.attribute)

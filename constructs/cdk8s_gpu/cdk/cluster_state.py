@@ -6,14 +6,14 @@ Nothing here remembers what a cluster holds. That is read from the construct tre
 import contextlib
 import functools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import cdk8s
 import jsii
 from constructs import Construct, IConstruct, IValidation
 
 from cdk8s_gpu.agents.catalogue import known_agents
-from cdk8s_gpu.cdk.api_object import ManifestObject, ServiceAccount, StandIn, finished
+from cdk8s_gpu.cdk.api_object import ManifestObject, ServiceAccount, StandIn, all_finished
+from cdk8s_gpu.cdk.builder import Blueprint, build
 from cdk8s_gpu.model.errors import ConfigError
 from cdk8s_gpu.model.manifests import Json, api_group
 from cdk8s_gpu.model.platform import Platform
@@ -95,27 +95,44 @@ class ClusterState:
         self._nested |= scope is not self.chart
         return self.constructs() if self._nested else self.node.children
 
-    def shareable(self, constructs: Sequence[IConstruct]) -> list[SharedObject]:
-        """The objects that a new construct uses in place of equal ones of its own."""
-        agents = [agent for agent in constructs if isinstance(agent, InCluster) and agent._cluster_state is self]
-        of_cluster = [obj for obj in constructs if isinstance(obj, ManifestObject) and obj._scope is self.chart]
-        return [*of_cluster, *(obj for agent in agents for obj in agent._needs)]
+    def place(
+        self, agent: Construct, objects: Sequence[Rendered], main: str, neighbours: Sequence[IConstruct]
+    ) -> list[SharedObject]:
+        """Put the objects in the tree, but for those that are there to the letter. Those are shared.
 
-    def place(self, agent: Construct, rendered: Rendered, shareable: Sequence[SharedObject]) -> SharedObject:
-        """Put an object in the tree, unless one that is equal to the letter can be shared."""
+        The one for the attribute `main` becomes the construct's default child.
+        """
+        known = self._shareable(neighbours)
+        chosen = [self._blueprint_for(agent, rendered, known) for rendered in objects]
+        default = {rendered.attribute: one for rendered, one in zip(objects, chosen, strict=True)}[main]
+        if default.built:
+            agent.node.default_child = default.built
+        new = [one for one in known if not one.built]
+        for one, proxy in zip(new, build(new, default), strict=True):
+            one.built = ServiceAccount(proxy, one) if one.is_account else ManifestObject(proxy, one, self._resolvers)
+        return [one.built for one in chosen]
+
+    def _shareable(self, constructs: Sequence[IConstruct]) -> list[Blueprint]:
+        agents = [agent for agent in constructs if isinstance(agent, InCluster) and agent._cluster_state is self]
+        ours = (obj._blueprint for obj in constructs if isinstance(obj, ManifestObject))
+        of_cluster = [blueprint for blueprint in ours if blueprint.scope is self.chart]
+        return [*of_cluster, *(obj._blueprint for agent in agents for obj in agent._needs)]
+
+    def _blueprint_for(self, agent: Construct, rendered: Rendered, known: list[Blueprint]) -> Blueprint:
+        """The known one with an equal manifest, or else a new one, which is added to them."""
         manifest, metadata = rendered.manifest, rendered.manifest["metadata"]
         if self._labels:
             manifest = {**manifest, "metadata": {**metadata, "labels": {**self._labels, **metadata.get("labels", {})}}}
         id = "_".join(filter(None, key := identity(manifest)))
-        for obj in shareable:
-            if obj._identity == key:
-                if obj._manifest == manifest:
-                    return obj
-                id = max(id, f"{obj.node.id}+")  # The checks report these two, so both must be in the tree.
-        if manifest["kind"] == "ServiceAccount":
-            return ServiceAccount(agent, id, manifest)
-        config_maps: list[Any] = [self.place(agent, Rendered(config_map), shareable) for config_map in rendered.reads]
-        return ManifestObject(self.chart if rendered.of_cluster else agent, id, manifest, self._resolvers, config_maps)
+        for other in known:
+            if other.identity == key:
+                if other.manifest == manifest:
+                    return other
+                id = max(id, f"{other.id}+")  # The checks report these two, so both must be in the tree.
+        config_maps = tuple(self._blueprint_for(agent, Rendered(config_map), known) for config_map in rendered.reads)
+        scope, is_account = self.chart if rendered.of_cluster else agent, manifest["kind"] == "ServiceAccount"
+        known.append(Blueprint(scope, id, manifest, key, is_account, config_maps))
+        return known[-1]
 
     def contents(self) -> ClusterContents:
         """The finished objects, the user's own among them. This also settles what removed constructs have left."""
@@ -132,18 +149,18 @@ class ClusterState:
         for obj, agent in needed.items():
             if obj not in present and obj in obj.node.scopes[-2].node.children:  # Its owner was removed, not it.
                 constructs.append(StandIn(agent, obj))
-        manifests = {obj: finished(obj) for obj in constructs if isinstance(obj, cdk8s.ApiObject)}
+        manifests = all_finished([obj for obj in constructs if isinstance(obj, cdk8s.ApiObject)])
         ours = (obj for obj in manifests if isinstance(obj, ManifestObject) and obj not in needed)
-        left_behind = [obj for obj in ours if isinstance(obj._scope, cdk8s.Chart)]
+        left_behind = [obj for obj in ours if isinstance(obj._blueprint.scope, cdk8s.Chart)]
         others = [manifest for obj, manifest in manifests.items() if obj not in left_behind]
         for obj in left_behind:
             if not any(is_used_by(manifests[obj], other) for other in others):
-                obj._scope.node.try_remove_child(obj.node.id)
+                obj._blueprint.scope.node.try_remove_child(obj.node.id)
                 del manifests[obj]
-        rendered = ((obj._manifest, agent._own_platform) for agent in agents for obj in agent._needs)
+        rendered = ((obj._blueprint.manifest, agent._own_platform) for agent in agents for obj in agent._needs)
         workloads = [(body, platform) for body, platform in rendered if _makes_pods(body)]
         written = without_stray_namespaces(list(manifests.values()))
-        identities = frozenset(obj._identity for obj in needed)
+        identities = frozenset(obj._blueprint.identity for obj in needed)
         return ClusterContents(written, workloads, self.name, isinstance(self.chart, InCluster), identities)
 
     def warn(self, message: str) -> None:
