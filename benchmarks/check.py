@@ -1,6 +1,7 @@
 """Times `cdk8s-gpu check` on a large cluster, start-up included."""
 
 import json
+import shutil
 import sys
 import tempfile
 import textwrap
@@ -17,6 +18,7 @@ COMMAND = Path(sys.executable).with_name("cdk8s-gpu")
 MANIFESTS = Path(__file__).resolve().parents[1] / "dist" / "eks-mixed"
 NODES = 5000
 DECLARED_POOLS = 300
+EMPTY_POOLS = 20
 POOLS = (
     # Name, instance type, system, accelerator resource.
     ("system", "m6i.4xlarge", "Amazon Linux 2023.9.20251110", ""),
@@ -112,6 +114,16 @@ def report_check(path: Path, count: int, runs: int) -> Cost:
     return report(what, ["check", MANIFESTS, "--nodes", path], runs)
 
 
+def with_empty_pools(folder: Path) -> Path:
+    """A copy of the manifests whose cluster declares more pools. No node is in one, so each is tried on every node."""
+    facts = shutil.copytree(MANIFESTS, folder / MANIFESTS.name) / "cluster.facts"
+    document = json.loads(facts.read_text())
+    labels = {"node.kubernetes.io/instance-type": "m6i.4xlarge"}
+    pools = ({"name": f"idle-{each}", "labels": labels | {"team": f"team-{each}"}} for each in range(EMPTY_POOLS))
+    facts.write_text(json.dumps(document | {"node_pools": [*document["node_pools"], *pools]}))
+    return facts.parent
+
+
 def report_pools(path: Path, count: int, runs: int) -> Cost:
     return report(f"`check`, {count} Karpenter pools", ["check", MANIFESTS, "--nodes", write_pools(path, count)], runs)
 
@@ -123,6 +135,8 @@ def main(runs: int) -> None:
     report("`--help`", ["--help"], runs)
     with tempfile.TemporaryDirectory() as folder:
         small, large = (report_check(Path(folder, "nodes.json"), count, runs) for count in (NODES // 10, NODES))
+        arguments: list[str | Path] = ["check", with_empty_pools(Path(folder)), "--nodes", Path(folder, "nodes.json")]
+        report(f"The same, with {EMPTY_POOLS} more pools that have no node", arguments, runs)
         report_check(Path(folder, "nodes.yaml"), NODES // 10, runs)
         pools = Path(folder, "pools.yaml")
         few, many = (report_pools(pools, count, runs) for count in (DECLARED_POOLS // 10, DECLARED_POOLS))

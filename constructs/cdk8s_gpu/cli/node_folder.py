@@ -57,7 +57,7 @@ def foreign_nodes(nodes: Sequence[Node], facts: Sequence[Facts | None]) -> str:
     pools = [pool for side in facts if side for pool in side.node_pools]
     labelled = [pool for pool in pools if pool.labels or pool.requirements]
     telling = [node for node in nodes if node.hardware.vendors and not node.declared]
-    if not (labelled and telling) or any(belongs_to(node, pool) for node in telling for pool in pools):
+    if not (labelled and telling) or any(any(map(belongs_to(pool), telling)) for pool in pools):
         return ""
     name = next(side.name for side in facts if side)
     return f"None of its accelerator nodes is in a pool that {name} declares, so they seem to be another cluster's."

@@ -31,13 +31,13 @@ def pool():
 
 
 def test_the_pools_label_decides_however_far_the_node_has_drifted(pool):
-    assert belongs_to(live({"team": None}, []), pool)
-    assert not belongs_to(live({"karpenter.sh/nodepool": "other"}), pool)
+    assert belongs_to(pool)(live({"team": None}, []))
+    assert not belongs_to(pool)(live({"karpenter.sh/nodepool": "other"}))
 
 
 def test_without_such_a_label_the_other_labels_decide_or_else_the_name():
     pools = [NodePool("a", labels={"team": "vision"}), NodePool("b", labels={"team": "speech"})]
-    assert [belongs_to(live(), pool) for pool in (*pools, NodePool("inference"), NodePool("c"))] == [
+    assert [belongs_to(pool)(live()) for pool in (*pools, NodePool("inference"), NodePool("c"))] == [
         True,
         False,
         True,

@@ -1,11 +1,10 @@
 """The nodes on which a cluster's two sides are compared: those that were given, and the pools that have none."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from cdk8s_gpu.analysis.facts.recorded import Facts
 from cdk8s_gpu.analysis.nodes import Node, belongs_to, detect_platform, nodes_from_pool, pools_without_nodes
-from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
 
 
@@ -29,7 +28,8 @@ def ground_of(old: Facts | None, new: Facts | None, nodes: Sequence[Node]) -> Gr
     if nodes:
         platform = detect_platform(nodes) or (new.platform or None if new and same else None)
         pools = {pool.name: pool for facts in (old, new) if facts for pool in facts.node_pools}
-        named = [_in_declared_pool(node, list(pools.values())) for node in nodes] if pools else nodes
+        tests = {name: belongs_to(pool) for name, pool in pools.items()}
+        named = [_in_declared_pool(node, tests) for node in nodes] if pools else nodes
         empty = pools_without_nodes(new.node_pools, nodes) if new and same else []
         before, after = (_declared(old), _declared(new)) if empty else ({}, {})
         now = [node for pool in empty if pool.name in before for node in after[pool.name]]
@@ -61,9 +61,9 @@ def _earlier(node: Node, pool: Sequence[Node]) -> Node:
     return alike[0]._replace(name=node.name, variant=node.variant, pool_variants=node.pool_variants) if alike else node
 
 
-def _in_declared_pool(node: Node, pools: Sequence[NodePool]) -> Node:
+def _in_declared_pool(node: Node, tests: Mapping[str, Callable[[Node], bool]]) -> Node:
     """A pool keeps its declared name, so that an acceptance holds with or without the nodes."""
-    if node.declared or any(pool.name == node.pool for pool in pools):
+    if node.declared or node.pool in tests:
         return node
-    names = [pool.name for pool in pools if belongs_to(node, pool)]
+    names = [name for name, holds in tests.items() if holds(node)]
     return node._replace(pool=names[0]) if len(names) == 1 else node

@@ -1,6 +1,6 @@
 """Whether a live node belongs to a declared pool, and how it has drifted from the declaration."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from cdk8s_gpu.analysis.inventory.selectors import Requirement, selects
 from cdk8s_gpu.analysis.nodes.fresh import is_passing
@@ -14,23 +14,26 @@ from cdk8s_gpu.model.wording import counted, listed
 from cdk8s_gpu.platforms import GKE
 
 
-def belongs_to(node: Node, pool: NodePool) -> bool:
-    """A label that names the pool decides. Without one, the node must have all the pool's labels, or else its name.
+def belongs_to(pool: NodePool) -> Callable[[Node], bool]:
+    """A test of whether a node is one of the pool's. It takes longer to make than to apply, so make it once.
 
+    A label that names the pool decides. Without one, the node must have all the pool's labels, or else its name.
     Pools that share such a label, or have none, can have a node in common. The one with least `drift` fits best.
     """
-    labels = pool.labels
-    if key := next((key for key in POOL_LABELS if key in labels), None):
-        return node.labels.get(key) == labels[key]
-    wanted = _wanted(pool)
-    return selects(wanted, node.labels) if wanted else node.pool == pool.name
+    name, labels = pool.name, pool.labels
+    if key := next((key for key in POOL_LABELS if key in labels), ""):
+        return lambda node: node.labels.get(key) == labels[key]
+    if wanted := _wanted(pool):
+        return lambda node: selects(wanted, node.labels)
+    return lambda node: node.pool == name
 
 
 def pools_without_nodes(pools: Sequence[NodePool], nodes: Sequence[Node]) -> list[NodePool]:
     """Those that a list of real nodes says nothing about, as when they are scaled to zero."""
     if not nodes or nodes[0].declared:
         return []
-    return [pool for pool in pools if not any(pool.name in (n.pool, n.name) or belongs_to(n, pool) for n in nodes)]
+    names = {name for node in nodes for name in (node.pool, node.name)}
+    return [pool for pool in pools if pool.name not in names and not any(map(belongs_to(pool), nodes))]
 
 
 def drift(node: Node, pool: NodePool) -> list[str]:

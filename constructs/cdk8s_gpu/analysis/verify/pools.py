@@ -50,7 +50,7 @@ class Pools:
         return any(not hardware.vendors for declared in self._hardware.values() for hardware in declared)
 
     def _find(self, node: Node) -> Membership:
-        found = [Membership(pool, drift(node, pool)) for pool in self.pools if belongs_to(node, pool)]
+        found = [Membership(pool, drift(node, pool)) for pool in self.pools if belongs_to(pool)(node)]
         if not found:
             # A pool with no labels is told by its hardware. A node that names another pool must fit it in all else.
             unlabelled = (pool for pool in self.pools if not keys_of(pool) and self._has_hardware_of(node, pool))
