@@ -253,6 +253,44 @@ def test_a_plain_app_checks_each_cluster_once_and_again_after_a_change(monkeypat
     assert len(runs) == 9
 
 
+def test_a_resolver_sees_the_objects_in_the_order_of_the_tree():
+    @jsii.implements(cdk8s.IResolver)
+    class Recording:
+        def resolve(self, context):
+            if context.key == ["kind"] and context.value not in seen:
+                seen.append(context.value)
+
+    seen = []
+    app = GpuApp(resolvers=[Recording()])
+    cluster = GpuCluster(app, "lab", namespace="gpu")
+    kplus.Secret(cluster, "first")
+    GpuHealthDaemonSet(cluster, "health")
+    app.synth_yaml()
+    in_tree = [obj.kind for obj in cluster.node.find_all() if isinstance(obj, cdk8s.ApiObject)]
+    assert seen == list(dict.fromkeys(in_tree))
+    assert in_tree[0] == "Secret"
+
+
+@pytest.mark.parametrize(("id", "path"), [("account", "/metadata"), ("mine", "/metadata"), ("mine", "/kind")])
+def test_a_patch_that_removes_what_an_object_is_gets_an_error_that_names_it(app, id, path):
+    cluster = GpuCluster(app, "lab")
+    account = cdk8s.ApiObject.of(GpuHealthDaemonSet(cluster, "health").service_account)
+    obj = account if id == "account" else cdk8s.ApiObject(cluster, id, api_version="example.com/v1", kind="Thing")
+    obj.add_json_patch(cdk8s.JsonPatch.remove(path))
+    with pytest.raises((ConfigError, RuntimeError), match=f"patch on {obj.node.path} removes its kind or metadata"):
+        app.synth_yaml()
+
+
+def test_an_object_without_a_name_is_refused_only_where_it_would_need_a_file_of_its_own():
+    apps = [GpuApp(), cdk8s.App()]
+    for app in apps:
+        thing = cdk8s.ApiObject(GpuCluster(app, "lab"), "mine", api_version="example.com/v1", kind="Thing")
+        thing.add_json_patch(cdk8s.JsonPatch.move("/metadata/name", "/metadata/generateName"))
+    with pytest.raises(ConfigError, match=r"lab: a Thing has no metadata\.name"):
+        apps[0].synth_yaml()
+    assert "generateName" in apps[1].synth_yaml()
+
+
 def test_props_given_as_keywords_are_shown_the_right_call():
     with pytest.raises(ConfigError) as caught:
         DevicePlugin(GpuCluster(GpuApp(), "lab"), "p", plugin=NvidiaPlugin())

@@ -73,14 +73,14 @@ class StandIn(ManifestObject):
 
 
 def _take_over(obj: Any, proxy: Any) -> None:
-    """Once its constructor has returned, jsii gives `obj` wherever Node refers to the object behind `proxy`."""
+    """jsii's metaclass registers `obj` under this reference after `__init__`, so the tree gives it and no proxy."""
     obj.__jsii_ref__ = proxy.__jsii_ref__
 
 
 def finished(obj: cdk8s.ApiObject) -> Json:
     """An object's manifest after resolvers and JSON patches. The caller must not change it."""
     if not isinstance(obj, ManifestObject):
-        return dict(obj.to_json())
+        return _checked(obj, dict(obj.to_json()))
     manifest = obj._unpatched()
     if obj._metadata_in_node:
         metadata = {**manifest["metadata"], **obj.metadata.to_json()}
@@ -98,11 +98,18 @@ def finished(obj: cdk8s.ApiObject) -> Json:
     return manifest
 
 
-def all_finished(objects: Sequence[cdk8s.ApiObject]) -> dict[cdk8s.ApiObject, Json]:
-    """As `finished`, in the same order. Service accounts have their bodies in Node, and are read with one call."""
-    accounts: list[cdk8s.ApiObject] = [obj for obj in objects if type(obj) is kplus.k8s.KubeServiceAccount]
-    from_node = dict(zip(accounts, read(accounts), strict=True))
-    return {obj: from_node.get(obj) or finished(obj) for obj in objects}
+def all_finished(objects: Sequence[cdk8s.ApiObject], *, in_order: bool) -> dict[cdk8s.ApiObject, Json]:
+    """Service accounts have their bodies in Node. They are read first, with one call, unless the order matters."""
+    accounts = [obj for obj in objects if not in_order and type(obj) is kplus.k8s.KubeServiceAccount]
+    early = dict(zip(accounts, read(accounts), strict=True))
+    return {obj: _checked(obj, early[obj]) if obj in early else finished(obj) for obj in objects}
+
+
+def _checked(obj: cdk8s.ApiObject, manifest: Json) -> Json:
+    """Of a body that cdk8s holds, no name is asked here. Under a plain App it may have `generateName` instead."""
+    if not ("kind" in manifest and "metadata" in manifest):
+        raise RuntimeError(f"A JSON patch on {obj.node.path} removes its kind or metadata. Keep those.")
+    return manifest
 
 
 def _with_checksum(workload: Json, config_maps: Sequence[cdk8s.ApiObject]) -> Json:

@@ -1,6 +1,6 @@
 """Makes or reads many objects with one call into Node, since a call costs more than rendering an object.
 
-cdk8s has no such calls, so `javascript/` holds a small jsii module that has. It is loaded and bound with the functions
+cdk8s offers no such calls, so a small jsii module in `javascript/` adds them. It is loaded and bound with the functions
 that jsii's generated packages use. tests/cdk/test_jsii.py tests what that relies on.
 """
 
@@ -27,7 +27,7 @@ _FILES = {"package.json": "package.json", "index.js": "index.js", "assembly.json
 
 @dataclasses.dataclass(eq=False, slots=True)
 class Blueprint:
-    """One object of the tree, from before it is there."""
+    """What an object is built from. The object keeps it, since the manifest stays in Python."""
 
     scope: Construct
     id: str
@@ -73,7 +73,7 @@ def _props(blueprint: Blueprint) -> Json:
 
 
 class _Builder(metaclass=jsii.JSIIMeta, jsii_type="cdk8s-gpu.Builder"):
-    """The binding. jsii calls Python only for a method that a subclass of it overrides."""
+    """Declares the methods that Node calls. jsii routes only overrides to Python, so a subclass implements them."""
 
     @jsii.member(jsii_name="fillMetadata")
     def fill_metadata(self, obj: Any) -> None: ...

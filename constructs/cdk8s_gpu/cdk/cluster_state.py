@@ -98,7 +98,7 @@ class ClusterState:
     def place(
         self, agent: Construct, objects: Sequence[Rendered], main: str, neighbours: Sequence[IConstruct]
     ) -> list[SharedObject]:
-        """Put the objects in the tree, but for those that are there to the letter. Those are shared.
+        """Put the objects in the tree. Where an equal one is there already, that one is shared instead.
 
         The one for the attribute `main` becomes the construct's default child.
         """
@@ -149,7 +149,8 @@ class ClusterState:
         for obj, agent in needed.items():
             if obj not in present and obj in obj.node.scopes[-2].node.children:  # Its owner was removed, not it.
                 constructs.append(StandIn(agent, obj))
-        manifests = all_finished([obj for obj in constructs if isinstance(obj, cdk8s.ApiObject)])
+        objects = [obj for obj in constructs if isinstance(obj, cdk8s.ApiObject)]
+        manifests = all_finished(objects, in_order=bool(self._resolvers))  # A resolver may count, or change the tree.
         ours = (obj for obj in manifests if isinstance(obj, ManifestObject) and obj not in needed)
         left_behind = [obj for obj in ours if isinstance(obj._blueprint.scope, cdk8s.Chart)]
         others = [manifest for obj, manifest in manifests.items() if obj not in left_behind]

@@ -8,7 +8,7 @@ _WITHOUT_REFERENCES = 2  # Later formats give other bytes for equal data, depend
 
 
 class CacheKey(bytes):
-    """Two keys are equal only if their data is written as the same JSON. So 1, 1.0 and True differ, as orders do."""
+    """Two keys are equal only if their data is written as the same JSON. So 1 is not 1.0, and key order counts."""
 
     data: Any
 

@@ -67,6 +67,10 @@ def cluster_files(cluster: str, manifests: list[Json]) -> dict[str, bytes]:
     defined = _defined_kinds(manifests)
     files: dict[str, bytes] = {}
     for manifest in manifests:
+        if "name" not in manifest["metadata"]:
+            raise ConfigError(
+                f"{cluster}: a {manifest['kind']} has no metadata.name, which its file needs. Give it one."
+            )
         is_custom = (api_group(manifest), manifest["kind"]) in defined
         stage = 0 if manifest["kind"] in _FIRST_STAGE else 2 if is_custom else 1
         name = _file_name(manifest)

@@ -1,11 +1,11 @@
 "use strict";
 // The part of builder.py that runs in Node. assembly.json describes it to jsii.
 
-const { ApiObject } = require("cdk8s");
+const cdk8s = require("cdk8s");
 const { ServiceAccount } = require("cdk8s-plus-27");
 
-/** An ApiObject whose body stays in Python. It passes on what JavaScript's code asks of it. */
-class ManifestObject extends ApiObject {
+/** Its body stays in Python, to which it passes each call. Errors show a class's name, so it keeps cdk8s's. */
+class ApiObject extends cdk8s.ApiObject {
   #builder;
 
   constructor(scope, id, props, builder) {
@@ -41,7 +41,7 @@ exports.Builder = class Builder {
     try {
       for (const { scope: index, id, props, isAccount, isDefault } of JSON.parse(orders)) {
         const scope = scopes[index];
-        built.push(isAccount ? new ServiceAccount(scope, id, props) : new ManifestObject(scope, id, props, this));
+        built.push(isAccount ? new ServiceAccount(scope, id, props) : new ApiObject(scope, id, props, this));
         if (isDefault) scope.node.defaultChild = built.at(-1);
       }
     } catch (error) {
