@@ -13,6 +13,7 @@ import click
 
 from cdk8s_gpu.cli import check, diff, images, init, migrate, publish, verify
 from cdk8s_gpu.model import ConfigError
+from cdk8s_gpu.model.collector import collector_paused
 from cdk8s_gpu.model.wording import printable
 
 _COMMANDS = [module.command for module in (check, diff, images, init, migrate, publish, verify)]
@@ -41,7 +42,8 @@ class _Commands(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # Names from the input may not fit its encoding.
         try:
-            return super().invoke(ctx)
+            with collector_paused():
+                return super().invoke(ctx)
         except ConfigError as error:
             raise _BadInput("\n".join(map(printable, str(error).split("\n")))) from None
 

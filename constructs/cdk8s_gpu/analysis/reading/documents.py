@@ -9,11 +9,11 @@ from typing import Any
 
 import yaml
 
-from cdk8s_gpu.analysis.reading.collector import collector_paused
 from cdk8s_gpu.analysis.reading.json_decoder import Decoder
 from cdk8s_gpu.analysis.reading.parsed import TOO_DEEP, Document, ParseError
 from cdk8s_gpu.analysis.reading.text import display_name, read_text
 from cdk8s_gpu.analysis.reading.yaml_loader import Loader
+from cdk8s_gpu.model.collector import collector_paused
 from cdk8s_gpu.model.errors import ConfigError
 
 _JSON_START = re.compile(r'\s*(\[\s*)*(\{\s*["}]|\])')

@@ -9,11 +9,11 @@ from cdk8s_gpu.analysis.inventory import Catalogue, Object, Workload, dig
 from cdk8s_gpu.analysis.inventory.workloads import workloads_of
 from cdk8s_gpu.analysis.nodes import Node, node_from_object
 from cdk8s_gpu.analysis.reading import Manifest
-from cdk8s_gpu.analysis.reading.collector import collector_paused
 from cdk8s_gpu.analysis.reading.text import display_name
 from cdk8s_gpu.analysis.verify.listing import live_objects
 from cdk8s_gpu.analysis.verify.pods import LivePod, Trouble, images_of, moment, pod_from_object
 from cdk8s_gpu.model import ConfigError, Json, listed
+from cdk8s_gpu.model.collector import collector_paused
 from cdk8s_gpu.model.platform import Platform
 
 GRACE_SECONDS = 15 * 60

@@ -1,4 +1,4 @@
-"""Reading large input without Python's garbage collector."""
+"""Work on much data without Python's garbage collector."""
 
 import contextlib
 import gc
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def collector_paused() -> Iterator[None]:
-    """Parsed data has no cycles, and searching it for them again and again would take most of the time."""
+    """Manifests and nodes have no cycles. The more of them there are, the longer each search for cycles takes."""
     collecting = gc.isenabled()
     gc.disable()
     try:
