@@ -3,7 +3,7 @@
 import pytest
 
 from cdk8s_gpu import NodePool, read_node_pools
-from cdk8s_gpu.analysis.nodes import belongs_to, drift, node_from_object
+from cdk8s_gpu.analysis.nodes import belongs_to, drift, node_from_object, pools_without_nodes
 from tests.support.checking import INSTANCE_TYPE, node
 from tests.support.pools import AWS, FILES
 
@@ -33,6 +33,20 @@ def pool():
 def test_the_pools_label_decides_however_far_the_node_has_drifted(pool):
     assert belongs_to(pool)(live({"team": None}, []))
     assert not belongs_to(pool)(live({"karpenter.sh/nodepool": "other"}))
+
+
+@pytest.mark.parametrize("place", range(3))
+def test_one_node_among_others_that_are_nearly_alike_gives_a_pool_a_node(place):
+    on_demand = {"key": "karpenter.sh/capacity-type", "operator": "In", "values": ["on-demand"]}
+    pools = [
+        NodePool("by-label", labels={"team": "speech"}),
+        NodePool("by-requirement", requirements=[on_demand]),
+        NodePool("inference"),
+        NodePool("empty", labels={"team": "speech", INSTANCE_TYPE: "p5.48xlarge"}),
+    ]
+    nodes = [live(), live({"team": "speech"})]
+    nodes.insert(place, live({"karpenter.sh/capacity-type": "on-demand"}))
+    assert [pool.name for pool in pools_without_nodes(pools, nodes)] == ["empty"]
 
 
 def test_without_such_a_label_the_other_labels_decide_or_else_the_name():

@@ -33,7 +33,10 @@ def pools_without_nodes(pools: Sequence[NodePool], nodes: Sequence[Node]) -> lis
     if not nodes or nodes[0].declared:
         return []
     names = {name for node in nodes for name in (node.pool, node.name)}
-    return [pool for pool in pools if pool.name not in names and not any(map(belongs_to(pool), nodes))]
+    unnamed = [pool for pool in pools if pool.name not in names]
+    keys = {wanted.key for pool in unnamed for wanted in _wanted(pool)}
+    kinds = {tuple(map(node.labels.get, keys)): node for node in nodes}  # Nodes that these pools cannot tell apart.
+    return [pool for pool in unnamed if not any(map(belongs_to(pool), kinds.values()))]
 
 
 def drift(node: Node, pool: NodePool) -> list[str]:
