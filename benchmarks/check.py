@@ -115,7 +115,7 @@ def report_check(path: Path, count: int, runs: int) -> Cost:
 
 
 def with_empty_pools(folder: Path) -> Path:
-    """A copy of the manifests whose cluster declares more pools. No node is in one, so each is tried on every node."""
+    """A copy of the manifests whose cluster declares more pools. No node is in one, so no search can stop early."""
     facts = shutil.copytree(MANIFESTS, folder / MANIFESTS.name) / "cluster.facts"
     document = json.loads(facts.read_text())
     labels = {"node.kubernetes.io/instance-type": "m6i.4xlarge"}

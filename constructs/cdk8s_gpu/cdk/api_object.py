@@ -10,9 +10,8 @@ import cdk8s_plus_27 as kplus
 from constructs import Construct
 
 from cdk8s_gpu.cdk.builder import Blueprint, build, read
-from cdk8s_gpu.model.manifests import Json
+from cdk8s_gpu.model.manifests import Json, copied
 from cdk8s_gpu.output.layout import identity
-from cdk8s_gpu.render.builders import copied
 
 CHECKSUM = "checksum/config"
 
@@ -34,11 +33,11 @@ class ManifestObject(cdk8s.ApiObject):
     def __init__(self, proxy: Construct, blueprint: Blueprint, resolvers: Sequence[cdk8s.IResolver] = ()) -> None:
         _take_over(self, proxy)
         self._blueprint, self._resolvers = blueprint, resolvers
-        self._patches: Sequence[cdk8s.JsonPatch] = ()
+        self._patches: list[cdk8s.JsonPatch] = []
         self._metadata_in_node = False
 
     def add_json_patch(self, *ops: cdk8s.JsonPatch) -> None:
-        self._patches = (*self._patches, *ops)
+        self._patches.extend(ops)
 
     def to_json(self) -> Any:
         return copied(finished(self))

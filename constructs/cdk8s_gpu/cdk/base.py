@@ -10,10 +10,10 @@ from cdk8s_gpu import platforms
 from cdk8s_gpu.agents import catalogue
 from cdk8s_gpu.cdk.cluster_state import InCluster, cluster_of, short_errors
 from cdk8s_gpu.model import ConfigError, Json, listed, shown
+from cdk8s_gpu.model.manifests import copied
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.props import Props
 from cdk8s_gpu.render import Target, WorkloadDefaults, workload
-from cdk8s_gpu.render.builders import copied
 from cdk8s_gpu.render.objects import PlatformChange, Rendered, finished_objects
 from cdk8s_gpu.render.schema import conform
 from cdk8s_gpu.render.start_up import with_start_up

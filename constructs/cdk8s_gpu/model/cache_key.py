@@ -4,6 +4,8 @@ import json
 import marshal
 from typing import Any
 
+from cdk8s_gpu.model.manifests import copied
+
 _WITHOUT_REFERENCES = 2  # Later formats give other bytes for equal data, depending on which of its parts are shared.
 
 
@@ -13,8 +15,7 @@ class CacheKey(bytes):
     data: Any
 
     def copy_of_data(self) -> Any:
-        """It has JSON's own types, and so has lists for tuples."""
-        return json.loads(json.dumps(self.data))
+        return copied(self.data)
 
 
 def cache_key(data: Any) -> CacheKey:

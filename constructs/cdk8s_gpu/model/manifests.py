@@ -1,6 +1,9 @@
 """What every layer needs to know about a Kubernetes object that is held as plain data."""
 
-from typing import Any
+import json
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 Json = dict[str, Any]
 
@@ -37,6 +40,12 @@ def generated_notice(file_name: str) -> str:
 def api_group(manifest: Json) -> str:
     """`apps` for `apps/v1`, and the empty string for the core group."""
     return str(manifest.get("apiVersion", "")).rpartition("/")[0]
+
+
+def copied(data: T) -> T:
+    """A deep copy of JSON data, with lists for tuples."""
+    copy: T = json.loads(json.dumps(data))
+    return copy
 
 
 def dig(data: Any, *keys: str) -> Any:

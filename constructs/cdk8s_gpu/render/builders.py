@@ -1,7 +1,6 @@
 """Shorthand for the pieces that most manifests have."""
 
 import functools
-import json
 from typing import Any, TypeVar
 
 from cdk8s_gpu.model import Json
@@ -18,12 +17,6 @@ def resource(api_version: str, kind: str, name: str, namespace: str | None = Non
 def compact(fields: Json) -> Json:
     """Without the fields that are off or empty. Not for fields where `False`, 0 or `{}` has a meaning."""
     return {key: value for key, value in fields.items() if value}
-
-
-def copied(data: T) -> T:
-    """A deep copy of JSON data, with lists for tuples."""
-    copy: T = json.loads(json.dumps(data))
-    return copy
 
 
 def shared(data: T) -> T:

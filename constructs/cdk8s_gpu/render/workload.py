@@ -9,8 +9,9 @@ from cdk8s_gpu.analysis.checks.pod_rules import budget_remedy
 from cdk8s_gpu.analysis.inventory.annotations import image_variables, names_image
 from cdk8s_gpu.model import ConfigError, Json
 from cdk8s_gpu.model.images import Images, resolve_image
+from cdk8s_gpu.model.manifests import copied
 from cdk8s_gpu.model.props import given, pick
-from cdk8s_gpu.render.builders import compact, copied, mount, shared
+from cdk8s_gpu.render.builders import compact, mount, shared
 from cdk8s_gpu.render.monitoring import Monitoring, Telemetry
 from cdk8s_gpu.render.patch import apply_patch
 from cdk8s_gpu.render.pool_choice import Alternatives, narrowed

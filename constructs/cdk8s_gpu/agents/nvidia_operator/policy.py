@@ -15,9 +15,10 @@ from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.analysis.inventory.annotations import annotations_of
 from cdk8s_gpu.model import ConfigError, Json, listed
 from cdk8s_gpu.model.images import Images, parse_image, resolve_image
+from cdk8s_gpu.model.manifests import copied
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.props import pick
-from cdk8s_gpu.render.builders import compact, copied, env, resource
+from cdk8s_gpu.render.builders import compact, env, resource
 from cdk8s_gpu.render.crds import check_fields
 from cdk8s_gpu.render.patch import apply_patch
 from cdk8s_gpu.render.schema import plain

@@ -2,7 +2,7 @@
 
 from cdk8s_gpu.analysis.nodes.fresh import fresh_node
 from cdk8s_gpu.analysis.nodes.hardware import Hardware
-from cdk8s_gpu.analysis.nodes.membership import belongs_to, drift, pools_without_nodes
+from cdk8s_gpu.analysis.nodes.membership import belongs_to, drift, keys_of, pools_without_nodes
 from cdk8s_gpu.analysis.nodes.names import node_names
 from cdk8s_gpu.analysis.nodes.node import Node, detect_platform, oldest_kubelet
 from cdk8s_gpu.analysis.nodes.pools import node_from_pool, nodes_by_gpu_count, nodes_from_pool, sure_labels
@@ -15,6 +15,7 @@ __all__ = [
     "detect_platform",
     "drift",
     "fresh_node",
+    "keys_of",
     "node_from_object",
     "node_from_pool",
     "node_names",

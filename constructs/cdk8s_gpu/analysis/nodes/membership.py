@@ -28,13 +28,18 @@ def belongs_to(pool: NodePool) -> Callable[[Node], bool]:
     return lambda node: node.pool == name
 
 
+def keys_of(pool: NodePool) -> set[str]:
+    """The labels that the pool says something about."""
+    return {*pool.labels, *(wanted.key for wanted in requirements_of(pool))}
+
+
 def pools_without_nodes(pools: Sequence[NodePool], nodes: Sequence[Node]) -> list[NodePool]:
     """Those that a list of real nodes says nothing about, as when they are scaled to zero."""
     if not nodes or nodes[0].declared:
         return []
     names = {name for node in nodes for name in (node.pool, node.name)}
     unnamed = [pool for pool in pools if pool.name not in names]
-    keys = {wanted.key for pool in unnamed for wanted in _wanted(pool)}
+    keys = {key for pool in unnamed for key in keys_of(pool)}
     kinds = {tuple(map(node.labels.get, keys)): node for node in nodes}  # Nodes that these pools cannot tell apart.
     return [pool for pool in unnamed if not any(map(belongs_to(pool), kinds.values()))]
 

@@ -4,11 +4,11 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from cdk8s_gpu.analysis.checks import ClusterView
 from cdk8s_gpu.analysis.inventory import Workload
+from cdk8s_gpu.analysis.nodes import keys_of
 from cdk8s_gpu.analysis.placement import Answer, Group
 from cdk8s_gpu.analysis.placement.gaps import idle_reason
 from cdk8s_gpu.analysis.placement.scheduling import untolerated
 from cdk8s_gpu.analysis.summary import Provider, provider_on, summarize
-from cdk8s_gpu.analysis.verify.pools import keys_of
 from cdk8s_gpu.model.node_pool import NodePool
 
 

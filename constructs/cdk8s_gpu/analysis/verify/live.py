@@ -13,7 +13,6 @@ from cdk8s_gpu.analysis.reading.text import display_name
 from cdk8s_gpu.analysis.verify.listing import live_objects
 from cdk8s_gpu.analysis.verify.pods import LivePod, Trouble, images_of, moment, pod_from_object
 from cdk8s_gpu.model import ConfigError, Json, listed
-from cdk8s_gpu.model.collector import collector_paused
 from cdk8s_gpu.model.platform import Platform
 
 GRACE_SECONDS = 15 * 60
@@ -113,9 +112,8 @@ class Live:
 def read_live(path: str | Path, catalogue: Catalogue, platform: Platform | None = None) -> Live:
     live = Live(display_name(path))
     try:
-        with collector_paused():
-            for manifest in live_objects(path):
-                _add(live, manifest, catalogue, platform)
+        for manifest in live_objects(path):
+            _add(live, manifest, catalogue, platform)
     except ConfigError as error:
         raise ConfigError(f"{error}\n{HOW}") from None
     parts = {"nodes": live.nodes, "DaemonSets": live.daemon_sets, "pods": live.namespaces}

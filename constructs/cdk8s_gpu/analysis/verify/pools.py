@@ -3,10 +3,9 @@
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.nodes import Node, belongs_to, drift, nodes_from_pool
+from cdk8s_gpu.analysis.nodes import Node, belongs_to, drift, keys_of, nodes_from_pool
 from cdk8s_gpu.analysis.nodes.fresh import without_hints
 from cdk8s_gpu.analysis.nodes.machines import machine_of_type
-from cdk8s_gpu.analysis.nodes.variants import requirements_of
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 from cdk8s_gpu.model.node_pool import NodePool
 
@@ -20,6 +19,7 @@ class Pools:
     def __init__(self, pools: Sequence[NodePool]) -> None:
         self.pools = pools
         self._hardware = {pool.name: {node.hardware for node in nodes_from_pool(pool)} for pool in pools}
+        self._tests = [(pool, belongs_to(pool)) for pool in pools]
         self._keys = sorted({key for pool in pools for key in keys_of(pool)})
         self._known: dict[Hashable, Membership] = {}
 
@@ -50,7 +50,7 @@ class Pools:
         return any(not hardware.vendors for declared in self._hardware.values() for hardware in declared)
 
     def _find(self, node: Node) -> Membership:
-        found = [Membership(pool, drift(node, pool)) for pool in self.pools if belongs_to(pool)(node)]
+        found = [Membership(pool, drift(node, pool)) for pool, holds in self._tests if holds(node)]
         if not found:
             # A pool with no labels is told by its hardware. A node that names another pool must fit it in all else.
             unlabelled = (pool for pool in self.pools if not keys_of(pool) and self._has_hardware_of(node, pool))
@@ -68,8 +68,3 @@ class Pools:
         seen = node.hardware.vendors or ()
         unlike = all(seen != (hardware.vendors or ()) for hardware in self._hardware[fit.pool.name])
         return len(fit.drift), -len(keys_of(fit.pool)), unlike
-
-
-def keys_of(pool: NodePool) -> set[str]:
-    """The labels that the pool says something about."""
-    return {*pool.labels, *(wanted.key for wanted in requirements_of(pool))}
