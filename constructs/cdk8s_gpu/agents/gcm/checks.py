@@ -11,7 +11,7 @@ from cdk8s_gpu.analysis.descriptions import ANY_ADDRESS, LOOPBACK, Listener
 from cdk8s_gpu.analysis.inventory import Inventory, Workload
 from cdk8s_gpu.analysis.inventory.command_line import flag, port_flag, script_commands, without_prefixes
 from cdk8s_gpu.analysis.placement import Group
-from cdk8s_gpu.model.manifests import dig
+from cdk8s_gpu.model.manifests import dig, list_at
 
 ENGINE_PORT = 5555
 
@@ -43,8 +43,7 @@ def _declared(monitor: str) -> list[str]:
         config = json.loads(monitor, object_pairs_hook=lambda pairs: {key.lower(): value for key, value in pairs})
     except (ValueError, RecursionError):
         return []
-    declared = dig(config, "conditions")
-    types = [dig(condition, "type") for condition in declared] if isinstance(declared, list) else []
+    types = [dig(condition, "type") for condition in list_at(config, "conditions")]
     return [name for name in types if name and isinstance(name, str)]
 
 

@@ -13,6 +13,7 @@ from cdk8s_gpu.analysis.descriptions import Program
 from cdk8s_gpu.analysis.inventory import Object, Workload, dig
 from cdk8s_gpu.model import Json
 from cdk8s_gpu.model.hardware import RESOURCES
+from cdk8s_gpu.model.manifests import strings_at
 
 GPU_TOLERATION = {"key": RESOURCES["nvidia"], "operator": "Exists", "effect": "NoSchedule"}
 PRIORITY_CLASS = "system-node-critical"
@@ -131,7 +132,7 @@ def _container(operand: _Operand, spec: Json) -> Json:
     container = {"name": operand.name, "image": joined(fields), "env": env, "ports": ports, "securityContext": security}
     if operand.program is EXPORTER:
         env.insert(0, {"name": KUBERNETES.variable, "value": "true"})
-        container["args"] = list(map(str, fields["args"])) if isinstance(fields.get("args"), list) else []
+        container["args"] = strings_at(fields, "args")
     return container
 
 

@@ -14,6 +14,7 @@ from cdk8s_gpu.analysis.placement.nfd_rules import rule_labels, search
 from cdk8s_gpu.analysis.placement.pci import Devices
 from cdk8s_gpu.model import Json
 from cdk8s_gpu.model.hardware import NFD_PREFIX, PCI_VENDORS
+from cdk8s_gpu.model.manifests import strings_at
 
 _CONFIG_PATH = "/etc/kubernetes/node-feature-discovery/nfd-worker.conf"
 _FIELDS = ("class", "vendor", "device", "subsystem_vendor", "subsystem_device")
@@ -126,4 +127,4 @@ def _could_describe(key: str, vendor_ids: set[str]) -> bool:
 
 def _texts(values: Any) -> list[str]:
     """NFD turns an unquoted 0300 into the text 192, as this does."""
-    return [str(value) for value in values] if isinstance(values, list) else []
+    return strings_at(values)
