@@ -11,8 +11,7 @@ import pytest
 import yaml
 
 from cdk8s_gpu.agents.catalogue import known_agents
-from cdk8s_gpu.analysis.inventory import Inventory, Object
-from cdk8s_gpu.analysis.inventory.workloads import workloads_of
+from cdk8s_gpu.analysis.inventory import Inventory, Object, workloads_of
 from cdk8s_gpu.analysis.reading import read_manifests
 from cdk8s_gpu.analysis.verify.templates import template_differences
 from tests.support.checking import container_of, daemon_set, pod_of, run

@@ -132,7 +132,9 @@ def cluster(manifests, nodes=(), platform=None, **facts):
 
 def findings(check, *args, **kwargs):
     """The findings of one check, or of all for None."""
-    return [each for each in check_cluster(cluster(*args, **kwargs)) if check in (None, each.check)]
+    return [
+        each for each in check_cluster(cluster(*args, **kwargs), known_agents().checks) if check in (None, each.check)
+    ]
 
 
 def placed(*args, **kwargs):

@@ -10,8 +10,8 @@ import importlib.util
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from cdk8s_gpu.analysis.descriptions import Description
-from cdk8s_gpu.analysis.inventory import Catalogue
+from cdk8s_gpu.analysis.checks import KnownAgents
+from cdk8s_gpu.analysis.inventory import Description
 from cdk8s_gpu.model.props import Props
 
 if TYPE_CHECKING:
@@ -41,8 +41,9 @@ _FOLDER_OF_MODULE = {f"{__package__}.{folder}.props": folder for folder in FOLDE
 
 
 @functools.cache
-def known_agents() -> Catalogue:
-    return Catalogue([module.AGENT for module in parts("description")])
+def known_agents() -> KnownAgents:
+    checks = [check for module in (*parts("description"), *parts("checks")) for check in getattr(module, "CHECKS", ())]
+    return KnownAgents([module.AGENT for module in parts("description")], checks)
 
 
 def parts(name: str) -> list[Any]:

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from cdk8s_gpu.analysis.descriptions import Program
-from cdk8s_gpu.analysis.inventory import Catalogue, Inventory, Object, Workload
-from cdk8s_gpu.analysis.inventory.selectors import selects
+from cdk8s_gpu.analysis.inventory import Catalogue, Inventory, Object, Program, Workload
 from cdk8s_gpu.analysis.reading import Manifest
+from cdk8s_gpu.analysis.selectors import selects
 from cdk8s_gpu.charts.keys import merged
 from cdk8s_gpu.model import ConfigError
 from cdk8s_gpu.model.props import Props, given

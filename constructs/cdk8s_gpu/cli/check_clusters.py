@@ -2,20 +2,18 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from cdk8s_gpu.agents.catalogue import known_agents
 from cdk8s_gpu.analysis.checks import ClusterView, Finding, check_cluster
 from cdk8s_gpu.analysis.facts.recorded import Facts, in_file_order
 from cdk8s_gpu.analysis.inventory import Inventory
-from cdk8s_gpu.analysis.nodes import Node, detect_platform, fresh_node, nodes_from_pool, pools_without_nodes
-from cdk8s_gpu.analysis.placement import Placement
+from cdk8s_gpu.analysis.nodes import Node, detect_platform, nodes_from_pool, pools_without_nodes
+from cdk8s_gpu.analysis.placement import Placement, fresh_node
 from cdk8s_gpu.analysis.reading import Manifest
 from cdk8s_gpu.cli.node_folder import NodeFolder
 from cdk8s_gpu.model import Version
 from cdk8s_gpu.model.platform import Platform
-from cdk8s_gpu.output.ownership import generated_files
 
 
 class Flags(NamedTuple):
@@ -57,34 +55,21 @@ def check_one(folder: str, manifests: Sequence[Manifest], facts: Facts | None, f
 
     def without_facts() -> ClusterView:
         platform = flags.platform or flags.detected
-        return ClusterView(inventory, flags.nodes, platform, flags.kubernetes, platform_detected=not flags.platform)
+        return ClusterView(inventory, flags.nodes, platform, flags.kubernetes)
 
     platform = flags.platform or (None if facts and facts.platform else flags.detected)
     nodes = [*flags.nodes, *_empty_pools(facts, flags, platform)] if facts else ()
     cluster = facts.view(inventory, nodes, platform, flags.kubernetes) if facts else without_facts()
     waived = {*flags.waive, *(facts.waive if facts else ())}
-    findings = [finding for finding in check_cluster(cluster) if not finding.waived_by(waived)]
-    if facts and errors_of(findings) and _goes_beyond_synthesis(Path(folder), manifests, flags):
-        findings = with_errors_among(findings, errors_of(check_cluster(without_facts())))
+    findings = [finding for finding in check_cluster(cluster, known_agents().checks) if not finding.waived_by(waived)]
     if not folder:  # With no stage folders, the YAML is unlikely to come from the constructs.
-        findings = [dataclasses.replace(finding, props="") for finding in findings]
+        findings = [dataclasses.replace(finding, props=()) for finding in findings]
     return Result(folder or "other files", cluster, findings, facts, flags)
 
 
 def _empty_pools(facts: Facts, flags: Flags, platform: Platform | None) -> Iterator[Node]:
     for pool in pools_without_nodes(facts.node_pools, flags.nodes):
         yield from nodes_from_pool(pool, platform or facts.platform or None, flags.kubernetes or facts.version)
-
-
-def _goes_beyond_synthesis(folder: Path, manifests: Sequence[Manifest], flags: Flags) -> bool:
-    """Whether flags or files of the user's own come into it.
-
-    Such a job may have passed before there were facts, on output that synthesizes. The facts alone must not fail it.
-    """
-    if flags.nodes or flags.platform or flags.kubernetes:
-        return True
-    generated = {folder / path for path in generated_files(folder)}
-    return any(Path(manifest.file) not in generated for manifest in manifests)
 
 
 def errors_of(findings: Sequence[Finding]) -> set[tuple[str, object]]:

@@ -4,10 +4,10 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from cdk8s_gpu.analysis.checks.base import with_props
 from cdk8s_gpu.analysis.facts.recorded import Facts
+from cdk8s_gpu.analysis.finding import with_props
 from cdk8s_gpu.analysis.nodes import oldest_kubelet, pools_without_nodes
 from cdk8s_gpu.analysis.placement import Answer
 from cdk8s_gpu.analysis.placement.notes import pool_notes
@@ -211,7 +211,7 @@ def annotations(report: Report) -> Iterator[Annotation]:
             fix = "" if finding.cause else f"Fix: {finding.full_remedy}"
             lines = (f"{finding.object}: {finding.problem}", fix, section.heading and f"In {section.heading}.")
             message = "\n".join(map(printable, filter(None, lines)))
-            level = "error" if report.strict else finding.severity
+            level: Literal["error", "warning"] = "error" if report.strict or finding.severity == "error" else "warning"
             yield Annotation(level, f"cdk8s-gpu check: {finding.check}", message, finding.file, finding.line)
 
 

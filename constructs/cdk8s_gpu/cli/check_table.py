@@ -44,7 +44,7 @@ def placement_table(placement: Placement) -> Table:
     def cell(group: Group, workload: Workload) -> Cell:
         if group.runs(workload) is Answer.YES:
             return Cell(Answer.YES)
-        reason = f"It {explain(placement, group, workload).reason}."
+        reason = f"It {explain(placement, group, workload).problem}."
         return Cell(group.runs(workload), notes.setdefault(reason, len(notes) + 1))
 
     alike: dict[tuple[str, str, tuple[Cell, ...]], list[Node]] = {}

@@ -49,7 +49,7 @@ def _sections(placement: Placement, groups: Sequence[Group]) -> Iterator[str]:
     for group in groups:
         summary = summarize(placement, group)
         unsure = (one.workload for providers in summary.jobs.values() for one in providers if one.runs is Answer.MAYBE)
-        doubts = {str(workload): explain(placement, group, workload).reason for workload in unsure if workload}
+        doubts = {str(workload): explain(placement, group, workload).problem for workload in unsure if workload}
         table = _table(summary, doubts, _EXPECTED if group.node.hardware.vendors else ())
         alike.setdefault((_hardware(group.node), *table), []).extend(group.nodes)
     for title, lines in sorted((node_names(nodes)[0], lines) for lines, nodes in alike.items()):

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.checks import ClusterView, Finding, check_cluster
+from cdk8s_gpu.analysis.checks import ClusterView, Finding, KnownAgents, check_cluster
 from cdk8s_gpu.analysis.facts.recorded import Facts, OwnPlatform, in_file_order
 from cdk8s_gpu.analysis.images import images_in
-from cdk8s_gpu.analysis.inventory import Catalogue, Inventory
+from cdk8s_gpu.analysis.inventory import Inventory
 from cdk8s_gpu.model.images import unused_digests
 from cdk8s_gpu.model.manifests import Json
 from cdk8s_gpu.model.platform import Platform
@@ -38,13 +38,13 @@ class CheckResult(NamedTuple):
 
 
 def run_checks(
-    contents: ClusterContents, catalogue: Catalogue, facts: ClusterFacts, warn: Callable[[str], None]
+    contents: ClusterContents, catalogue: KnownAgents, facts: ClusterFacts, warn: Callable[[str], None]
 ) -> CheckResult:
     manifests, errors = contents.manifests, list[str]()
     inventory = Inventory(in_file_order(manifests), catalogue)
     recorded = _recorded(contents, facts, inventory)
     cluster = recorded.view(inventory)
-    for finding in check_cluster(cluster):
+    for finding in check_cluster(cluster, catalogue.checks):
         waivers = _waivers(finding, facts, manifests)
         if finding.waived_by(waivers):
             waiver = waiver_annotations({name: why for name, why in waivers.items() if finding.waived_by([name])})
@@ -67,7 +67,9 @@ def run_checks(
 
 def _recorded(contents: ClusterContents, facts: ClusterFacts, inventory: Inventory) -> Facts:
     """The checks learn of the cluster through this alone, so the command line knows all that they knew."""
-    with_pods = {workload.source for workload in inventory.workloads} | {obj for obj in inventory.objects if obj.custom}
+    with_pods = {workload.source for workload in inventory.workloads} | {
+        obj for obj in inventory.objects if obj.is_custom
+    }
     own = {identity(workload)[1:]: platform for workload, platform in contents.workloads if platform}
     return Facts(
         name=contents.name,

@@ -6,11 +6,12 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 from cdk8s_gpu.analysis.inventory import Catalogue
-from cdk8s_gpu.analysis.nodes import Node, fresh_node
+from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.nodes.instance_types import AWS_FAMILIES
 from cdk8s_gpu.analysis.nodes.machines import PROVIDERS, Provider
 from cdk8s_gpu.analysis.nodes.node import ARCH, CONTROL_PLANE_LABELS, POOL_LABELS, takes_agents
 from cdk8s_gpu.analysis.nodes.variants import KARPENTER_POOL
+from cdk8s_gpu.analysis.placement import fresh_node
 from cdk8s_gpu.model import ConfigError, counted, listed
 from cdk8s_gpu.model.hardware import EFA_RESOURCE, INSTANCE_TYPE
 from cdk8s_gpu.model.node_pool import NodePool

@@ -34,10 +34,10 @@ def example(name):
 
 def reference():
     lines = ["", "## The checks", "", "| Check | Severity | Finds |", "|---|---|---|"]
-    lines += [f"| [`{name}`](#{name}) | {check.severity} | {check.finds} |" for name, check in CHECKS.items()]
+    lines += [f"| [`{name}`](#{name}) | {check.usually} | {check.finds} |" for name, check in CHECKS.items()]
     for name, check in CHECKS.items():
         details = textwrap.fill(check.details, 120, break_on_hyphens=False, break_long_words=False)
-        lines += ["", f"### {name}", "", f"{check.severity.capitalize()}: {check.finds}.", "", details]
+        lines += ["", f"### {name}", "", f"{check.usually.capitalize()}: {check.finds}.", "", details]
         lines += ["", f"**Remedy.** {check.remedy}"]
     return "\n".join(lines) + "\n"
 

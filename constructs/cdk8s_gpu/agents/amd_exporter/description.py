@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from cdk8s_gpu.analysis.checks.base import for_programs
 from cdk8s_gpu.analysis.checks.gpu_count_alert import miscounting_alert
 from cdk8s_gpu.analysis.checks.pod_resources import misplaced_socket
-from cdk8s_gpu.analysis.descriptions import Description, Job, Listener, Program, Right
-from cdk8s_gpu.analysis.inventory import Inventory, Workload, env_value
+from cdk8s_gpu.analysis.descriptions import Job, Listener, Right
+from cdk8s_gpu.analysis.inventory import Description, Objects, Program, Workload, env_value
 
 REPOSITORY = "docker.io/rocm/device-metrics-exporter"
 PORT, PORT_VARIABLE = 5000, "METRICS_EXPORTER_PORT"
@@ -17,12 +18,12 @@ RIGHTS = (
 )
 
 
-def _listeners(inventory: Inventory, workload: Workload) -> Iterator[Listener]:
+def _listeners(objects: Objects, workload: Workload) -> Iterator[Listener]:
     """Without the variable, its config file may give the port."""
-    if workload.program and workload.program.title == EXPORTER.title:
+    if workload.runs(EXPORTER):
         port = env_value(workload.agent_container, PORT_VARIABLE) or ""
         if re.fullmatch(r"[0-9]{1,5}", port):
-            yield Listener(int(port), PORT_VARIABLE, "port", ("/metrics",), advisory=True)
+            yield Listener(int(port), PORT_VARIABLE, "port", ("/metrics",))
 
 
 EXPORTER = Program(
@@ -31,9 +32,12 @@ EXPORTER = Program(
     needs="amd",
     image=f"{REPOSITORY}:v1.5.2",
     image_names=("device-metrics-exporter",),
-    advisory=True,
     architectures=("amd64",),
-    rights=lambda inventory, workload: RIGHTS,
-    checks={"agent-config": misplaced_socket, "wrong-node": miscounting_alert},
+    rights=lambda objects, workload: RIGHTS,
 )
 AGENT = Description(programs=(EXPORTER,), started_listeners=_listeners)
+
+CHECKS = (
+    for_programs("agent-config", misplaced_socket, EXPORTER),
+    for_programs("wrong-node", miscounting_alert, EXPORTER),
+)

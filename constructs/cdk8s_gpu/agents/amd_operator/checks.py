@@ -1,6 +1,7 @@
 """What a DeviceConfig's props refuse, found in anyone's YAML."""
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults
+from cdk8s_gpu.analysis.checks.base import ClusterView
+from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Object, dig
 from cdk8s_gpu.model import Json
 
@@ -18,7 +19,7 @@ def has_dra_beside_plugin(spec: Json) -> bool:
     return bool(dig(spec, "draDriver", "enable") and has_plugin)
 
 
-def bad_device_config(cluster: ClusterView, config: Object) -> Faults:
+def bad_device_config(cluster: ClusterView, config: Object) -> Findings:
     spec, too_old = config.spec, cluster.kubernetes and cluster.kubernetes < (1, 32)
     found = {
         ("It has no selector, so it claims every node.", "Select the AMD nodes."): not spec.get("selector"),
@@ -32,4 +33,4 @@ def bad_device_config(cluster: ClusterView, config: Object) -> Faults:
         ): has_dra_beside_plugin(spec),
         ("Its DRA driver needs Kubernetes 1.32.", "Use the plugin."): too_old and dig(spec, "draDriver", "enable"),
     }
-    yield from (Fault(config, *wording, advisory=True) for wording, applies in found.items() if applies)
+    yield from (Finding("warning", config, *wording) for wording, applies in found.items() if applies)

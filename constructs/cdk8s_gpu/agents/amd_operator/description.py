@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from cdk8s_gpu.agents.amd_exporter.description import EXPORTER, PORT
 from cdk8s_gpu.agents.amd_operator.checks import bad_device_config
 from cdk8s_gpu.agents.amd_plugin.description import LABELLER, PLUGIN
-from cdk8s_gpu.analysis.descriptions import CustomResource, Description, Job, Program, Right
-from cdk8s_gpu.analysis.inventory import Object, Workload
-from cdk8s_gpu.analysis.inventory.shapes import shape_of_view
-from cdk8s_gpu.analysis.inventory.views import Container, Toleration
+from cdk8s_gpu.analysis.checks.base import for_kind
+from cdk8s_gpu.analysis.descriptions import Job, Right
+from cdk8s_gpu.analysis.inventory import CustomResource, Description, Object, Program, Workload
+from cdk8s_gpu.analysis.shapes import shape_of_view
+from cdk8s_gpu.analysis.views import Container, Toleration
 from cdk8s_gpu.model import Version, tag_of
 
 RELEASE: Version = (1, 5, 1)
@@ -45,13 +46,18 @@ def _operands(config: Object) -> Iterator[Workload]:
 
 
 def _controller(title: str, prop: str, argument: str, *image_names: str) -> Program:
-    def telltale(container: Container) -> bool:  # KMM's webhook server reads its controller's config too.
+    def recognises(container: Container) -> bool:  # KMM's webhook server reads its controller's config too.
         args = container.get("args", ())
         return argument in args and (prop == "kmm_webhook" or "--enable-module" not in args)
 
     needed = (WATCH_NODES, MAKE_OPERANDS) if prop == "controller" else ()
     return Program(
-        title=title, job=Job.CONTROLLER, prop=prop, image_names=image_names, telltale=telltale, rights=lambda *_: needed
+        title=title,
+        job=Job.CONTROLLER,
+        prop=prop,
+        image_names=image_names,
+        recognises=recognises,
+        rights=lambda *_: needed,
     )
 
 
@@ -80,8 +86,9 @@ AGENT = Description(
             _SPEC,
             _operands,
             (("spec", "driver", "image"),),
-            checks={"agent-config": bad_device_config},
             props={"node_selector": "selector", "extra_tolerations": "extra_tolerations", "name": "name"},
         )
     ],
 )
+
+CHECKS = (for_kind("agent-config", bad_device_config, "amd.com", "DeviceConfig"),)

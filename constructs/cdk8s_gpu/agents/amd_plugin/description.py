@@ -4,9 +4,10 @@ import functools
 import re
 
 from cdk8s_gpu.agents.amd_plugin.resources import resources
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults
-from cdk8s_gpu.analysis.descriptions import Description, Job, Program, Right, WrittenLabels
-from cdk8s_gpu.analysis.inventory import Container, Workload, flag
+from cdk8s_gpu.analysis.checks.base import ClusterView, for_programs
+from cdk8s_gpu.analysis.descriptions import Job, Right
+from cdk8s_gpu.analysis.finding import Finding, Findings
+from cdk8s_gpu.analysis.inventory import Container, Description, Program, Workload, WrittenLabels, flag
 from cdk8s_gpu.analysis.inventory.catalogue import image_path
 from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.images import parse_image
@@ -37,16 +38,18 @@ def _is_plugin(container: Container) -> bool:
     return _is_amds_image(container) and not _is_labeller(container)
 
 
-def _bad_arguments(cluster: ClusterView, workload: Workload) -> Faults:
+def _bad_arguments(cluster: ClusterView, workload: Workload) -> Findings:
     container = workload.agent_container
     if not container.get("command") and next(iter(container.get("args", ())), "").startswith("-"):
         problem = "It has flags and no command. AMD's image has no entrypoint, so the first flag is run as a program."
         own_build = image_path(container.get("image", "")) != image_path(_REPOSITORY)
-        yield Fault(workload, problem, "Set command to ./k8s-device-plugin.", "`command`", advisory=own_build)
+        yield Finding(
+            "warning" if own_build else "error", workload, problem, "Set command to ./k8s-device-plugin.", ["command"]
+        )
     naming = flag(workload.agent_arguments() or (), "resource_naming_strategy")
     if naming not in (None, "single", "mixed") and "$" not in str(naming):
         problem = f"Its resource_naming_strategy is {naming!r}, on which the plugin exits."
-        yield Fault(workload, problem, "Use single or mixed.", "`resource_naming`")
+        yield Finding("error", workload, problem, "Use single or mixed.", ["resource_naming"])
 
 
 _program = functools.partial(Program, needs="amd", architectures=("amd64",))
@@ -58,8 +61,7 @@ PLUGIN = _program(
     image=f"{_REPOSITORY}:{_VERSION}",
     executable="k8s-device-plugin",
     shares_executable=True,
-    telltale=_is_plugin,
-    checks={"agent-config": _bad_arguments},
+    recognises=_is_plugin,
 )
 LABELLER = _program(
     title="AMD's node labeller",
@@ -67,8 +69,10 @@ LABELLER = _program(
     prop="node_labeller",
     image=f"{_REPOSITORY}:labeller-{_VERSION}",
     executable="k8s-node-labeller",
-    telltale=_is_labeller,
-    rights=lambda inventory, workload: LABEL_NODES,
+    recognises=_is_labeller,
+    rights=lambda objects, workload: LABEL_NODES,
     writes=WrittenLabels(prefixes=("amd.com/gpu.", "beta.amd.com/gpu."), proof="amd.com/gpu.family"),
 )
 AGENT = Description(programs=(PLUGIN, LABELLER))
+
+CHECKS = (for_programs("agent-config", _bad_arguments, PLUGIN),)

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 
 from cdk8s_gpu.analysis.descriptions import Resource
-from cdk8s_gpu.analysis.inventory import Inventory, Workload, dig, flag
+from cdk8s_gpu.analysis.inventory import Objects, Workload, dig, flag
 from cdk8s_gpu.model.hardware import RESOURCES
 
 _NAMING = "resource_naming_strategy"
 
 
-def resources(inventory: Inventory, workload: Workload, labels: Mapping[str, str]) -> list[Resource]:
+def resources(objects: Objects, workload: Workload, labels: Mapping[str, str]) -> list[Resource]:
     """How a node's GPUs are partitioned is not in any manifest, so neither is their number."""
     of_operator = dig(workload.source.original, "spec", "devicePlugin", "devicePluginArguments", _NAMING)
     if (of_operator or flag(workload.agent_arguments() or (), _NAMING)) == "mixed":

@@ -4,14 +4,15 @@ from cdk8s_gpu.agents.dcgm_exporter import settings
 from cdk8s_gpu.agents.gke_plugin.description import PLUGIN as GKE_PLUGIN
 from cdk8s_gpu.agents.nvidia_plugin.checks import nvidia_config, sharing_strategy
 from cdk8s_gpu.agents.nvidia_plugin.description import PLUGIN as NVIDIA_PLUGIN
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults
+from cdk8s_gpu.analysis.checks.base import ClusterView
 from cdk8s_gpu.analysis.checks.shared_nodes import meeting, reached
-from cdk8s_gpu.analysis.descriptions import Job, Program
-from cdk8s_gpu.analysis.inventory import Workload, dig
+from cdk8s_gpu.analysis.descriptions import Job
+from cdk8s_gpu.analysis.finding import Finding, Findings, Prop
+from cdk8s_gpu.analysis.inventory import Program, Workload, dig
 from cdk8s_gpu.analysis.placement import Group
 
 
-def unnamed_workloads(cluster: ClusterView, exporter: Workload) -> Faults:
+def unnamed_workloads(cluster: ClusterView, exporter: Workload) -> Findings:
     if settings.KUBERNETES.is_on_in(exporter):
         yield from _other_ids(cluster, exporter)
         yield from _unseen_sharing(cluster, exporter)
@@ -39,7 +40,7 @@ def _plugins_beside(cluster: ClusterView, exporter: Workload, program: Program) 
     return [plugin for plugin in alike if paired or meeting(cluster, plugin, exporter)]
 
 
-def _other_ids(cluster: ClusterView, exporter: Workload) -> Faults:
+def _other_ids(cluster: ClusterView, exporter: Workload) -> Findings:
     plugins = ((GKE_PLUGIN, "device-name"), (NVIDIA_PLUGIN, "uid"))
     owners = [(_named(one), ids) for program, ids in plugins for one in _plugins_beside(cluster, exporter, program)]
     served: list[Group | None] = [group for group in reached(cluster, exporter) if group.has_platform_plugin()]
@@ -56,10 +57,10 @@ def _other_ids(cluster: ClusterView, exporter: Workload) -> Faults:
             )
             remedy = _set(exporter, f"{settings.ID_TYPE.variable}={ids}")
             remedy += ", with one exporter for the nodes of each plugin."
-            yield Fault(exporter, problem, remedy, "`gpu_id_type`", advisory=True)
+            yield Finding("warning", exporter, problem, remedy, ["gpu_id_type"])
 
 
-def _unseen_sharing(cluster: ClusterView, exporter: Workload) -> Faults:
+def _unseen_sharing(cluster: ClusterView, exporter: Workload) -> Findings:
     inventory, names = cluster.inventory, settings.RESOURCE_NAMES.value_in(exporter)
     for plugin in _plugins_beside(cluster, exporter, NVIDIA_PLUGIN):
         nodes = [group.node.labels for group in reached(cluster, exporter) if group.fits(plugin)] or [{}]
@@ -75,16 +76,20 @@ def _unseen_sharing(cluster: ClusterView, exporter: Workload) -> Faults:
             sharer = f"The operator's {plugin.name}" if plugin.by_operator else str(plugin)
             reader = _named(exporter) if exporter.by_operator else "this exporter"
             problem = f"{sharer} shares GPUs among pods, and {reader} will not name each of those pods."
-            yield Fault(exporter, problem, f"{_set(exporter, *missing)}.", "`shared_gpus=True`", advisory=True)
+            yield Finding("warning", exporter, problem, f"{_set(exporter, *missing)}.", [Prop("shared_gpus", "True")])
 
 
-def _unseen_claims(cluster: ClusterView, exporter: Workload) -> Faults:
+def _unseen_claims(cluster: ClusterView, exporter: Workload) -> Findings:
     """The driver may serve only some nodes, so one exporter that reads claims is taken to be theirs."""
     claimable = cluster.inventory.find("resource.k8s.io", "DeviceClass", "", "gpu.nvidia.com")
     if claimable and all(settings.DRA.is_on_in(workload) is False for workload in _nvidias(cluster, Job.METRICS)):
         series = "its exporter's series" if exporter.by_operator else "its series"
         problem = f"Pods can claim GPUs through the DeviceClass gpu.nvidia.com, and {series} will not name them."
         remedy = _set(exporter, f"{settings.DRA.variable}=true") + ", and let it read pods and ResourceSlices."
-        instead = "a `MetricsExporter` with `DcgmExporter(dra=True)`" if exporter.by_operator else ""
+        instead = (
+            [Prop("MetricsExporter", is_construct=True), Prop("dra", "True", of="its exporter")]
+            if exporter.by_operator
+            else []
+        )
         remedy += " Or turn that exporter off, and run your own." if instead else ""
-        yield Fault(exporter, problem, remedy, "`dra=True`", advisory=True, cluster_props=instead)
+        yield Finding("warning", exporter, problem, remedy, [Prop("dra", "True"), *instead])

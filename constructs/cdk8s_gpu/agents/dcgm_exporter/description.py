@@ -1,9 +1,10 @@
 """The facts of NVIDIA's DCGM exporter."""
 
 from cdk8s_gpu.agents.dcgm_exporter import checks, settings
+from cdk8s_gpu.analysis.checks.base import for_programs
 from cdk8s_gpu.analysis.checks.gpu_count_alert import miscounting_alert
-from cdk8s_gpu.analysis.descriptions import Description, Job, Program, Right
-from cdk8s_gpu.analysis.inventory import Inventory, Workload
+from cdk8s_gpu.analysis.descriptions import Job, Right
+from cdk8s_gpu.analysis.inventory import Description, Objects, Program, Workload
 from cdk8s_gpu.model.versions import Version
 
 NAME = "dcgm-exporter"
@@ -23,7 +24,7 @@ def rights(*, pods: bool, dra: bool) -> list[Right]:
     return [Right(*resource, "get list watch", spare="get") for resource, needed in wanted.items() if needed]
 
 
-def _rights_of(inventory: Inventory, workload: Workload) -> list[Right]:
+def _rights_of(objects: Objects, workload: Workload) -> list[Right]:
     pods = settings.POD_LABELS.is_on_in(workload) or settings.POD_UID.is_on_in(workload)
     return rights(pods=bool(pods), dra=bool(settings.DRA.is_on_in(workload)))
 
@@ -36,11 +37,12 @@ EXPORTER = Program(
     image_names=(NAME,),
     executable=NAME,
     rights=_rights_of,
-    checks={
-        "agent-config": checks.misconfigured,
-        "agent-version": checks.too_old,
-        "probe-port": checks.misdirected_probes,
-        "wrong-node": miscounting_alert,
-    },
 )
 AGENT = Description(programs=(EXPORTER,), started_listeners=checks.listeners)
+
+CHECKS = (
+    for_programs("agent-config", checks.misconfigured, EXPORTER),
+    for_programs("agent-version", checks.too_old, EXPORTER),
+    for_programs("probe-port", checks.misdirected_probes, EXPORTER),
+    for_programs("wrong-node", miscounting_alert, EXPORTER),
+)

@@ -43,7 +43,7 @@ def listener_at(address: str | None) -> list[Listener]:
     if not (found and 0 < int(found[2]) < 65536):
         return []
     host = found[1] if re.fullmatch(r"[0-9.]+", found[1]) else LOOPBACK if found[1] == "localhost" else ANY_ADDRESS
-    return [Listener(int(found[2]), LISTEN.variable, "port", ("/metrics", "/health"), address=host, advisory=True)]
+    return [Listener(int(found[2]), LISTEN.variable, "port", ("/metrics", "/health"), address=host)]
 
 
 def _literal(value: str | None) -> str | None:

@@ -2,13 +2,14 @@
 
 import re
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, name_nodes
+from cdk8s_gpu.analysis.checks.base import ClusterView, name_nodes
 from cdk8s_gpu.analysis.checks.coverage import settled_accelerator_groups
+from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Object, Workload, env_value
 from cdk8s_gpu.analysis.placement import Group
 
 
-def missing_class(driver: str, cluster: ClusterView, workload: Workload) -> Faults:
+def missing_class(driver: str, cluster: ClusterView, workload: Workload) -> Findings:
     """`driver` is its name in ResourceSlices. Only a whole cluster shows that a class is missing."""
     if not cluster.from_cluster:
         return
@@ -22,7 +23,9 @@ def missing_class(driver: str, cluster: ClusterView, workload: Workload) -> Faul
     ]
     if groups:
         problem = f"No DeviceClass selects its devices on {name_nodes(groups)}, so no pod can ask for them."
-        yield Fault(workload, problem, f"Add the DeviceClass {driver}. If it is made elsewhere, waive this check.")
+        yield Finding(
+            "warning", workload, problem, f"Add the DeviceClass {driver}. If it is made elsewhere, waive this check."
+        )
 
 
 def _is_for(device_class: Object, driver: str) -> bool:

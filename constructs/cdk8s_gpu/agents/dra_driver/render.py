@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cdk8s_gpu.agents.dra_driver import api_objects, limits, rights
 from cdk8s_gpu.agents.dra_driver.description import COMPUTE_DOMAINS, CONTROLLER, GPUS, IMAGE, VERSION
 from cdk8s_gpu.agents.dra_driver.props import DraDriverProps
-from cdk8s_gpu.analysis.descriptions import Program
+from cdk8s_gpu.analysis.inventory import Program
 from cdk8s_gpu.analysis.inventory.annotations import annotations_of
 from cdk8s_gpu.model import ConfigError, Json, version_in
 from cdk8s_gpu.model.images import parse_image

@@ -3,9 +3,10 @@
 import posixpath
 
 from cdk8s_gpu.agents.efa_plugin.nodes import EFA, LABEL
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, name_nodes
+from cdk8s_gpu.analysis.checks.base import ClusterView, name_nodes
 from cdk8s_gpu.analysis.checks.shared_nodes import reached
 from cdk8s_gpu.analysis.descriptions import Presence
+from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Workload, dig
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE
@@ -17,7 +18,7 @@ def runs_on_b200(cluster: ClusterView, workload: Workload) -> bool:
     return any("p6-b200." in group.node.labels.get(INSTANCE_TYPE, "") for group in reached(cluster, workload))
 
 
-def left_to_karpenter(cluster: ClusterView, workload: Workload) -> Faults:
+def left_to_karpenter(cluster: ClusterView, workload: Workload) -> Findings:
     """Unless a node class lists an interface, Karpenter attaches one only for a pod that asks for it."""
     chosen = {wanted.key for term in workload.terms for wanted in term if wanted.operator in ("In", "Exists")}
     launched = (group for group in reached(cluster, workload) if "karpenter.sh/nodepool" in group.node.labels)
@@ -25,13 +26,13 @@ def left_to_karpenter(cluster: ClusterView, workload: Workload) -> Faults:
     if doubtful and chosen <= {INSTANCE_TYPE, OS, ARCH}:
         problem = f"Karpenter may launch {name_nodes(doubtful)} without an EFA interface, and the plugin crashes there."
         remedy = f"Label the pools that have EFA {LABEL}=true, and select on that."
-        yield Fault(workload, problem, remedy, "`node_label`")
+        yield Finding("warning", workload, problem, remedy, ["node_label"])
 
 
-def unseen_devices(cluster: ClusterView, workload: Workload) -> Faults:
+def unseen_devices(cluster: ClusterView, workload: Workload) -> Findings:
     container = workload.agent_container
     paths = {posixpath.normpath(mount.get("mountPath", "")) for mount in container.get("volumeMounts", ())}
     sees_them = paths & {"/dev", DEVICES} or dig(container, "securityContext", "privileged")
     if not sees_them and workload.agent_version() >= (0, 5, 4):
         problem = f"Recent releases of the EFA plugin read {DEVICES}, which this container does not have."
-        yield Fault(workload, problem, f"Mount the host's {DEVICES} at the same path.", advisory=True)
+        yield Finding("warning", workload, problem, f"Mount the host's {DEVICES} at the same path.")

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 
 from cdk8s_gpu.agents.efa_plugin import checks
 from cdk8s_gpu.agents.efa_plugin.nodes import AUTO_MODE, EFA
-from cdk8s_gpu.analysis.descriptions import Description, FaultyReleases, Job, Program
-from cdk8s_gpu.analysis.inventory import Inventory, Workload
+from cdk8s_gpu.analysis.checks.agent_version import FaultyReleases
+from cdk8s_gpu.analysis.checks.base import for_programs
+from cdk8s_gpu.analysis.descriptions import Job
+from cdk8s_gpu.analysis.inventory import Description, Objects, Program, Workload
 from cdk8s_gpu.model.hardware import EFA_RESOURCE
 
 TAG = "v0.5.20"
@@ -43,7 +45,7 @@ ACCOUNTS = {
 """The AWS account whose registry holds the image, by region."""
 
 
-def _built_in(inventory: Inventory, workload: Workload, labels: Mapping[str, str]) -> str:
+def _built_in(objects: Objects, workload: Workload, labels: Mapping[str, str]) -> str:
     return "Auto Mode's nodes have this plugin built in" if AUTO_MODE in labels.items() else ""
 
 
@@ -55,20 +57,18 @@ PLUGIN = Program(
     provides=(EFA_RESOURCE,),
     image_names=(IMAGE_NAME,),
     container_name=IMAGE_NAME,
-    advisory=True,
     idle_reason=_built_in,
-    faulty_releases=[
-        FaultyReleases(
-            (0,),
-            (0, 5, 6),
-            "the devices of p6-b200 nodes are misread",
-            props="`image_tag`",
-            applies=checks.runs_on_b200,
-        )
-    ],
-    checks={
-        "agent-config": checks.unseen_devices,
-        "wrong-node": checks.left_to_karpenter,
-    },
 )
 AGENT = Description(programs=(PLUGIN,))
+
+CHECKS = (
+    for_programs("agent-config", checks.unseen_devices, PLUGIN),
+    for_programs("wrong-node", checks.left_to_karpenter, PLUGIN),
+    FaultyReleases(
+        (0,),
+        (0, 5, 6),
+        "the devices of p6-b200 nodes are misread",
+        props=["image_tag"],
+        applies=checks.runs_on_b200,
+    ).of(PLUGIN),
+)

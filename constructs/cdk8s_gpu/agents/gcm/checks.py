@@ -5,10 +5,11 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, name_nodes
+from cdk8s_gpu.analysis.checks.base import ClusterView, name_nodes
 from cdk8s_gpu.analysis.checks.shared_nodes import reached
 from cdk8s_gpu.analysis.descriptions import ANY_ADDRESS, LOOPBACK, Listener
-from cdk8s_gpu.analysis.inventory import Inventory, Workload
+from cdk8s_gpu.analysis.finding import Finding, Findings
+from cdk8s_gpu.analysis.inventory import Objects, Workload
 from cdk8s_gpu.analysis.inventory.command_line import flag, port_flag, script_commands, without_prefixes
 from cdk8s_gpu.analysis.placement import Group
 from cdk8s_gpu.model.manifests import dig, list_at
@@ -22,11 +23,11 @@ _MONITOR_FLAG = re.compile(
 )
 
 
-def conditions(inventory: Inventory, workload: Workload) -> list[str]:
+def conditions(objects: Objects, workload: Workload) -> list[str]:
     """The node conditions that node-problem-detector reports, as far as its monitors' files are in the input."""
     found: list[str] = []
     for container in workload.pod.get("containers", ()):
-        files = inventory.mounted(workload, container).files
+        files = objects.mounted(workload, container).files
         line = " ".join([*container.get("command", ()), *container.get("args", ())])
         texts = [line, *(text for path, text in files.items() if path in line)]
         started = " ".join(word for text in texts for command in script_commands(text) for word in command)
@@ -47,7 +48,7 @@ def _declared(monitor: str) -> list[str]:
     return [name for name in types if name and isinstance(name, str)]
 
 
-def miscounted(cluster: ClusterView, workload: Workload) -> Iterator[Fault]:
+def miscounted(cluster: ClusterView, workload: Workload) -> Findings:
     by_count: dict[int, list[Group]] = {}
     for group in reached(cluster, workload):
         if group.node.hardware.gpu_count:
@@ -56,21 +57,22 @@ def miscounted(cluster: ClusterView, workload: Workload) -> Iterator[Fault]:
     expected = {int(number) for text in files.values() for number in _EXPECTED_GPUS.findall(text)}
     for count, groups in by_count.items():
         if expected and count not in expected:
-            yield Fault(
+            yield Finding(
+                "warning",
                 workload,
                 f"It expects {min(expected)} GPUs in a node, "
                 f"and would report {name_nodes(groups)}, with {count}, as faulty.",
                 f"Pass --gpu_num={count} to the check, with one agent for each size of node.",
-                "`gpu_count`, `name` and `node_selector`",
+                ["gpu_count", "name", "node_selector"],
             )
 
 
-def host_engines(inventory: Inventory, workload: Workload) -> Iterator[Listener]:
+def host_engines(objects: Objects, workload: Workload) -> Iterator[Listener]:
     """DCGM host engines that a container's command, or a script that it names, starts."""
     for container in workload.pod.get("containers", ()):
         words = [*container.get("command", ()), *container.get("args", ())]
         line = " ".join(words)
-        scripts = [text for path, text in inventory.mounted(workload, container).files.items() if path in line]
+        scripts = [text for path, text in objects.mounted(workload, container).files.items() if path in line]
         commands: list[Sequence[str]] = [] if any(" " in word for word in words) else [words]
         for text in (*scripts, *(word for word in words if " " in word)):
             commands += script_commands(text) if _HOST_ENGINE in text else ()

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from cdk8s_gpu.agents.gcm.checks import address_in, conditions, host_engines, miscounted
 from cdk8s_gpu.agents.gcm.monitor_faults import bad_monitors
-from cdk8s_gpu.analysis.descriptions import Description, Job, Listener, Program, Right
-from cdk8s_gpu.analysis.inventory import Inventory, Workload, flag
+from cdk8s_gpu.analysis.checks.base import for_programs
+from cdk8s_gpu.analysis.descriptions import Job, Listener, Right
+from cdk8s_gpu.analysis.inventory import Description, Objects, Program, Workload, flag
 from cdk8s_gpu.analysis.inventory.command_line import invocations
 from cdk8s_gpu.model.versions import Version
 
@@ -28,7 +29,7 @@ def _listeners(version: Version, arguments: Sequence[str]) -> list[Listener]:
     ]
 
 
-def _rights(inventory: Inventory, workload: Workload) -> Sequence[Right]:
+def _rights(objects: Objects, workload: Workload) -> Sequence[Right]:
     arguments = workload.agent_arguments()
     if arguments is None or flag(arguments, "enable-k8s-exporter") == "false" or flag(arguments, "apiserver-override"):
         return ()
@@ -43,14 +44,13 @@ HEALTH = _gcm(
     image="ghcr.io/facebookresearch/gcm-npd:dcgm4",
     image_names=("gcm-npd",),
     executable=_NAME,
-    telltale=lambda container: any(
+    recognises=lambda container: any(
         executable == _NAME and "gcm_monitor" in " ".join(container.get("args", ()))
         for executable, *_ in invocations(container)
     ),
     listeners=_listeners,
     conditions=conditions,
     rights=_rights,
-    checks={"wrong-node": miscounted, "agent-config": bad_monitors},
 )
 _METRICS = _gcm(title="GCM metrics agent", job=Job.PUSHER, image_names=("facebookresearch-gcm",), executable="gcm")
 _DETECTOR = Program(
@@ -61,6 +61,10 @@ _DETECTOR = Program(
     listeners=_listeners,
     conditions=conditions,
     rights=_rights,
-    checks={"agent-config": bad_monitors},
 )
 AGENT = Description(programs=(HEALTH, _METRICS, _DETECTOR), started_listeners=host_engines)
+
+CHECKS = (
+    for_programs("wrong-node", miscounted, HEALTH),
+    for_programs("agent-config", bad_monitors, HEALTH, _DETECTOR),
+)

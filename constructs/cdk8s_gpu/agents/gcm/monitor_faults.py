@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults
+from cdk8s_gpu.analysis.checks.base import ClusterView
+from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Workload, dig, flag
 from cdk8s_gpu.analysis.placement.configs import config_at
 from cdk8s_gpu.model import Json
@@ -15,13 +16,13 @@ _SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _PART = r"([0-9]{1,9}(?:\.[0-9]+)?)(h|ms|m|s)"
 
 
-def bad_monitors(cluster: ClusterView, workload: Workload) -> Faults:
+def bad_monitors(cluster: ClusterView, workload: Workload) -> Findings:
     paths = flag(workload.agent_arguments() or (), "config.custom-plugin-monitor", "custom-plugin-monitors") or ""
     for path in filter(None, paths.split(",")):
         if config := config_at(cluster.inventory, workload, path):
             for problem, remedy, exits in _problems(config):
                 outcome = " The detector exits on that." if exits else ""
-                yield Fault(workload, f"In {path}, {problem}.{outcome}", remedy, advisory=not exits)
+                yield Finding("error" if exits else "warning", workload, f"In {path}, {problem}.{outcome}", remedy)
 
 
 def _problems(config: Json) -> Iterator[tuple[str, str, bool]]:

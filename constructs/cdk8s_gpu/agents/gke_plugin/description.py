@@ -1,7 +1,8 @@
 """The facts of Google's device plugin."""
 
 from cdk8s_gpu.agents.gke_plugin.resources import resources
-from cdk8s_gpu.analysis.descriptions import Description, Job, Program, Right
+from cdk8s_gpu.analysis.descriptions import Job, Right
+from cdk8s_gpu.analysis.inventory import Description, Program
 from cdk8s_gpu.model.hardware import RESOURCES
 
 UPDATE_NODE = (Right("", "nodes nodes/status", "get list watch update patch"),)

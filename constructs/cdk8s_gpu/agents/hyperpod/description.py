@@ -2,8 +2,8 @@
 
 import functools
 
-from cdk8s_gpu.analysis.descriptions import Description, Job, Program, Right
-from cdk8s_gpu.analysis.inventory import Container, env_value
+from cdk8s_gpu.analysis.descriptions import Job, Right
+from cdk8s_gpu.analysis.inventory import Container, Description, Program, env_value
 from cdk8s_gpu.analysis.inventory.catalogue import image_path
 from cdk8s_gpu.model.hardware import HYPERPOD_PREFIX
 
@@ -49,8 +49,8 @@ _program = functools.partial(
     job=Job.HEALTH,
     instance_prefix=HYPERPOD_PREFIX,
     instance_types_prop="extra_instance_types",
-    rights=lambda inventory, workload: RIGHTS,
+    rights=lambda objects, workload: RIGHTS,
 )
 NVIDIA = _program(title="HyperPod nvidia agent", needs="nvidia", image_names=(IMAGE_NAME,), container_name=_NAME)
-NEURON = _program(title="HyperPod neuron agent", needs="neuron", telltale=_sees_no_gpu, container_name=_NEURON_NAME)
+NEURON = _program(title="HyperPod neuron agent", needs="neuron", recognises=_sees_no_gpu, container_name=_NEURON_NAME)
 AGENT = Description(programs=(NVIDIA, NEURON), namespace="aws-hyperpod")

@@ -1,6 +1,7 @@
 """The facts of the Neuron device plugin."""
 
-from cdk8s_gpu.analysis.descriptions import Description, Job, Program, Resource, Right
+from cdk8s_gpu.analysis.descriptions import Job, Resource, Right
+from cdk8s_gpu.analysis.inventory import Description, Program
 from cdk8s_gpu.model.hardware import HYPERPOD_INSTANCE_TYPES, RESOURCES, aws_types
 
 INSTANCE_TYPES = (
@@ -30,6 +31,6 @@ PLUGIN = Program(
     image="public.ecr.aws/neuron/neuron-device-plugin:2.22.4.0",
     image_names=("neuron-device-plugin",),
     instance_types_prop="extra_instance_types",
-    rights=lambda inventory, workload: RIGHTS,
+    rights=lambda objects, workload: RIGHTS,
 )
 AGENT = Description(programs=(PLUGIN,))

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults
+from cdk8s_gpu.analysis.checks.base import ClusterView
 from cdk8s_gpu.analysis.descriptions import Job, Listener
-from cdk8s_gpu.analysis.inventory import Inventory, Workload, dig, flag
+from cdk8s_gpu.analysis.finding import Finding, Findings
+from cdk8s_gpu.analysis.inventory import Objects, Workload, dig, flag
 from cdk8s_gpu.analysis.inventory.command_line import port_flag
 from cdk8s_gpu.analysis.placement.configs import config_at
 from cdk8s_gpu.model import Json, Version, shown, tag_of
@@ -13,10 +14,8 @@ CONFIG_DIR = "/etc/kubernetes/node-feature-discovery"
 ELECTION = "-enable-leader-election"
 
 
-def worker_config(inventory: Inventory, worker: Workload) -> Json | None:
-    return config_at(
-        inventory, worker, flag(worker.agent_arguments() or (), "config") or f"{CONFIG_DIR}/nfd-worker.conf"
-    )
+def worker_config(objects: Objects, worker: Workload) -> Json | None:
+    return config_at(objects, worker, flag(worker.agent_arguments() or (), "config") or f"{CONFIG_DIR}/nfd-worker.conf")
 
 
 def classes_that_are_not_text(config: object) -> Iterator[tuple[str, str]]:
@@ -27,7 +26,7 @@ def classes_that_are_not_text(config: object) -> Iterator[tuple[str, str]]:
             yield f"sources.{bus}.deviceClassWhitelist", shown(classes)
 
 
-def bad_settings(cluster: ClusterView, workload: Workload) -> Faults:
+def bad_settings(cluster: ClusterView, workload: Workload) -> Findings:
     program, release, arguments = workload.program, workload.agent_version(), workload.agent_arguments()
     if program is None or arguments is None:
         return
@@ -36,18 +35,18 @@ def bad_settings(cluster: ClusterView, workload: Workload) -> Faults:
             if not known and flag(arguments, name) is not None:
                 problem = f"{program.title} {tag_of(release)} has no flag -{name}, and exits on it."
                 remedy = "Remove the flag, or use the release that these arguments were written for."
-                yield Fault(workload, problem, remedy, "`version`, `args` or `extra_args`")
+                yield Finding("error", workload, problem, remedy, ["version", "args", "extra_args"])
         ports = [port_flag(arguments, listener.port, listener.flag.lstrip("-")) for listener in listeners]
         if twice := next((port for port in ports if port and ports.count(port) > 1), None):
-            yield Fault(workload, f"It listens on port {twice} twice.", "Move one of the two.", "`args`", advisory=True)
+            yield Finding("warning", workload, f"It listens on port {twice} twice.", "Move one of the two.", ["args"])
     several = workload.job == Job.NFD_MASTER and workload.source.spec.get("replicas", 1) > 1
     if several and flag(arguments, ELECTION.lstrip("-")) in (None, "false") and release >= (0, 15):
         problem = "It has several replicas and no leader election, so every one of them writes the nodes' labels."
-        yield Fault(workload, problem, f"Pass {ELECTION}.", "`extra_args`", advisory=True)
+        yield Finding("warning", workload, problem, f"Pass {ELECTION}.", ["extra_args"])
     if workload.job == Job.NFD_WORKER:
         for key, value in classes_that_are_not_text(worker_config(cluster.inventory, workload)):
             problem = f"In its config, {key} is {value}, which is not a list of strings."
-            yield Fault(workload, problem, 'Quote each class, as in ["03"].', "`worker_config`", advisory=True)
+            yield Finding("warning", workload, problem, 'Quote each class, as in ["03"].', ["worker_config"])
 
 
 def _flags(job: str, release: Version, listeners: list[Listener]) -> dict[str, bool]:

@@ -2,12 +2,13 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 from cdk8s_gpu.agents.nfd import checks, rights
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults
-from cdk8s_gpu.analysis.descriptions import Description, FaultyReleases, Job, Listener, Program
-from cdk8s_gpu.analysis.inventory import Workload
+from cdk8s_gpu.analysis.checks.agent_version import FaultyReleases
+from cdk8s_gpu.analysis.checks.base import ClusterView, for_programs
+from cdk8s_gpu.analysis.descriptions import Job, Listener
+from cdk8s_gpu.analysis.finding import Finding, Findings
+from cdk8s_gpu.analysis.inventory import Description, Program, Workload
 from cdk8s_gpu.model import Version, tag_of
 from cdk8s_gpu.model.versions import version_text
 
@@ -31,32 +32,42 @@ def ports(component: str, release: Version, arguments: Sequence[str] = ()) -> li
     return [listener for listener, is_served in served.items() if is_served]
 
 
-def _too_new_for_the_cluster(cluster: ClusterView, master: Workload) -> Faults:
+def _too_new_for_the_cluster(cluster: ClusterView, master: Workload) -> Findings:
     if cluster.kubernetes and cluster.kubernetes < (1, 24) and (release := master.agent_version()) >= (0, 16):
         needed = f"NFD {tag_of(release)} supports Kubernetes from 1.24"
-        yield Fault(
+        yield Finding(
+            "warning",
             master,
             f"{needed}, and the cluster has {version_text(cluster.kubernetes)}.",
             f"Use {tag_of(LAST_BEFORE_KUBERNETES_1_24)}, the last release for older clusters.",
-            "`version`",
+            ["version"],
         )
 
 
-_CHECKS = {"agent-config": checks.bad_settings}
-
-
-def _program(component: str, job: Job, **facts: Any) -> Program:
+def _program(component: str, job: Job) -> Program:
     title, listeners = f"NFD {component}", functools.partial(ports, component)
-    facts = {"rights": rights.of_workload, "checks": _CHECKS, **facts}
-    return Program(title=title, job=job, prop=component, executable=f"nfd-{component}", listeners=listeners, **facts)
+    return Program(
+        title=title,
+        job=job,
+        prop=component,
+        executable=f"nfd-{component}",
+        listeners=listeners,
+        rights=rights.of_workload,
+    )
 
 
 _LOSES_LABELS = "a restart strips the node's labels, which stops the plugin and every other agent that selects on them"
 _OWNED_BY_POD_ALONE = (
-    FaultyReleases((0, 15, 0), (0, 15, 6), _LOSES_LABELS, props="`version`"),
-    FaultyReleases((0, 16, 0), (0, 16, 2), _LOSES_LABELS, props="`version`"),
+    FaultyReleases((0, 15, 0), (0, 15, 6), _LOSES_LABELS, props=["version"]),
+    FaultyReleases((0, 16, 0), (0, 16, 2), _LOSES_LABELS, props=["version"]),
 )
-WORKER = _program("worker", Job.NFD_WORKER, faulty_releases=_OWNED_BY_POD_ALONE)
-MASTER = _program("master", Job.NFD_MASTER, checks={**_CHECKS, "agent-version": _too_new_for_the_cluster})
+WORKER = _program("worker", Job.NFD_WORKER)
+MASTER = _program("master", Job.NFD_MASTER)
 GC = _program("gc", Job.NFD_GC)
 AGENT = Description(programs=(WORKER, MASTER, GC, _program("topology-updater", Job.NFD_TOPOLOGY)))
+
+CHECKS = (
+    for_programs("agent-config", checks.bad_settings, *AGENT.programs),
+    for_programs("agent-version", _too_new_for_the_cluster, MASTER),
+    *(releases.of(WORKER) for releases in _OWNED_BY_POD_ALONE),
+)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cdk8s_gpu.agents.nfd.checks import worker_config
 from cdk8s_gpu.analysis.descriptions import Job, Right
-from cdk8s_gpu.analysis.inventory import Inventory, Workload, dig, flag
+from cdk8s_gpu.analysis.inventory import Objects, Workload, dig, flag
 from cdk8s_gpu.model import Version
 
 _GROUP = "nfd.k8s-sigs.io"
@@ -13,7 +13,7 @@ _LEASES = ("coordination.k8s.io", "leases")
 _READ = "get list watch"
 
 
-def of_workload(inventory: Inventory, workload: Workload) -> list[Right]:
+def of_workload(objects: Objects, workload: Workload) -> list[Right]:
     """Before v0.15, and with the NodeFeature API off, the components talk to each other. Pruning needs less too."""
     release, arguments = workload.agent_version(), workload.agent_arguments()
     if release < (0, 15) or arguments is None or "NodeFeatureAPI=false" in " ".join(arguments):
@@ -22,7 +22,7 @@ def of_workload(inventory: Inventory, workload: Workload) -> list[Right]:
     if flag(arguments, "enable-nodefeature-api") == "false" or any(value is not None for value in other_modes):
         return []
     if workload.job == Job.NFD_WORKER:
-        return of_worker(release, worker_config(inventory, workload), arguments)
+        return of_worker(release, worker_config(objects, workload), arguments)
     return (
         of_master(release) if workload.job == Job.NFD_MASTER else of_gc(release) if workload.job == Job.NFD_GC else []
     )

@@ -6,7 +6,8 @@ from typing import Any
 
 from cdk8s_gpu.agents.neuron_plugin.description import INSTANCE_TYPES as NEURON_TYPES
 from cdk8s_gpu.agents.node_agent.props import NodeAgentProps
-from cdk8s_gpu.analysis.descriptions import Job, Need, Program
+from cdk8s_gpu.analysis.descriptions import Job, Need
+from cdk8s_gpu.analysis.inventory import Program
 from cdk8s_gpu.analysis.inventory.annotations import annotations_of
 from cdk8s_gpu.model import ConfigError, Json
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE, RESOURCES

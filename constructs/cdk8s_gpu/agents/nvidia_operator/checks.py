@@ -1,19 +1,18 @@
 """What only a ClusterPolicy can get wrong."""
 
-from collections.abc import Callable, Mapping
-
 from cdk8s_gpu.agents.dcgm_exporter.attribution import unnamed_workloads
 from cdk8s_gpu.agents.dcgm_exporter.description import EXPORTER
-from cdk8s_gpu.agents.nvidia_operator.description import DEPLOY, GROUP
+from cdk8s_gpu.agents.nvidia_operator.description import DEPLOY, GROUP, OPERATOR
 from cdk8s_gpu.agents.nvidia_operator.operands import DRIVER, TOOLKIT
 from cdk8s_gpu.agents.nvidia_operator.sections import is_on, leaves_driver_to_resources
 from cdk8s_gpu.agents.nvidia_plugin.checks import missing_configs, unselected_configs
 from cdk8s_gpu.agents.nvidia_plugin.description import PLUGIN
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, name_nodes
+from cdk8s_gpu.analysis.checks.base import ClusterView, for_operator, name_nodes
 from cdk8s_gpu.analysis.checks.pod_security import refused_by_level
 from cdk8s_gpu.analysis.checks.shared_nodes import reached
-from cdk8s_gpu.analysis.descriptions import Job, Program
-from cdk8s_gpu.analysis.inventory import Workload, dig, env_value
+from cdk8s_gpu.analysis.descriptions import Job
+from cdk8s_gpu.analysis.finding import Finding, Findings, Prop, PropList
+from cdk8s_gpu.analysis.inventory import Program, Workload, dig, env_value
 from cdk8s_gpu.analysis.inventory.operators import Operator
 from cdk8s_gpu.analysis.placement import Group
 from cdk8s_gpu.model import listed
@@ -28,10 +27,10 @@ _NO_DRIVER_IMAGE = {
     "talos": "Talos",
 }
 _BY_MAJOR_VERSION = ("rhel", "rocky", "ol")
-_CONFIG_MAPS = {
-    "devicePlugin": "`config_map` of the plugin",
-    "migManager": "`mig_config_map`",
-    "dcgmExporter": "`patch`",
+_CONFIG_MAPS: dict[str, PropList] = {
+    "devicePlugin": [Prop("config_map", of="the plugin")],
+    "migManager": ["mig_config_map"],
+    "dcgmExporter": ["patch"],
 }
 _MADE_BY_OPERATOR = ("default-mig-parted-config",)
 
@@ -54,7 +53,7 @@ def _without_driver_image(group: Group) -> str:
     return by_label or listed_as or fixed
 
 
-def _uninstallable(cluster: ClusterView, operator: Operator) -> Faults:
+def _uninstallable(cluster: ClusterView, operator: Operator) -> Findings:
     for driver in _running(operator, DRIVER):
         by_system: dict[str, list[Group]] = {}
         for group in reached(cluster, driver):
@@ -63,10 +62,10 @@ def _uninstallable(cluster: ClusterView, operator: Operator) -> Faults:
         for system, groups in by_system.items():
             problem = f"No driver can be installed on {name_nodes(groups)}: NVIDIA has no driver image for {system}."
             remedy = f"Turn the driver off and use the nodes' own, or label them {DEPLOY}driver=false."
-            yield Fault(driver, problem, remedy, "`driver=False`")
+            yield Finding("error", driver, problem, remedy, [Prop("driver", "False")])
 
 
-def _wrong_nodes(cluster: ClusterView, operator: Operator) -> Faults:
+def _wrong_nodes(cluster: ClusterView, operator: Operator) -> Findings:
     for driver in (driver for driver in _running(operator, DRIVER) if driver.source.kind == "ClusterPolicy"):
         systems = sorted({_system(group) for group in reached(cluster, driver)} - {""})
         if len(systems) > 1:
@@ -74,7 +73,7 @@ def _wrong_nodes(cluster: ClusterView, operator: Operator) -> Faults:
                 f"Its GPU nodes run {listed(systems)}, and the operator gives all the driver image of one of them."
             )
             remedy = "Use one system, or set driver.useNvidiaDriverCRD and add an NVIDIADriver, which serves each."
-            yield Fault(driver, problem, remedy)
+            yield Finding("warning", driver, problem, remedy)
     for toolkit in _running(operator, TOOLKIT):
         platform = cluster.platform_of(toolkit)
         told = any(env_value(toolkit.agent_container, name) for name in ("CONTAINERD_SOCKET", "RUNTIME_SOCKET"))
@@ -83,10 +82,10 @@ def _wrong_nodes(cluster: ClusterView, operator: Operator) -> Faults:
             problem = f"The toolkit looks for containerd in its usual place, and {platform.name} has it elsewhere."
             paths = {"CONTAINERD_SOCKET": platform.containerd_socket, "CONTAINERD_CONFIG": platform.containerd_config}
             settings = listed([f"{name}={path}" for name, path in paths.items() if path])
-            yield Fault(toolkit, problem, f"Set {settings} in spec.toolkit.env.")
+            yield Finding("warning", toolkit, problem, f"Set {settings} in spec.toolkit.env.")
 
 
-def _missing_references(cluster: ClusterView, operator: Operator) -> Faults:
+def _missing_references(cluster: ClusterView, operator: Operator) -> Findings:
     source, namespace = operator.source, next((operand.namespace for operand in operator.operands), "")
     for section, props in _CONFIG_MAPS.items() if source.kind == "ClusterPolicy" else ():
         name = dig(source.spec, section, "config", "name")
@@ -96,38 +95,38 @@ def _missing_references(cluster: ClusterView, operator: Operator) -> Faults:
             remedy = (
                 "Add it in the operator's namespace, or correct the name. If it is made elsewhere, waive this check."
             )
-            yield Fault(source, problem, remedy, props)
+            yield Finding("error", source, problem, remedy, props)
     for plugin in _running(operator, PLUGIN):
         yield from missing_configs(cluster, plugin)
     by_drivers = leaves_driver_to_resources(source.spec)
     if by_drivers and not cluster.inventory.of_kind(GROUP, "NVIDIADriver"):
         problem = "It leaves the driver to NVIDIADrivers, and the input has none."
-        yield Fault(source, problem, "Add one. If they are made elsewhere, waive this check.")
+        yield Finding("error", source, problem, "Add one. If they are made elsewhere, waive this check.")
 
 
-def _unselected_configs(cluster: ClusterView, operator: Operator) -> Faults:
+def _unselected_configs(cluster: ClusterView, operator: Operator) -> Findings:
     for plugin in _running(operator, PLUGIN):
         yield from unselected_configs(cluster, plugin)
 
 
-def _unnamed_workloads(cluster: ClusterView, operator: Operator) -> Faults:
+def _unnamed_workloads(cluster: ClusterView, operator: Operator) -> Findings:
     for exporter in _running(operator, EXPORTER):
         yield from unnamed_workloads(cluster, exporter)
 
 
-def _without_nfd(cluster: ClusterView, operator: Operator) -> Faults:
+def _without_nfd(cluster: ClusterView, operator: Operator) -> Findings:
     """With nodes to go by, the general check traces the chain. Others' NFD is often a release of its own."""
     has_nfd = cluster.inventory.with_job(Job.NFD_WORKER) or (
         cluster.platform and cluster.platform.own_feature_discovery
     )
-    if not (has_nfd or cluster.groups or operator.advisory):
+    if not (has_nfd or cluster.groups):
         problem = "The operator serves only nodes that Node Feature Discovery has labelled, and the input has none."
         remedy = "Add NFD. If it is installed elsewhere, say so."
-        props = "the `FeatureDiscovery` construct, or `own_feature_discovery` on the platform"
-        yield Fault(operator.source, problem, remedy, props, advisory=True)
+        props = [Prop("FeatureDiscovery", is_construct=True), Prop("own_feature_discovery", of="the platform")]
+        yield Finding("warning", operator.source, problem, remedy, props)
 
 
-def _refused_pods(cluster: ClusterView, operator: Operator) -> Faults:
+def _refused_pods(cluster: ClusterView, operator: Operator) -> Findings:
     """All its pods are privileged. With `psa.enabled` it labels the namespace itself, and it makes its own SCCs."""
     for operand in () if dig(operator.source.spec, "psa", "enabled") else operator.operands[:1]:
         platform = cluster.platform_of(operand)
@@ -136,18 +135,20 @@ def _refused_pods(cluster: ClusterView, operator: Operator) -> Faults:
             yield from refused_by_level(cluster.inventory, operand, None if exempt else platform)
 
 
-def _second_policies(cluster: ClusterView, operator: Operator) -> Faults:
+def _second_policies(cluster: ClusterView, operator: Operator) -> Findings:
     for policy in cluster.inventory.of_kind(GROUP, "ClusterPolicy")[1:]:
-        yield Fault(policy, f"The operator acts on one ClusterPolicy, and there is {operator.source} too.", "Keep one.")
+        yield Finding(
+            "error", policy, f"The operator acts on one ClusterPolicy, and there is {operator.source} too.", "Keep one."
+        )
 
 
-BY_NAME: Mapping[str, Callable[[ClusterView, Operator], Faults]] = {
-    "uncovered-node": _uninstallable,
-    "pod-security": _refused_pods,
-    "wrong-node": _wrong_nodes,
-    "missing-reference": _missing_references,
-    "idle-agent": _unselected_configs,
-    "agent-config": _unnamed_workloads,
-    "unwritten-label": _without_nfd,
-    "duplicate-object": _second_policies,
-}
+CHECKS = (
+    for_operator("uncovered-node", _uninstallable, OPERATOR),
+    for_operator("pod-security", _refused_pods, OPERATOR),
+    for_operator("wrong-node", _wrong_nodes, OPERATOR),
+    for_operator("missing-reference", _missing_references, OPERATOR),
+    for_operator("idle-agent", _unselected_configs, OPERATOR),
+    for_operator("agent-config", _unnamed_workloads, OPERATOR),
+    for_operator("unwritten-label", _without_nfd, OPERATOR),
+    for_operator("duplicate-object", _second_policies, OPERATOR),
+)

@@ -1,13 +1,14 @@
 """The facts of NVIDIA's GPU Operator, and the way to what the checks know of its custom resources."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from cdk8s_gpu.agents.nvidia_operator import sections
-from cdk8s_gpu.analysis.descriptions import CustomResource, Description, Job, Program, WrittenLabels
-from cdk8s_gpu.analysis.inventory import Inventory
+from cdk8s_gpu.analysis.descriptions import Job
+from cdk8s_gpu.analysis.finding import Prop
+from cdk8s_gpu.analysis.inventory import CustomResource, Description, Objects, Program, Workload, WrittenLabels
 from cdk8s_gpu.analysis.inventory.operators import Operator
-from cdk8s_gpu.analysis.inventory.shapes import shape_of_view
-from cdk8s_gpu.analysis.inventory.views import Toleration, Variable
+from cdk8s_gpu.analysis.shapes import shape_of_view
+from cdk8s_gpu.analysis.views import Toleration, Variable
 
 GROUP = "nvidia.com"
 PRESENT = "nvidia.com/gpu.present"
@@ -28,11 +29,11 @@ OPERATOR = Program(
 )
 
 
-def _operators(inventory: Inventory) -> Iterator[Operator]:
-    if inventory.of_kind(GROUP, "ClusterPolicy") or inventory.of_kind(GROUP, "NVIDIADriver"):
+def _operators(objects: Objects, workloads: Sequence[Workload]) -> Iterator[Operator]:
+    if objects.of_kind(GROUP, "ClusterPolicy") or objects.of_kind(GROUP, "NVIDIADriver"):
         from cdk8s_gpu.agents.nvidia_operator.prediction import GpuOperator  # Most clusters never need it.
 
-        yield GpuOperator(inventory)
+        yield GpuOperator(objects, workloads)
 
 
 _TOLERATIONS = [shape_of_view(Toleration)]
@@ -46,9 +47,15 @@ _POLICY = dict.fromkeys((*sections.SECTIONS, "psa"), _SECTION) | {
     "sandboxWorkloads": {"enabled": bool, "defaultWorkload": str},
 }
 _DRIVER = {"default": bool, "nodeSelector": {str: str}, "tolerations": _TOLERATIONS, "priorityClassName": str}
-_PROPS = {name: name for name in ("extra_tolerations", "node_pools", "FeatureDiscovery")}
-_PROPS |= {name: f"{name}=False" for name in ("driver", "plugin")}
-_PROPS |= {"configs": "plugin", "shared_gpus": "patch", "gpu_id_type": "patch", "dra": "metrics_exporter=False"}
+_PROPS: dict[str, Prop | str] = {
+    "extra_tolerations": "extra_tolerations",
+    "driver": Prop("driver", "False"),
+    "plugin": Prop("plugin", "False"),
+    "configs": "plugin",
+    "shared_gpus": "patch",
+    "gpu_id_type": "patch",
+    "dra": Prop("metrics_exporter", "False"),
+}
 AGENT = Description(
     programs=(OPERATOR,),
     namespace="gpu-operator",

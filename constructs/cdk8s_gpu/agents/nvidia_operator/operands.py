@@ -9,8 +9,7 @@ from cdk8s_gpu.agents.dcgm_exporter.settings import KUBERNETES
 from cdk8s_gpu.agents.nvidia_operator.description import DEPLOY, DRIVER_OWNER, PRESENT
 from cdk8s_gpu.agents.nvidia_operator.sections import IN_DRIVER_POD, is_on, joined
 from cdk8s_gpu.agents.nvidia_plugin.description import LABELLER, MPS_CAPABLE, MPS_DAEMON, PLUGIN
-from cdk8s_gpu.analysis.descriptions import Program
-from cdk8s_gpu.analysis.inventory import Object, Workload, dig
+from cdk8s_gpu.analysis.inventory import Object, Program, Workload, dig
 from cdk8s_gpu.model import Json
 from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.manifests import strings_at

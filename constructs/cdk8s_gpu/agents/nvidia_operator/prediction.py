@@ -1,19 +1,18 @@
 """Which labels the operator gives a node, and so which of its DaemonSets run there."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
 from cdk8s_gpu.agents.nvidia_operator import checks, operands
 from cdk8s_gpu.agents.nvidia_operator.description import DEPLOY, DRIVER_OWNER, GROUP, OPERATOR, PRESENT
 from cdk8s_gpu.agents.nvidia_operator.sections import leaves_driver_to_resources
 from cdk8s_gpu.agents.nvidia_plugin.description import LABELLER, MPS_CAPABLE
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault
 from cdk8s_gpu.analysis.descriptions import Job
-from cdk8s_gpu.analysis.inventory import Inventory, Object, Requirement, Workload, dig
-from cdk8s_gpu.analysis.inventory.annotations import annotations_of
-from cdk8s_gpu.analysis.inventory.operators import Obstacle, Operator
+from cdk8s_gpu.analysis.finding import Finding, Prop
+from cdk8s_gpu.analysis.inventory import Object, Objects, Requirement, Workload, dig
+from cdk8s_gpu.analysis.inventory.labels import MAYBE, NO, YES, Answer, Labels
+from cdk8s_gpu.analysis.inventory.operators import Operator
 from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.nodes.node import UNKNOWN
-from cdk8s_gpu.analysis.placement.labels import MAYBE, NO, YES, Answer, Labels
 from cdk8s_gpu.analysis.placement.writers import seen_by_nfd
 from cdk8s_gpu.model import listed
 from cdk8s_gpu.model.hardware import NFD_PREFIX, NODE_LABELS
@@ -35,22 +34,21 @@ class GpuOperator(Operator):
     program = OPERATOR
     triggers = tuple(_equals(key) for key in NODE_LABELS["nvidia"] if key.startswith(NFD_PREFIX))
 
-    def __init__(self, inventory: Inventory) -> None:
-        policies, drivers = (inventory.of_kind(GROUP, kind) for kind in ("ClusterPolicy", "NVIDIADriver"))
+    def __init__(self, objects: Objects, workloads: Sequence[Workload]) -> None:
+        policies, drivers = (objects.of_kind(GROUP, kind) for kind in ("ClusterPolicy", "NVIDIADriver"))
         self._policy = policies[0] if policies else None  # Of several the oldest counts, which is the first applied.
         self._spec = self._policy.spec if self._policy else {}
         self.source = self._policy or drivers[0]
-        self.advisory = not annotations_of(OPERATOR).keys() <= self.source.annotations.keys()
         by_drivers = leaves_driver_to_resources(self._spec)
         self._drivers = drivers if by_drivers or not policies else ()
-        self._has_nfd = bool(inventory.with_job(Job.NFD_WORKER))
-        controllers = (w for w in inventory.workloads if w.kind == "Deployment" and w.program is OPERATOR)
+        self._has_nfd = any(workload.job == Job.NFD_WORKER for workload in workloads)
+        controllers = (w for w in workloads if w.kind == "Deployment" and w.program is OPERATOR)
         namespace = next((controller.namespace for controller in controllers), "")
         made = [*(operands.of_policy(self._policy) if self._policy else ()), *map(operands.of_driver, self._drivers)]
         for operand in made:
             operand.namespace = namespace
         # A dump of a cluster holds the DaemonSets themselves.
-        owned = [w for w in inventory.workloads if w.kind == "DaemonSet" and w.source.metadata.get("ownerReferences")]
+        owned = [w for w in workloads if w.kind == "DaemonSet" and w.source.metadata.get("ownerReferences")]
         owners = {(dig(w.source.metadata["ownerReferences"][0], "kind"), w.name) for w in owned}
         dumped_drivers = any(kind == "NVIDIADriver" for kind, _ in owners)
         self.operands = [
@@ -91,33 +89,43 @@ class GpuOperator(Operator):
     def serves(self, labels: Labels) -> bool:
         return bool(labels.meet(_equals(PRESENT)))
 
-    def why_unwritten(self, labels: Labels, wanted: Requirement) -> Obstacle:
+    def why_unwritten(self, labels: Labels, wanted: Requirement) -> Finding:
         known = labels.known
         for key in (_ALL_OFF, wanted.key):
             if known.get(key) == "false":
                 remedy = f"Take the label {key} off these nodes, or keep this agent off them too."
-                return Obstacle(f"does not write on nodes labelled {key}=false", remedy)
+                return Finding("error", self.source, f"does not write on nodes labelled {key}=false", remedy)
         if self._runs_vms(known):
-            return Obstacle("does not write on nodes for virtual machines", f"Label the nodes {_WORKLOAD}=container.")
+            return Finding(
+                "error",
+                self.source,
+                "does not write on nodes for virtual machines",
+                f"Label the nodes {_WORKLOAD}=container.",
+            )
         if wanted.key == _MIG_MANAGER:
-            return Obstacle("writes only where a GPU can do MIG", "")
+            return Finding("error", self.source, "writes only where a GPU can do MIG", "")
         if wanted.key != DRIVER_OWNER:
-            return Obstacle("does not write", "Select on a label that it does write.")
+            return Finding("error", self.source, "does not write", "Select on a label that it does write.")
         if len(rivals := self._claimants(labels)) > 1:
             names = listed([driver.name for driver in rivals])
-            return Obstacle(f"does not write, since the NVIDIADrivers {names} all claim them", "Leave them to one.")
+            return Finding(
+                "error",
+                self.source,
+                f"does not write, since the NVIDIADrivers {names} all claim them",
+                "Leave them to one.",
+            )
         if rivals:
-            return Obstacle(f"sets to {rivals[0].name} here", "")
+            return Finding("error", self.source, f"sets to {rivals[0].name} here", "")
         remedy = "Give an NVIDIADriver a nodeSelector that matches these nodes, or make one the default."
-        return Obstacle("does not write, since no NVIDIADriver selects these nodes", remedy)
+        return Finding("error", self.source, "does not write, since no NVIDIADriver selects these nodes", remedy)
 
-    def why_withheld(self, labels: Labels, node: Node, nfd_runs: bool) -> Obstacle | None:
+    def why_withheld(self, labels: Labels, node: Node, nfd_runs: bool) -> Finding | None:
         missing = [key for key in checks.SYSTEM_LABELS if not labels.meet(Requirement(key, "Exists"))]
         if nfd_runs or not missing or self._is_shortened(node):
             return None
         reason = f"is not made, since the operator fails on a GPU node without {listed(missing)}"
         remedy = "Run NFD's worker on these nodes: a PCI label that is set by hand is not enough."
-        return Obstacle(reason, remedy, "the `FeatureDiscovery` construct")
+        return Finding("error", self.source, reason, remedy, [Prop("FeatureDiscovery", is_construct=True)])
 
     def opt_out(self, operand: Workload, labels: Mapping[str, str]) -> str:
         own = (key for key in operand.pod.get("nodeSelector", {}) if key.startswith(DEPLOY))
@@ -126,9 +134,6 @@ class GpuOperator(Operator):
         if self._runs_vms(labels):
             return f"{_WORKLOAD}={self._workload_type(labels)}"
         return f"{declined[-1]}={labels[declined[-1]]}" if declined else ""
-
-    def faults(self, check: str, cluster: ClusterView) -> Iterable[Fault]:
-        return checks.BY_NAME[check](cluster, self) if check in checks.BY_NAME else ()
 
     def _is_shortened(self, node: Node) -> bool:
         """A listed node with the operator's labels and none of NFD's has had those cut from the listing."""

@@ -7,8 +7,9 @@ from typing import Any
 from cdk8s_gpu.agents.nvidia_plugin import checks, reading, settings
 from cdk8s_gpu.agents.nvidia_plugin.reading import KEYS, PLACES, UNSEEN
 from cdk8s_gpu.agents.nvidia_plugin.settings import CHOICES, SHARING, SINCE, Conflict
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults
+from cdk8s_gpu.analysis.checks.base import ClusterView
 from cdk8s_gpu.analysis.checks.shared_nodes import reached
+from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.inventory.command_line import is_shell
 from cdk8s_gpu.analysis.placement.configs import parse_config
@@ -17,7 +18,7 @@ from cdk8s_gpu.model import Version, listed, shown
 _PROP = re.compile(rf"(?<![\w.'/-])({'|'.join(KEYS)})\b")
 
 
-def bad_settings(pinned: Version, cluster: ClusterView, workload: Workload) -> Faults:
+def bad_settings(pinned: Version, cluster: ClusterView, workload: Workload) -> Findings:
     container, overrides = workload.agent_container, reading.overrides(workload)
     if "envFrom" in container or workload.agent_arguments() is None:
         return
@@ -41,12 +42,14 @@ def bad_settings(pinned: Version, cluster: ClusterView, workload: Workload) -> F
             yield _fault(workload, "its settings", Conflict(idle), sure)
 
 
-def _fault(workload: Workload, place: str, conflict: Conflict, sure: bool) -> Fault:
+def _fault(workload: Workload, place: str, conflict: Conflict, sure: bool) -> Finding:
     """The conflict's text has the props' names, so upstream's are put in their place."""
     text = conflict.text.replace("imex_channel=True", "0 to imex_channel")
     problem, _, remedy = _PROP.sub(lambda found: KEYS[found[1]], text).rpartition(". ")
     outcome = " The plugin exits on that." if conflict.exits else ""
-    return Fault(workload, f"In {place}: {problem}.{outcome}", remedy, advisory=not (conflict.exits and sure))
+    return Finding(
+        "error" if (conflict.exits and sure) else "warning", workload, f"In {place}: {problem}.{outcome}", remedy
+    )
 
 
 def _is_used(cluster: ClusterView, workload: Workload, name: str, texts: Mapping[str, str]) -> bool:

@@ -8,10 +8,21 @@ from cdk8s_gpu.agents.efa_plugin.nodes import EFA
 from cdk8s_gpu.agents.nvidia_plugin import checks, config_faults, driver_root, reading
 from cdk8s_gpu.agents.nvidia_plugin.labellers import second_labellers
 from cdk8s_gpu.agents.nvidia_plugin.resources import resources
-from cdk8s_gpu.analysis.checks.base import ClusterView
+from cdk8s_gpu.analysis.checks.agent_version import FaultyReleases
+from cdk8s_gpu.analysis.checks.base import ClusterView, for_programs
 from cdk8s_gpu.analysis.checks.shared_nodes import reached
-from cdk8s_gpu.analysis.descriptions import Description, FaultyReleases, Job, Presence, Program, Right, WrittenLabels
-from cdk8s_gpu.analysis.inventory import Container, Inventory, Workload, env_value, flag
+from cdk8s_gpu.analysis.descriptions import Job, Presence, Right
+from cdk8s_gpu.analysis.finding import Prop
+from cdk8s_gpu.analysis.inventory import (
+    Container,
+    Description,
+    Objects,
+    Program,
+    Workload,
+    WrittenLabels,
+    env_value,
+    flag,
+)
 from cdk8s_gpu.analysis.inventory.catalogue import image_path
 from cdk8s_gpu.model import Version, tag_of
 from cdk8s_gpu.model.hardware import EFA_RESOURCE, RESOURCES
@@ -49,14 +60,14 @@ def _is_mirrored_plugin(container: Container) -> bool:
     )
 
 
-def _sharing_labels(inventory: Inventory, workload: Workload, labels: Mapping[str, str]) -> dict[str, str]:
-    strategy = checks.sharing_strategy(inventory, workload, labels)
+def _sharing_labels(objects: Objects, workload: Workload, labels: Mapping[str, str]) -> dict[str, str]:
+    strategy = checks.sharing_strategy(objects, workload, labels)
     capable = str(strategy == "mps").lower()
     return {"nvidia.com/gpu.sharing-strategy": strategy, MPS_CAPABLE: capable} if strategy else {}
 
 
-def _without_mps(inventory: Inventory, workload: Workload, labels: Mapping[str, str]) -> str:
-    asked_for = checks.sharing_strategy(inventory, workload, labels) == "mps"
+def _without_mps(objects: Objects, workload: Workload, labels: Mapping[str, str]) -> str:
+    asked_for = checks.sharing_strategy(objects, workload, labels) == "mps"
     return "" if asked_for else "no config in the input asks for MPS here"
 
 
@@ -72,26 +83,25 @@ def _takes_efa_devices(cluster: ClusterView, workload: Workload) -> bool:
     return has_efa and reading.turns_on_mofed_unasked(cluster.inventory, workload)
 
 
-def _rights(inventory: Inventory, workload: Workload) -> tuple[Right, ...]:
+def _rights(objects: Objects, workload: Workload) -> tuple[Right, ...]:
     return CHOOSE_CONFIG if checks.config_manager(workload) else ()
 
 
-def _labellers_rights(inventory: Inventory, workload: Workload) -> tuple[Right, ...]:
+def _labellers_rights(objects: Objects, workload: Workload) -> tuple[Right, ...]:
     """It writes a NodeFeature by default from v0.19.0, and otherwise a file for NFD's worker."""
     chosen = flag(workload.agent_arguments() or (), "use-node-feature-api")
     if chosen is None:
         chosen = env_value(workload.agent_container, "GFD_USE_NODE_FEATURE_API") or None
     uses_api = workload.agent_version() >= (0, 19) if chosen is None else chosen.lower() not in ("false", "0")
-    return (*_rights(inventory, workload), *(WRITE_FEATURES if uses_api else ()))
+    return (*_rights(objects, workload), *(WRITE_FEATURES if uses_api else ()))
 
 
-_CHECKS = {"missing-reference": checks.missing_configs}
 _MOFED_BY_DEFAULT = FaultyReleases(
     (0, 19, 0),
     (0, 19, 3),
     "MOFED is on by default, so GPU pods get every EFA device of their node, which EFA's plugin also hands out",
     "set MOFED_ENABLED to false",
-    "`image`, or `mofed=False`",
+    ["image", Prop("mofed", "False")],
     _takes_efa_devices,
 )
 _program = functools.partial(
@@ -100,7 +110,6 @@ _program = functools.partial(
     image=f"{REPOSITORY}:{tag_of(VERSION)}",
     config_label=checks.config_label,
     rights=_rights,
-    checks=_CHECKS,
 )
 PLUGIN = _program(
     title="NVIDIA plugin",
@@ -109,15 +118,8 @@ PLUGIN = _program(
     resources=resources,
     executable="nvidia-device-plugin",
     image_names=("nvidia-device-plugin", "nvidia-k8s-device-plugin"),
-    telltale=_is_mirrored_plugin,
-    faulty_releases=(_MOFED_BY_DEFAULT,),
+    recognises=_is_mirrored_plugin,
     settings_since=reading.settings_since,
-    checks={
-        **_CHECKS,
-        "wrong-node": driver_root.empty_root,
-        "idle-agent": checks.unselected_configs,
-        "agent-config": functools.partial(config_faults.bad_settings, VERSION),
-    },
 )
 LABELLER = _program(
     title="GPU Feature Discovery",
@@ -126,7 +128,6 @@ LABELLER = _program(
     executable="gpu-feature-discovery",
     image_names=("gpu-feature-discovery",),
     rights=_labellers_rights,
-    checks={**_CHECKS, "second-agent": second_labellers},
     writes=WrittenLabels(
         keys=(*(f"nvidia.com/{key}" for key in _LABELS), MPS_CAPABLE),
         prefixes=tuple(f"nvidia.com/{prefix}" for prefix in _PREFIXES),
@@ -145,3 +146,12 @@ MPS_DAEMON = _program(
     idle_reason=_without_mps,
 )
 AGENT = Description(programs=(PLUGIN, LABELLER, MPS_DAEMON))
+
+CHECKS = (
+    for_programs("missing-reference", checks.missing_configs, *AGENT.programs),
+    for_programs("wrong-node", driver_root.empty_root, PLUGIN),
+    for_programs("idle-agent", checks.unselected_configs, PLUGIN),
+    for_programs("agent-config", functools.partial(config_faults.bad_settings, VERSION), PLUGIN),
+    for_programs("second-agent", second_labellers, LABELLER),
+    _MOFED_BY_DEFAULT.of(PLUGIN),
+)

@@ -2,8 +2,9 @@
 
 import posixpath
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, name_nodes
+from cdk8s_gpu.analysis.checks.base import ClusterView, name_nodes
 from cdk8s_gpu.analysis.checks.shared_nodes import reached
+from cdk8s_gpu.analysis.finding import Finding, Findings, Prop
 from cdk8s_gpu.analysis.inventory import Workload, dig, env_value
 from cdk8s_gpu.analysis.placement import Answer, Group
 from cdk8s_gpu.model import Json
@@ -13,7 +14,7 @@ OWN_AGENT = (
     "Set NVIDIA_DRIVER_ROOT and its volumes to the root of those nodes' own driver, usually /. "
     "If other nodes have the operator's, give each kind a DaemonSet of its own."
 )
-OWN_AGENT_PROPS = '`driver=DriverLayout("/")`, with `name` and `pools`, and `except_pools` on the other'
+OWN_AGENT_PROPS = (Prop("driver", 'DriverLayout("/")'), "name", "pools", "except_pools")
 
 _DEPLOY = "nvidia.com/gpu.deploy."
 
@@ -37,13 +38,13 @@ def installed_root(cluster: ClusterView, group: Group) -> str:
     return _operators_root(cluster) if runs and not _why_not_installed(cluster, group) else ""
 
 
-def empty_root(cluster: ClusterView, workload: Workload) -> Faults:
+def empty_root(cluster: ClusterView, workload: Workload) -> Findings:
     by_reason: dict[str, list[Group]] = {}
     for group in reached(cluster, workload):
         if reason := why_empty(cluster, root_of(workload), group):
             by_reason.setdefault(reason, []).append(group)
     for reason, groups in by_reason.items():
-        yield Fault(workload, f"On {name_nodes(groups)} it {reason}.", OWN_AGENT, OWN_AGENT_PROPS)
+        yield Finding("warning", workload, f"On {name_nodes(groups)} it {reason}.", OWN_AGENT, OWN_AGENT_PROPS)
 
 
 def _policy(cluster: ClusterView) -> Json:

@@ -5,7 +5,7 @@ from typing import Any
 
 from cdk8s_gpu.agents.nvidia_plugin import checks
 from cdk8s_gpu.agents.nvidia_plugin.settings import SETTINGS, SHARING, SINCE
-from cdk8s_gpu.analysis.inventory import Inventory, Workload, dig, env_value, flag
+from cdk8s_gpu.analysis.inventory import Objects, Workload, dig, env_value, flag
 from cdk8s_gpu.analysis.placement.configs import parse_config
 from cdk8s_gpu.model import Version
 
@@ -31,13 +31,13 @@ def overrides(workload: Workload) -> dict[str, str]:
     return found
 
 
-def config_texts(inventory: Inventory, workload: Workload) -> dict[str, str] | None:
+def config_texts(objects: Objects, workload: Workload) -> dict[str, str] | None:
     """Each config file that the plugin may get, by name. None if it has one that is not in the input."""
     if manager := checks.config_manager(workload):
-        return checks.named_configs(inventory, workload, manager) or None
+        return checks.named_configs(objects, workload, manager) or None
     if not (path := checks.config_path(workload)):
         return {}
-    text = inventory.mounted(workload, workload.agent_container).files.get(path)
+    text = objects.mounted(workload, workload.agent_container).files.get(path)
     return None if text is None else {path.rpartition("/")[2]: text}
 
 
@@ -47,18 +47,18 @@ def in_file(text: str) -> dict[str, Any]:
     return {name: value for name, key in KEYS.items() if (value := dig(config, *key.split("."))) is not None}
 
 
-def settings_since(inventory: Inventory, workload: Workload) -> Mapping[str, Version]:
+def settings_since(objects: Objects, workload: Workload) -> Mapping[str, Version]:
     if workload.agent_version() >= max(SINCE.values()):
         return {}
-    texts = (config_texts(inventory, workload) or {}).values()
+    texts = (config_texts(objects, workload) or {}).values()
     used = {KEYS[name]: name for text in texts for name, value in in_file(text).items() if value}
     used |= {PLACES[name][0]: name for name, value in overrides(workload).items() if value != "false"}
     return {spelling: SINCE[name] for spelling, name in used.items() if name in SINCE}
 
 
-def turns_on_mofed_unasked(inventory: Inventory, workload: Workload) -> bool:
+def turns_on_mofed_unasked(objects: Objects, workload: Workload) -> bool:
     """Whether some node is left with the release's default for that setting."""
-    texts = config_texts(inventory, workload)
+    texts = config_texts(objects, workload)
     if texts is None or "mofed" in overrides(workload):
         return False
     return not texts or any("mofed" not in in_file(text) for text in texts.values())

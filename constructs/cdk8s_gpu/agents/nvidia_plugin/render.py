@@ -14,7 +14,8 @@ from cdk8s_gpu.agents.nvidia_plugin.description import (
 )
 from cdk8s_gpu.agents.nvidia_plugin.props import NvidiaPlugin, effective_configs, list_strategies, uses_cdi
 from cdk8s_gpu.agents.nvidia_plugin.settings import IDLE_HOOK_PATH, SETTINGS
-from cdk8s_gpu.analysis.descriptions import Program, Right
+from cdk8s_gpu.analysis.descriptions import Right
+from cdk8s_gpu.analysis.inventory import Program
 from cdk8s_gpu.model import ConfigError, Json
 from cdk8s_gpu.model.hardware import NFD_PREFIX
 from cdk8s_gpu.model.props import given, pick

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from cdk8s_gpu.agents.nvidia_plugin.checks import nvidia_config
 from cdk8s_gpu.analysis.descriptions import Resource
-from cdk8s_gpu.analysis.inventory import Inventory, Workload, dig, env_value, flag
+from cdk8s_gpu.analysis.inventory import Objects, Workload, dig, env_value, flag
 from cdk8s_gpu.model import Json
 from cdk8s_gpu.model.hardware import RESOURCES
 
@@ -13,8 +13,8 @@ _SHARING = {"mps": "MPS", "timeSlicing": "time-sliced"}
 """With both in a config, the first wins."""
 
 
-def resources(inventory: Inventory, workload: Workload, labels: Mapping[str, str]) -> list[Resource] | None:
-    config = nvidia_config(inventory, workload, labels)
+def resources(objects: Objects, workload: Workload, labels: Mapping[str, str]) -> list[Resource] | None:
+    config = nvidia_config(objects, workload, labels)
     if config is None:
         return None
     container = workload.agent_container

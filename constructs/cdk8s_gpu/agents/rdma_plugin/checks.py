@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults
+from cdk8s_gpu.analysis.checks.base import ClusterView
 from cdk8s_gpu.analysis.checks.coverage import uncovered
 from cdk8s_gpu.analysis.checks.missing_reference import missing_file
 from cdk8s_gpu.analysis.descriptions import Resource
-from cdk8s_gpu.analysis.inventory import Inventory, Workload, flag
+from cdk8s_gpu.analysis.finding import Finding, Findings
+from cdk8s_gpu.analysis.inventory import Objects, Workload, flag
 from cdk8s_gpu.analysis.placement import Answer
 from cdk8s_gpu.model import Json, shown
 from cdk8s_gpu.model.hardware import NFD_PREFIX
@@ -21,13 +22,13 @@ SELECTORS = ("vendors", "deviceIDs", "drivers", "ifNames", "linkTypes")
 _RETIRED = f"{NFD_PREFIX}custom-rdma."
 
 
-def resources_of(inventory: Inventory, workload: Workload) -> tuple[str, ...]:
-    return tuple(resource.name for resource in offered(inventory, workload, {}) or ())
+def resources_of(objects: Objects, workload: Workload) -> tuple[str, ...]:
+    return tuple(resource.name for resource in offered(objects, workload, {}) or ())
 
 
-def offered(inventory: Inventory, workload: Workload, labels: Mapping[str, str]) -> list[Resource] | None:
+def offered(objects: Objects, workload: Workload, labels: Mapping[str, str]) -> list[Resource] | None:
     """It is None if the config is not in the input, or is one on which the plugin exits."""
-    text = _config_text(inventory, workload)
+    text = _config_text(objects, workload)
     if text is None or next(_mistakes(text), ""):
         return None
     return [_resource(entry) for entry in _parse(text)["configlist"]] or None
@@ -38,19 +39,21 @@ def _resource(entry: Json) -> Resource:
     return Resource(name, replicas=entry.get("rdmahcamax", 0), sharing="shared")
 
 
-def fatal_config(cluster: ClusterView, workload: Workload) -> Faults:
+def fatal_config(cluster: ClusterView, workload: Workload) -> Findings:
     text = _config_text(cluster.inventory, workload)
     if text is None:
         missing = missing_file(
             cluster.inventory, workload, "Its config's path", workload.agent_container, _path(workload)
         )
-        yield from (fault._replace(advisory=workload.advisory) for fault in missing)
+        yield from missing
         return
     for mistake in _mistakes(text):
-        yield Fault(workload, f"The RDMA plugin exits on its config: {mistake}.", "Correct config.json.", "`resources`")
+        yield Finding(
+            "error", workload, f"The RDMA plugin exits on its config: {mistake}.", "Correct config.json.", ["resources"]
+        )
 
 
-def retired_label(cluster: ClusterView, workload: Workload) -> Faults:
+def retired_label(cluster: ClusterView, workload: Workload) -> Findings:
     """The plugin's README advises a label that looks like one of a custom rule, so placement is in doubt about it."""
     retired = [
         [part for part in term if part.key.startswith(_RETIRED) and not part.met_by(None)] for term in workload.terms
@@ -63,7 +66,7 @@ def retired_label(cluster: ClusterView, workload: Workload) -> Faults:
     ):
         return
     problem = f"It needs the label {retired[0][0].key}, which NFD has not written since v0.10."
-    yield Fault(workload, problem, f"Select on {NFD_PREFIX}rdma.capable.", "`node_selector`", advisory=True)
+    yield Finding("warning", workload, problem, f"Select on {NFD_PREFIX}rdma.capable.", ["node_selector"])
 
 
 def _path(workload: Workload) -> str:
@@ -73,8 +76,8 @@ def _path(workload: Workload) -> str:
     )
 
 
-def _config_text(inventory: Inventory, workload: Workload) -> str | None:
-    return inventory.mounted(workload, workload.agent_container).files.get(_path(workload))
+def _config_text(objects: Objects, workload: Workload) -> str | None:
+    return objects.mounted(workload, workload.agent_container).files.get(_path(workload))
 
 
 def _parse(text: str) -> Any:

@@ -1,7 +1,9 @@
 """The facts of the RDMA shared device plugin."""
 
 from cdk8s_gpu.agents.rdma_plugin import checks
-from cdk8s_gpu.analysis.descriptions import Description, Device, Job, Presence, Program
+from cdk8s_gpu.analysis.checks.base import for_programs
+from cdk8s_gpu.analysis.descriptions import Device, Job, Presence
+from cdk8s_gpu.analysis.inventory import Description, Program
 from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.placement.writers import seen_by_nfd
 from cdk8s_gpu.model.hardware import NFD_PREFIX
@@ -33,7 +35,10 @@ PLUGIN = Program(
     resources=checks.offered,
     image="nvcr.io/nvidia/mellanox/k8s-rdma-shared-dev-plugin:network-operator-v26.4.1",
     image_names=("k8s-rdma-shared-dev-plugin",),
-    advisory=True,
-    checks={"agent-config": checks.fatal_config, "unwritten-label": checks.retired_label},
 )
 AGENT = Description(programs=(PLUGIN,))
+
+CHECKS = (
+    for_programs("agent-config", checks.fatal_config, PLUGIN),
+    for_programs("unwritten-label", checks.retired_label, PLUGIN),
+)

@@ -2,12 +2,14 @@
 
 import dataclasses
 import importlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from cdk8s_gpu.analysis.checks.base import Check, ClusterView, Finding
-from cdk8s_gpu.analysis.checks.detected import without_detected_presets, without_hindrances
+from cdk8s_gpu.analysis.checks.base import AgentCheck, Check, ClusterView, KnownAgents
+from cdk8s_gpu.analysis.finding import SEVERITIES, Finding, Prop, as_prop
+from cdk8s_gpu.analysis.inventory import Object, Workload
+from cdk8s_gpu.model.manifests import WAIVER_PREFIX
 
-__all__ = ["CHECKS", "Check", "ClusterView", "Finding", "check_cluster"]
+__all__ = ["CHECKS", "Check", "ClusterView", "Finding", "KnownAgents", "check_cluster"]
 
 _MODULES = (
     *("grpc_probe", "probe_port"),
@@ -17,28 +19,55 @@ _MODULES = (
     *("missing_reference", "selector_overlap", "duplicate_object", "invalid_pod", "deprecated_field"),
     "unread_input",
 )
-"""In the order of the manual."""
+"""The checks' modules, in the order of the manual."""
 
 _CHECKS = (importlib.import_module(f"{__name__}.{name}").check for name in _MODULES)
 CHECKS: Mapping[str, Check] = {check.name: check for check in _CHECKS}
 
 
-def check_cluster(cluster: ClusterView) -> list[Finding]:
-    """Every finding that no annotation waives, errors first, then in the order of their objects."""
-    findings = dict.fromkeys(finding for check in CHECKS.values() for finding in check.findings(cluster))
-    if any(found.severity == "error" for found in findings) and (plain := _as_earlier_releases_saw(cluster)):
-        errors = {(found.check, found.identity) for found in check_cluster(plain) if found.severity == "error"}
-        findings = dict.fromkeys(
-            found if (found.check, found.identity) in errors else dataclasses.replace(found, severity="warning")
-            for found in findings
-        )
+def check_cluster(cluster: ClusterView, agent_checks: Sequence[AgentCheck]) -> list[Finding]:
+    """Returns every finding that no annotation waives: the gravest first, then in the order of their objects."""
+    findings: dict[Finding, None] = {}
+    for name, check in CHECKS.items():
+        for run in (check.run, *(added.run for added in agent_checks if added.name == name)):
+            for found in run(cluster):
+                found = dataclasses.replace(found, check=name)
+                if not found.waived_by(_waivers(found)):
+                    findings[_for_report(cluster, found)] = None
     order = {str(obj): index for index, obj in enumerate(cluster.inventory.objects)} if findings else {}
-    return sorted(findings, key=lambda found: (found.severity, order.get(found.object, 0), bool(found.cause)))
+    return sorted(findings, key=lambda one: (SEVERITIES.index(one.severity), order.get(one.object, 0), bool(one.cause)))
 
 
-def _as_earlier_releases_saw(cluster: ClusterView) -> ClusterView | None:
-    """The cluster with one thing less that they did not know of. It is None if there is no such thing."""
-    inventory = cluster.inventory.without_advisory_operators()
-    if inventory:
-        return cluster.with_inventory(inventory)
-    return without_detected_presets(cluster) or without_hindrances(cluster)
+def _waivers(finding: Finding) -> set[str]:
+    """Returns the names of the checks that annotations waive on any object that has a part in the finding."""
+    names = set()
+    for party in (finding.subject, *finding.others):
+        obj = party.source if isinstance(party, Workload) else party
+        if isinstance(obj, Object):
+            names |= {key.removeprefix(WAIVER_PREFIX) for key in obj.annotations if key.startswith(WAIVER_PREFIX)}
+    return names
+
+
+def _for_report(cluster: ClusterView, finding: Finding) -> Finding:
+    """Returns the finding with places for objects, and with only those props that the user's app has."""
+    props = []
+    for prop in map(as_prop, finding.props):
+        if usable := _subjects_prop(cluster, finding, prop) if prop.is_subjects else prop:
+            props.append(usable)
+    return dataclasses.replace(finding, subject=finding.subject.place, props=props, others=(), changes=None)
+
+
+def _subjects_prop(cluster: ClusterView, finding: Finding, prop: Prop) -> Prop | None:
+    """Returns the prop as the construct has it which made the object that must change, or None if there is none."""
+    target = finding.changes or finding.subject
+    has_pods = isinstance(target, Workload) or (isinstance(target, Object) and target.is_custom)
+    if has_pods and cluster.rendered is not None and str(target.place) not in cluster.rendered:
+        return None
+    if not isinstance(target, Workload):
+        return prop
+    if target.by_operator:
+        of_operator = cluster.inventory.catalogue.custom_resources[target.source.group, target.source.kind].props
+        return as_prop(of_operator[prop.name]) if prop.name in of_operator else None
+    if finding.changes and target.program and target.program.prop:
+        return prop._replace(of=target.program.title)
+    return prop

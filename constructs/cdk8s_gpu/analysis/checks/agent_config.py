@@ -1,7 +1,8 @@
 """Settings on which an agent exits. Each agent's own are in its folder."""
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define
+from cdk8s_gpu.analysis.checks.base import ClusterView, define
 from cdk8s_gpu.analysis.checks.injection import refused_injection
+from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import dig
 
 
@@ -11,7 +12,7 @@ from cdk8s_gpu.analysis.inventory import dig
     finds="settings on which the agent exits",
     remedy="Correct the setting that the finding names.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """What an agent's props refuse is looked for in its flags, variables and config files: MPS with MIG or without its
     root directory, an unknown strategy, a flag that this release of NFD lacks, a health check's time-out above the
     monitor's. It is an error where the agent's source shows that it exits. It is a warning where the agent would ignore
@@ -26,4 +27,4 @@ def check(cluster: ClusterView) -> Faults:
         strategy = workload.source.spec.get("updateStrategy", {})
         if strategy.get("type") != "OnDelete" and dig(strategy, "rollingUpdate", "maxSurge") not in (None, 0, "0%"):
             problem = "With maxSurge, an update starts a second plugin on a node, and both need the same socket."
-            yield Fault(workload, problem, "Use maxUnavailable, or OnDelete.", "`update_strategy`", advisory=True)
+            yield Finding("warning", workload, problem, "Use maxUnavailable, or OnDelete.", ["update_strategy"])

@@ -1,6 +1,7 @@
 """Node agents that are first in line for eviction."""
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define
+from cdk8s_gpu.analysis.checks.base import ClusterView, define
+from cdk8s_gpu.analysis.finding import Finding, Findings
 
 
 @define(
@@ -9,7 +10,7 @@ from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define
     finds="a DaemonSet that would run at priority 0",
     remedy="Set `priorityClassName: system-node-critical`.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """Every DaemonSet counts as a node agent. At priority 0 it is evicted when its node is short of disk or memory,
     which is when a health agent is needed most. A default PriorityClass in the input silences the check.
     """
@@ -19,4 +20,6 @@ def check(cluster: ClusterView) -> Faults:
     for workload in cluster.inventory.workloads:
         if workload.kind == "DaemonSet" and not workload.pod.get("priorityClassName"):
             problem = "It has no priority class, so it can be evicted under node pressure, or kept off a full node."
-            yield Fault(workload, problem, "Set priorityClassName to system-node-critical.", "`priority_class_name`")
+            yield Finding(
+                "warning", workload, problem, "Set priorityClassName to system-node-critical.", ["priority_class_name"]
+            )

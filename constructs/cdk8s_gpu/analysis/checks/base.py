@@ -1,62 +1,17 @@
-"""What a check is, what it is given, and what it reports."""
+"""What a check is, what it is given, and how an agent's folder adds to one."""
 
-import copy
 import inspect
-import re
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from cdk8s_gpu.analysis.inventory import Inventory, Object, Workload
+from cdk8s_gpu.analysis.finding import Finding, Findings
+from cdk8s_gpu.analysis.inventory import Catalogue, Description, Inventory, Object, Program, Workload
+from cdk8s_gpu.analysis.inventory.operators import Operator
 from cdk8s_gpu.analysis.nodes import Node, node_names
 from cdk8s_gpu.analysis.placement import Group, Placement
 from cdk8s_gpu.model import Version, listed
-from cdk8s_gpu.model.manifests import WAIVER_PREFIX
 from cdk8s_gpu.model.platform import Platform
-
-Severity = Literal["error", "warning"]
-
-
-@dataclass(frozen=True)
-class Finding:
-    check: str
-    severity: Severity
-    object: str
-    """Such as `DaemonSet kube-system/agent`."""
-    problem: str
-    remedy: str
-    props: str
-    """The props that carry the remedy out, as Markdown. It never holds text from the input."""
-    identity: tuple[str, str, str]
-    """The object's kind, namespace and name. The namespace is empty if it has none."""
-    file: str | None = None
-    line: int | None = None
-    cause: str = ""
-    """The check whose finding this one follows from, if any. Waiving that one waives this too."""
-
-    @property
-    def full_remedy(self) -> str:
-        return with_props(self.remedy, self.props)
-
-    def waived_by(self, names: Container[str]) -> bool:
-        return self.check in names or (bool(self.cause) and self.cause in names)
-
-
-class Fault(NamedTuple):
-    """A finding as its check states it. A waiver on the subject, or on any of the others, silences it."""
-
-    subject: Object | Workload
-    problem: str
-    remedy: str
-    props: str = ""
-    others: Sequence[Object | Workload] = ()
-    cause: str = ""
-    advisory: bool = False
-    """Makes it a warning whatever the check's severity, because earlier releases passed such input."""
-    changes: Workload | None = None
-    """The workload that the remedy changes, if that is not the subject."""
-    cluster_props: str = ""
-    """What carries the remedy out in any app, whoever made the subject: the cluster's props, or a construct to add."""
 
 
 class ClusterView:
@@ -69,7 +24,6 @@ class ClusterView:
         platform: Platform | None = None,
         kubernetes: Version | None = None,
         workload_platforms: Mapping[tuple[str, str], Platform] | None = None,
-        platform_detected: bool = False,
         *,
         from_cluster: bool = False,
         rendered: Container[str] | None = None,
@@ -78,8 +32,6 @@ class ClusterView:
         """Whether this is all of a `GpuCluster`: in synthesis, or with its `cluster.facts`."""
         self.inventory = inventory
         self.platform = platform
-        self.platform_detected = platform_detected
-        """Whether the platform was inferred from the nodes, and not named by the user."""
         self.kubernetes = kubernetes
         self.rendered = rendered
         """The workloads and operators' resources that constructs of this library rendered, if that is known."""
@@ -87,97 +39,90 @@ class ClusterView:
         self.placement = Placement(inventory, nodes, platform, list(self._workload_platforms.values()))
         self.groups = self.placement.groups
 
-    def with_inventory(self, inventory: Inventory) -> "ClusterView":
-        other = copy.copy(self)
-        other.inventory = inventory
-        other.placement = Placement(
-            inventory, self.placement.nodes, self.platform, [*self._workload_platforms.values()]
-        )
-        other.groups = other.placement.groups
-        return other
-
     def platform_of(self, workload: Workload, group: Group | None = None) -> Platform | None:
-        """The node's platform if it has one of its own, else the workload's, else the cluster's."""
+        """Returns the nodes' platform if they have one of their own, else the workload's, else the cluster's."""
         of_workload = self._workload_platforms.get((workload.namespace, workload.name), self.platform)
         if workload.by_operator:
             of_workload = self._workload_platforms.get((workload.source.namespace, workload.source.name), of_workload)
         return (group.node.platform if group else None) or of_workload
 
-    def has_props(self, party: Object | Workload) -> bool:
-        """False for a workload, or an operator's resource, that is known to be the user's own."""
-        obj = party.source if isinstance(party, Workload) else party
-        return self.rendered is None or not (isinstance(party, Workload) or obj.custom) or str(obj) in self.rendered
 
-
-Faults = Iterator[Fault]
-_Run = Callable[[ClusterView], Iterable[Fault]]
+_Run = Callable[[ClusterView], Iterable[Finding]]
 
 
 @dataclass(frozen=True)
 class Check:
+    """A named search for one kind of problem. Its findings are reported and waived under that name."""
+
     name: str
-    severity: Severity
+    usually: str
+    """The severity of most of its findings, for the manual. Each finding sets its own."""
     finds: str
     remedy: str
-    """In general. Each finding has a remedy of its own."""
+    """The remedy in general, for the manual. Each finding has its own."""
     run: _Run
 
     @property
     def details(self) -> str:
         return inspect.getdoc(self.run) or ""
 
-    def findings(self, cluster: ClusterView) -> Iterator[Finding]:
-        for fault in self._faults(cluster):
-            parties = (fault.subject, *fault.others)
-            about, *rest = (party.source if isinstance(party, Workload) else party for party in parties)
-            severity = "warning" if fault.advisory else self.severity
-            props = "; ".join(filter(None, (_props(cluster, fault), fault.cluster_props)))
-            wording, identity = (fault.problem, fault.remedy, props), (about.kind, about.namespace, about.name)
-            found = Finding(self.name, severity, str(about), *wording, identity, about.file, about.line, fault.cause)
-            keys = (key for obj in (about, *rest) for key in obj.annotations if key.startswith(WAIVER_PREFIX))
-            if not found.waived_by({key.removeprefix(WAIVER_PREFIX) for key in keys}):
-                yield found
 
-    def _faults(self, cluster: ClusterView) -> Iterator[Fault]:
-        """The general faults, then those that agents look for in their own workloads."""
-        yield from self.run(cluster)
+def define(name: str, usually: str, *, finds: str, remedy: str) -> Callable[[_Run], Check]:
+    """Makes a check of a function. Its docstring completes the check's entry in the manual."""
+    return lambda run: Check(name, usually, finds, remedy, run)
+
+
+class AgentCheck(NamedTuple):
+    """What an agent's folder adds to the check of this name. The folder lists these as `CHECKS` in its checks.py."""
+
+    name: str
+    run: _Run
+
+
+def for_programs(
+    name: str, find: Callable[[ClusterView, Workload], Iterable[Finding]], *programs: Program
+) -> AgentCheck:
+    """Adds to a check what `find` reports of each workload in the input that runs one of the programs."""
+
+    def run(cluster: ClusterView) -> Findings:
         for workload in cluster.inventory.workloads:
-            if workload.program and self.name in workload.program.checks:
-                yield from workload.program.checks[self.name](cluster, workload)
+            if any(map(workload.runs, programs)):
+                yield from find(cluster, workload)
+
+    return AgentCheck(name, run)
+
+
+def for_kind(name: str, find: Callable[[ClusterView, Object], Iterable[Finding]], group: str, kind: str) -> AgentCheck:
+    """Adds to a check what `find` reports of each object of this kind."""
+
+    def run(cluster: ClusterView) -> Findings:
+        for obj in cluster.inventory.of_kind(group, kind):
+            yield from find(cluster, obj)
+
+    return AgentCheck(name, run)
+
+
+def for_operator(name: str, find: Callable[[ClusterView, Operator], Iterable[Finding]], program: Program) -> AgentCheck:
+    """Adds to a check what `find` reports of the operator whose controller is `program`."""
+
+    def run(cluster: ClusterView) -> Findings:
         for operator in cluster.inventory.operators:
-            yield from operator.faults(self.name, cluster)
-        for key, custom in cluster.inventory.catalogue.custom_resources.items():
-            for obj in cluster.inventory.of_kind(*key) if self.name in custom.checks else ():
-                yield from custom.checks[self.name](cluster, obj)
+            if operator.program is program:
+                yield from find(cluster, operator)
+
+    return AgentCheck(name, run)
 
 
-def _props(cluster: ClusterView, fault: Fault) -> str:
-    """Those of the fault's props that the object which must change really has."""
-    target = fault.changes or fault.subject
-    if not (fault.props and cluster.has_props(target)):
-        return ""
-    if isinstance(target, Workload) and target.by_operator and (custom := target.source.custom):
-        names = dict.fromkeys(custom.props[name] for name in re.findall(r"`(\w+)", fault.props) if name in custom.props)
-        return listed([f"`{name}`" for name in names], "or")
-    owner = fault.changes.program if fault.changes else None
-    return f"for {owner.title}, {fault.props}" if owner and owner.prop else fault.props
+class KnownAgents(Catalogue):
+    """The agents' descriptions, together with what their folders add to the checks."""
 
-
-def define(name: str, severity: Severity, *, finds: str, remedy: str) -> Callable[[_Run], Check]:
-    """Make a check of a function. Its docstring completes the check's entry in the manual."""
-    return lambda run: Check(name, severity, finds, remedy, run)
-
-
-def with_props(remedy: str, props: str) -> str:
-    return f"{remedy.removesuffix('.')} (props: {props})." if props else remedy
-
-
-def probe_prop(probe: str) -> str:
-    return f"`{probe.removesuffix('Probe')}_probe`"
+    def __init__(self, agents: Sequence[Description], checks: Sequence[AgentCheck]) -> None:
+        super().__init__(agents)
+        self.checks = checks
 
 
 def name_nodes(groups: Sequence[Group]) -> str:
-    """Such as `pool gpu`, `node a` or `12 nodes of pool gpu (a and 11 more)`."""
+    """Names the nodes for a sentence, as in `pool gpu`, `node a` or `12 nodes of pool gpu (a and 11 more)`."""
     names = node_names(node for group in groups for node in group.nodes)
     noun = "pool" if groups[0].node.declared else "node"
     if len(names) <= 3:

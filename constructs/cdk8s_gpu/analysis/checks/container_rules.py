@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from cdk8s_gpu.analysis.checks.base import probe_prop
 from cdk8s_gpu.analysis.checks.field_rules import PORT_NAME
 from cdk8s_gpu.analysis.checks.refusals import repeated
+from cdk8s_gpu.analysis.finding import PropList, probe_prop
 from cdk8s_gpu.analysis.inventory import Container, Workload, dig
 from cdk8s_gpu.analysis.inventory.workloads import PROBES
 from cdk8s_gpu.model import Version, shown, suggest
@@ -14,29 +14,30 @@ from cdk8s_gpu.model.scalars import LABEL_KEY
 
 IMAGE_TRIGGERS = "image.openshift.io/triggers"
 
-_Problem = tuple[str, str] | tuple[str, str, str]
+_Problem = tuple[str, str] | tuple[str, str, PropList]
 _HANDLERS = ("exec", "httpGet", "tcpSocket", "grpc")
 _STANDARD_RESOURCES = ("cpu", "memory", "ephemeral-storage")
 _VARIABLE = re.compile(r"[ -<>-~]+")
 _VARIABLE_BEFORE_1_30 = re.compile(r"(?a)(?!\d|\.\.|\.\Z)[-.\w]+")
 
 
-def container_refusals(workload: Workload, version: Version | None) -> Iterator[tuple[str, str, str]]:
+def container_refusals(workload: Workload, version: Version | None) -> Iterator[tuple[str, str, PropList]]:
     for index, container in enumerate(workload.containers):
         is_init = index >= len(workload.pod.get("containers", ()))
-        for problem, remedy, *props in _problems(workload, container, is_init, version):
-            prop = "`init_containers`" if is_init else "".join(props) if props and not index else "`patch`"
+        for found in _problems(workload, container, is_init, version):
+            problem, remedy, props = found[0], found[1], found[2:]
+            prop = ["init_containers"] if is_init else props[0] if props and not index else ["patch"]
             yield f"Container {container.get('name', '(unnamed)')} {problem}", remedy, prop
 
 
 def _problems(workload: Workload, container: Container, is_init: bool, version: Version | None) -> Iterator[_Problem]:
     if not container.get("image") and IMAGE_TRIGGERS not in workload.source.annotations:
-        yield "has no image.", "Give it one.", "`image`"
+        yield "has no image.", "Give it one.", ["image"]
     for variable in container.get("env", ()):
         if variable.get("value") and "valueFrom" in variable:
-            yield f"gives {variable.get('name')} both value and valueFrom.", "Keep one.", "`extra_env`"
+            yield f"gives {variable.get('name')} both value and valueFrom.", "Keep one.", ["extra_env"]
         if remedy := _variable_remedy(name := variable.get("name", ""), version):
-            yield f"has a variable named {shown(name)}.", remedy, "`extra_env`"
+            yield f"has a variable named {shown(name)}.", remedy, ["extra_env"]
     sources = container.get("envFrom")
     for prefix in (dig(source, "prefix") for source in (sources if isinstance(sources, list) else ())):
         if prefix and (remedy := _variable_remedy(str(prefix), version)):
@@ -68,7 +69,7 @@ def _variable_remedy(name: str, version: Version | None) -> str | None:
 def _security(container: Container) -> Iterator[_Problem]:
     context = container.get("securityContext", {})
     if context.get("allowPrivilegeEscalation") is False:
-        remedy, props = "Remove allowPrivilegeEscalation, or the privilege.", "`security_context`"
+        remedy, props = "Remove allowPrivilegeEscalation, or the privilege.", ["security_context"]
         if context.get("privileged"):
             yield "is privileged and has allowPrivilegeEscalation: false.", remedy, props
         if "CAP_SYS_ADMIN" in context.get("capabilities", {}).get("add", ()):
@@ -93,16 +94,16 @@ def _ports(workload: Workload, container: Container) -> Iterator[_Problem]:
 def _mounts(container: Container) -> Iterator[_Problem]:
     mounts = container.get("volumeMounts", ())
     for path in repeated(mount.get("mountPath", "") for mount in mounts):
-        yield f"has two mounts at {path}.", "Move or remove one.", "`extra_volume_mounts`"
+        yield f"has two mounts at {path}.", "Move or remove one.", ["extra_volume_mounts"]
     for mount in mounts:
         sub_path = mount.get("subPath", "")
         if not mount.get("mountPath"):
-            yield f"mounts {mount.get('name')} with no mountPath.", "Give one.", "`extra_volume_mounts`"
+            yield f"mounts {mount.get('name')} with no mountPath.", "Give one.", ["extra_volume_mounts"]
         if sub_path.startswith("/") or ".." in sub_path.split("/"):
-            yield f"has the subPath {shown(sub_path)}.", "Give a relative path without '..'.", "`extra_volume_mounts`"
+            yield f"has the subPath {shown(sub_path)}.", "Give a relative path without '..'.", ["extra_volume_mounts"]
         if mount.get("mountPropagation") == "Bidirectional" and not dig(container, "securityContext", "privileged"):
             problem = f"mounts {mount.get('name')} with Bidirectional propagation and is not privileged."
-            yield problem, "Make it privileged, or use HostToContainer.", "`security_context`"
+            yield problem, "Make it privileged, or use HostToContainer.", ["security_context"]
 
 
 def _probes(container: Container, version: Version | None) -> Iterator[_Problem]:
@@ -124,9 +125,9 @@ def _resources(container: Container) -> Iterator[_Problem]:
     names = list(map(str, {**requests, **limits}))
     for name in names:
         for problem, remedy in _resource(name, requests.get(name), limits.get(name)):
-            yield problem, remedy, "`resources`"
+            yield problem, remedy, ["resources"]
     if any(name.startswith("hugepages-") for name in names) and not {"cpu", "memory"} & set(names):
-        yield "asks for huge pages, and for neither cpu nor memory.", "Ask for one of those too.", "`resources`"
+        yield "asks for huge pages, and for neither cpu nor memory.", "Ask for one of those too.", ["resources"]
 
 
 def _resource(name: str, request: object, limit: object) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """Pods that wait for a control-plane node which they will never see."""
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define
+from cdk8s_gpu.analysis.checks.base import ClusterView, define
+from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Requirement, Workload
 from cdk8s_gpu.analysis.nodes.node import CONTROL_PLANE_LABELS
 
@@ -11,7 +12,7 @@ from cdk8s_gpu.analysis.nodes.node import CONTROL_PLANE_LABELS
     finds="a pod that insists on the control plane, in a cluster that hides it",
     remedy="Make the affinity preferred, or remove it.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """A managed cluster hides its control plane, so such a pod stays Pending. The check speaks if the platform is
     a managed one, or if the node list has no control-plane node. A node or pool with the label silences it.
     """
@@ -30,7 +31,7 @@ def check(cluster: ClusterView) -> Faults:
             continue
         problem = f"It requires the node label {' or '.join(keys)}, and {why}, so it gets no running pod."
         remedy = "Move the requirement to preferredDuringSchedulingIgnoredDuringExecution, or remove it."
-        yield Fault(workload, problem, remedy, "`affinity` and `node_selector`")
+        yield Finding("error", workload, problem, remedy, ["affinity", "node_selector"])
 
 
 def required_roles(workload: Workload) -> list[str]:

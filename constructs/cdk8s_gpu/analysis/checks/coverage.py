@@ -1,20 +1,18 @@
 """Which nodes go without an agent that the input has for their hardware."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 
 from cdk8s_gpu.analysis.checks.base import ClusterView
-from cdk8s_gpu.analysis.checks.companions import serves_another_plugin
 from cdk8s_gpu.analysis.descriptions import Device, Job, Presence
-from cdk8s_gpu.analysis.inventory import Workload
-from cdk8s_gpu.analysis.inventory.annotations import states_its_job
+from cdk8s_gpu.analysis.inventory import Inventory, Workload
 from cdk8s_gpu.analysis.nodes.fresh import is_passing
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS, takes_agents
 from cdk8s_gpu.analysis.placement import Answer, Group
 from cdk8s_gpu.analysis.placement.gaps import explain, idle_reason
+from cdk8s_gpu.analysis.selectors import implies
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 
 _COME_WITH_A_PLUGIN = (Job.PLUGIN, Job.LABELLER, Job.MPS)
-_ONCE_ONE_JOB = {Job.METRICS, Job.PUSHER}
 
 
 def settled_groups(cluster: ClusterView) -> Iterator[Group]:
@@ -75,14 +73,6 @@ def _is_for_device(cluster: ClusterView, group: Group, workload: Workload, devic
     return presence is Presence.PRESENT or bool(group.labels.meet_any(chosen))
 
 
-def is_advisory(cluster: ClusterView, groups: Sequence[Group], agent: Workload) -> bool:
-    """Whether earlier releases passed this gap. They let an exporter and a pusher cover for each other."""
-    if agent.job not in _ONCE_ONE_JOB or states_its_job(agent.source):
-        return agent.advisory
-    others = [one for one in cluster.inventory.daemon_sets if one.job in _ONCE_ONE_JOB and one.vendor == agent.vendor]
-    return agent.advisory or all(any(map(group.fits, others)) for group in groups)
-
-
 def _has_platform_exporter(group: Group) -> bool:
     """Where it runs on some nodes only. An exporter beside one that runs on all is there to replace it."""
     platform = group.platform
@@ -107,8 +97,21 @@ def _is_wanted(cluster: ClusterView, group: Group, workload: Workload) -> bool:
         return False
     if program.vendor and program.job in _COME_WITH_A_PLUGIN and group.has_platform_plugin(program.vendor):
         return False
-    if serves_another_plugin(cluster.inventory, group, workload):
+    if _serves_another_plugin(cluster.inventory, group, workload):
         return False
     if program.needs == "nvidia" and program.job == Job.METRICS and _has_platform_exporter(group):
         return False
     return not idle_reason(cluster.placement, group, workload)
+
+
+def _serves_another_plugin(inventory: Inventory, group: Group, workload: Workload) -> bool:
+    """Whether this companion selects only nodes of a plugin that leaves the group to a different plugin."""
+    if workload.job not in (Job.LABELLER, Job.MPS):
+        return False
+    plugins = [other for other in inventory.daemon_sets if other.job == Job.PLUGIN and other.vendor == workload.vendor]
+    elsewhere = (plugin for plugin in plugins if not group.labels.meet_any(plugin.terms))
+    return any(map(group.fits, plugins)) and any(_selects_within(workload, plugin) for plugin in elsewhere)
+
+
+def _selects_within(companion: Workload, plugin: Workload) -> bool:
+    return all(any(implies(term, wider) for wider in plugin.terms) for term in companion.terms)

@@ -1,8 +1,9 @@
 """Spellings that have stopped working, or will."""
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define
+from cdk8s_gpu.analysis.checks.base import ClusterView, define
+from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Workload
-from cdk8s_gpu.analysis.inventory.selectors import preferred_affinity
+from cdk8s_gpu.analysis.selectors import preferred_affinity
 
 _CRITICAL_POD = "scheduler.alpha.kubernetes.io/critical-pod"
 _LABELS = {
@@ -21,7 +22,7 @@ _FROZEN = ("k8s.gcr.io/", "gcr.io/google_containers/", "gcr.io/google-containers
     finds="outdated spellings: `critical-pod`, `beta.kubernetes.io`, and registries that get no new images",
     remedy="Use a priority class, the label's stable name, or `registry.k8s.io`.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """The annotation gives no priority. The labels are looked for in node selectors and node affinity; one that
     stands beside its stable name, for the sake of old nodes, is not reported. The frozen registry is `k8s.gcr.io`,
     also under its older name `gcr.io/google_containers`.
@@ -29,17 +30,21 @@ def check(cluster: ClusterView) -> Faults:
     for workload in cluster.inventory.workloads:
         if _CRITICAL_POD in workload.pod_annotations:
             problem = f"Its pods have the annotation {_CRITICAL_POD}, which does nothing."
-            yield Fault(workload, problem, "Remove it, and rely on priorityClassName.", "`pod_annotations`")
+            yield Finding(
+                "warning", workload, problem, "Remove it, and rely on priorityClassName.", ["pod_annotations"]
+            )
         keys = _node_label_keys(workload)
         for old, new in _LABELS.items():
             if old in keys and new not in keys:
                 problem = f"It selects on the deprecated node label {old}."
-                yield Fault(workload, problem, f"Use {new}.", "`node_selector` or `affinity`")
+                yield Finding("warning", workload, problem, f"Use {new}.", ["node_selector", "affinity"])
         for image in (container.get("image", "") for container in workload.containers):
             for registry in _FROZEN:
                 if image.startswith(registry):
                     remedy = f"Use registry.k8s.io/{image.removeprefix(registry)}."
-                    yield Fault(workload, f"It pulls {image}, from a registry that is frozen.", remedy, "`image`")
+                    yield Finding(
+                        "warning", workload, f"It pulls {image}, from a registry that is frozen.", remedy, ["image"]
+                    )
 
 
 def _node_label_keys(workload: Workload) -> set[str]:

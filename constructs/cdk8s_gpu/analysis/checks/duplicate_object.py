@@ -1,6 +1,7 @@
 """Two objects that the cluster will take for one."""
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define
+from cdk8s_gpu.analysis.checks.base import ClusterView, define
+from cdk8s_gpu.analysis.finding import Finding, Findings, Prop
 from cdk8s_gpu.analysis.inventory import Object
 from cdk8s_gpu.model import Json
 
@@ -11,7 +12,7 @@ from cdk8s_gpu.model import Json
     finds="an object that is defined twice, differently",
     remedy="Rename or remove one of them.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """An object's identity is its API group, kind, namespace and name. Whichever is applied last wins, with no
     warning. Two equal copies are harmless, and are not reported. Nor is a Helm hook, which comes and goes.
     """
@@ -21,9 +22,16 @@ def check(cluster: ClusterView) -> Faults:
         where = f" at {first.file}:{first.line}" if first.file else ""
         problem = f"It is also defined{where}, differently. Whichever is applied last replaces the other."
         if second.kind == "Namespace":
-            yield Fault(second, problem, "Remove one of the two.", "the cluster's `create_namespace=False`", [first])
+            yield Finding(
+                "error",
+                second,
+                problem,
+                "Remove one of the two.",
+                [Prop("create_namespace", "False", of="the cluster")],
+                [first],
+            )
         else:
-            yield Fault(second, problem, "Rename one of the two, or remove it.", "`name`", [first])
+            yield Finding("error", second, problem, "Rename one of the two, or remove it.", ["name"], [first])
 
 
 def _content(obj: Object) -> Json:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, name_nodes
+from cdk8s_gpu.analysis.checks.base import ClusterView, name_nodes
 from cdk8s_gpu.analysis.checks.shared_nodes import reached
+from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Inventory, Workload, dig
 from cdk8s_gpu.analysis.placement import Group
 from cdk8s_gpu.model.manifests import list_at
@@ -14,7 +15,7 @@ _RULE_KINDS = {("monitoring.coreos.com", "PrometheusRule"): "/", ("monitoring.go
 """With what joins an exporter's namespace and name in the label `job`."""
 
 
-def miscounting_alert(cluster: ClusterView, exporter: Workload) -> Faults:
+def miscounting_alert(cluster: ClusterView, exporter: Workload) -> Findings:
     by_count: dict[int, list[Group]] = {}
     for group in reached(cluster, exporter):
         if (hardware := group.node.hardware).gpu_count and hardware.has(exporter.vendor):
@@ -22,12 +23,13 @@ def miscounting_alert(cluster: ClusterView, exporter: Workload) -> Faults:
     for expected in _expected_counts(cluster.inventory, exporter):
         for count in sorted(by_count.keys() - {expected}):
             outcome = "would always fire for" if count < expected else "would overlook a lost GPU on"
-            yield Fault(
+            yield Finding(
+                "warning",
                 exporter,
                 f"Its alert {_ALERT} expects {expected} GPU{'s' if expected > 1 else ''} in a node, "
                 f"and {outcome} {name_nodes(by_count[count])}, with {count}.",
                 f"Make the alert expect {count} there, with one exporter for each size of node.",
-                "`gpu_count`, `name` and `pools`",
+                ["gpu_count", "name", "pools"],
             )
 
 

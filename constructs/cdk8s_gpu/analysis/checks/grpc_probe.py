@@ -1,7 +1,8 @@
 """gRPC probes on a Kubernetes that has them switched off."""
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define, probe_prop
+from cdk8s_gpu.analysis.checks.base import ClusterView, define
 from cdk8s_gpu.analysis.checks.listeners import agent_listeners
+from cdk8s_gpu.analysis.finding import Finding, Findings, probe_prop
 from cdk8s_gpu.analysis.nodes import oldest_kubelet
 from cdk8s_gpu.model import listed
 from cdk8s_gpu.model.versions import version_text
@@ -15,7 +16,7 @@ _FIRST_VERSION = (1, 24)
     finds="gRPC probes on a kubelet too old to run them (before 1.24)",
     remedy="Use an HTTP or TCP probe, or remove the probe.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """The API server of 1.23 accepts a gRPC probe, even in a dry run. The kubelet cannot run it, so the pod never
     becomes ready. The version is the one given, or else that of the oldest kubelet that the pod can land on.
     """
@@ -32,5 +33,5 @@ def check(cluster: ClusterView) -> Faults:
             containers = listed(list(dict.fromkeys(container.get("name", "") for container, _ in probes)))
             has = f"Container {containers} has a gRPC {listed(names)}"
             problem = f"{has}, which Kubernetes {version_text(version)} accepts but cannot run."
-            props = f"{listed([probe_prop(name) for name in names])}, which take False for none"
-            yield Fault(workload, problem, f"Use {instead}, or remove the probe.", props)
+            props = [probe_prop(name) for name in names]
+            yield Finding("error", workload, problem, f"Use {instead}, or remove the probe.", props)

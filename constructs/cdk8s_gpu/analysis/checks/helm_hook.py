@@ -1,6 +1,7 @@
 """Helm's hooks, written out as plain objects."""
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define
+from cdk8s_gpu.analysis.checks.base import ClusterView, define
+from cdk8s_gpu.analysis.finding import Finding, Findings
 
 
 @define(
@@ -9,14 +10,15 @@ from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define
     finds="a Helm hook among the objects that a `GpuCluster` writes",
     remedy='Pass `helm_flags=["--no-hooks"]` to `cdk8s.Helm`.',
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """`cdk8s.Helm` renders a chart's hooks with its other objects, and kubectl and Flux apply them all at once. NFD's
     `post-delete` Job would then strip every node's labels at install. Other input is not checked, since it may be on
     its way to Helm.
     """
     for obj in cluster.inventory.objects if cluster.from_cluster else ():
         if hook := obj.annotations.get("helm.sh/hook"):
-            yield Fault(
+            yield Finding(
+                "warning",
                 obj,
                 f"It is a Helm hook for {hook}, but as a plain object it is applied with all the others, and stays.",
                 'Leave it out. For a chart, pass helm_flags=["--no-hooks"] to cdk8s.Helm.',

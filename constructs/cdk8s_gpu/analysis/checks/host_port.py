@@ -4,10 +4,11 @@ import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define, name_nodes
+from cdk8s_gpu.analysis.checks.base import ClusterView, define, name_nodes
 from cdk8s_gpu.analysis.checks.listeners import agent_listeners, started_listeners
 from cdk8s_gpu.analysis.checks.shared_nodes import meeting, reached
 from cdk8s_gpu.analysis.descriptions import Listener
+from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.placement import Group
 from cdk8s_gpu.analysis.placement.scheduling import HostPort, declared_ports
@@ -18,21 +19,13 @@ class _Claim(NamedTuple):
     port: HostPort
     listener: Listener | None = None
     """Set if a known program opens the port."""
-    was_unseen: bool = False
-    """Whether earlier releases knew the DaemonSet from an operator's resource, and did not count its ports."""
 
-    @property
-    def advisory(self) -> bool:
-        """Whether earlier releases did not see this port."""
-        declared = (port[:2] for port in declared_ports(self.workload))
-        return self.was_unseen or (bool(self.listener and self.listener.advisory) and self.port[:2] not in declared)
-
-    def fault(self, problem: str, alternative: str = "", others: Sequence[Workload] = ()) -> Fault:
-        remedy, props = "Move the port, or leave the host's network", "`host_network`, or `patch`"
+    def finding(self, problem: str, alternative: str = "", others: Sequence[Workload] = ()) -> Finding:
+        remedy, props = "Move the port, or leave the host's network", ["host_network", "patch"]
         if listener := self.listener:
             remedy = listener.remedy or f"Move it with {listener.flag}, and any declared port or probe with it"
-            props = listener.prop and f"`{listener.prop}`"
-        return Fault(self.workload, problem, f"{remedy}{alternative}.", props, others, advisory=self.advisory)
+            props = [listener.prop] if listener.prop else []
+        return Finding("error", self.workload, problem, f"{remedy}{alternative}.", props, others)
 
 
 @define(
@@ -41,7 +34,7 @@ class _Claim(NamedTuple):
     finds="a node's port that another pod, or the platform, already holds",
     remedy="Move one of the ports, or keep the pods on different nodes.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """If both pods declare the port, one stays Pending, or is preempted. If either does not, both are bound and one
     crashes. So on the host's network the check also counts the ports that known programs open without declaring
     them: those of node-problem-detector, NFD, the GPU exporters and `nv-hostengine`, also in a mounted start script.
@@ -58,9 +51,9 @@ def check(cluster: ClusterView) -> Faults:
         for first, second in itertools.combinations(claims, 2):
             if second in reported or not first.port.clashes(second.port):
                 continue
-            if fault := _against_each_other(cluster, first, second):
+            if finding := _against_each_other(cluster, first, second):
                 reported.add(second)
-                yield fault
+                yield finding
 
 
 def _claims(cluster: ClusterView, workload: Workload) -> list[_Claim]:
@@ -73,11 +66,10 @@ def _claims(cluster: ClusterView, workload: Workload) -> list[_Claim]:
             claims[same[0]] = claims[same[0]]._replace(port=port)
         else:
             claims.append(_Claim(workload, port))
-    was_unseen = workload.by_operator and workload not in cluster.inventory.operands
-    return [claim._replace(was_unseen=was_unseen) for claim in claims]
+    return claims
 
 
-def _against_platform(cluster: ClusterView, claim: _Claim) -> Faults:
+def _against_platform(cluster: ClusterView, claim: _Claim) -> Findings:
     groups: list[Group | None] = [*reached(cluster, claim.workload)]
     taken: dict[str, list[Group]] = {}
     for group in groups or [None]:
@@ -86,20 +78,19 @@ def _against_platform(cluster: ClusterView, claim: _Claim) -> Faults:
             taken.setdefault(platform.name, []).extend([group] if group else [])
     for name, where in taken.items():
         nodes = name_nodes(where) if where else "every node"
-        yield claim.fault(f"It wants host port {claim.port}, which {name} uses on {nodes}.")
+        yield claim.finding(f"It wants host port {claim.port}, which {name} uses on {nodes}.")
 
 
-def _against_each_other(cluster: ClusterView, first: _Claim, second: _Claim) -> Fault | None:
+def _against_each_other(cluster: ClusterView, first: _Claim, second: _Claim) -> Finding | None:
     if first.workload is second.workload:
         if not (first.listener and second.listener):
             return None  # A port that is declared twice is invalid-pod's.
         problem = f"It opens port {first.port} twice: with {first.listener.flag} and with {second.listener.flag}."
-        return second.fault(problem)
+        return second.finding(problem)
     if first.workload.kind != "DaemonSet":
         first, second = second, first
     where = meeting(cluster, first.workload, second.workload) if first.workload.kind == "DaemonSet" else None
     if where is None:
         return None
     problem = f"It wants host port {second.port}, and so does {first.workload}, {where}."
-    fault = second.fault(problem, ", or keep the two on different nodes", [first.workload])
-    return fault._replace(advisory=first.advisory or second.advisory)
+    return second.finding(problem, ", or keep the two on different nodes", [first.workload])

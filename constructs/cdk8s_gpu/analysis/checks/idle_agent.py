@@ -1,11 +1,12 @@
 """DaemonSets that will have no pod at all."""
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define, name_nodes
+from cdk8s_gpu.analysis.checks.base import ClusterView, define, name_nodes
 from cdk8s_gpu.analysis.checks.coverage import settled_groups, uncovered
 from cdk8s_gpu.analysis.checks.pending_controller import knows_ordinary_nodes
+from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS
-from cdk8s_gpu.analysis.placement import Answer, Gap, Group, explain
+from cdk8s_gpu.analysis.placement import Answer, Group, explain
 
 
 @define(
@@ -14,7 +15,7 @@ from cdk8s_gpu.analysis.placement import Answer, Gap, Group, explain
     finds="any DaemonSet that selects nodes and is kept off every one of them",
     remedy="Tolerate the taints of the nodes that it selects.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """Kubernetes reports such a DaemonSet as rolled out. One that selects none of the known nodes raises nothing, since
     its pool may not exist yet. Nor does one for every node, while only accelerator pools are declared. What
     `uncovered-node` or `host-port` reports is not repeated. Where pools are declared, it also reports a named config
@@ -23,7 +24,7 @@ def check(cluster: ClusterView) -> Faults:
     for workload in cluster.inventory.daemon_sets if cluster.groups else ():
         if any(group.runs(workload) or workload in group.lost_ports for group in cluster.groups):
             continue
-        gaps: dict[Gap, list[Group]] = {}
+        gaps: dict[Finding, list[Group]] = {}
         for group in settled_groups(cluster):
             if group.labels.meet_any(workload.terms) is Answer.YES:
                 gaps.setdefault(explain(cluster.placement, group, workload), []).append(group)
@@ -32,8 +33,8 @@ def check(cluster: ClusterView) -> Faults:
         if not any(workload in agents for _, agents in uncovered(cluster)):
             gap, groups = max(gaps.items(), key=lambda pair: any(group.node.hardware.vendors for group in pair[1]))
             subject = f"Its DaemonSet {workload.name}" if workload.by_operator else "It"
-            problem = f"{subject} runs on no node. It selects {name_nodes(groups)}, but {gap.reason}."
-            yield Fault(workload, problem, gap.remedy, gap.props)
+            problem = f"{subject} runs on no node. It selects {name_nodes(groups)}, but {gap.problem}."
+            yield Finding("warning", workload, problem, gap.remedy, gap.props)
 
 
 def _may_use_undeclared_pools(cluster: ClusterView, workload: Workload) -> bool:

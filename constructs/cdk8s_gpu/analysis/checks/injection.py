@@ -1,9 +1,10 @@
 """Hosts whose runtime injects the driver only into a container that requests a GPU, or that has SYS_ADMIN."""
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults
+from cdk8s_gpu.analysis.checks.base import ClusterView
 from cdk8s_gpu.analysis.checks.runtime_class import waits_for_injection
 from cdk8s_gpu.analysis.checks.shared_nodes import reached
 from cdk8s_gpu.analysis.descriptions import Job
+from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Container, Workload, dig, env_value
 
 
@@ -13,7 +14,7 @@ def has_sys_admin(container: Container) -> bool:
     return bool(security.get("privileged")) or not added.isdisjoint(("SYS_ADMIN", "ALL"))
 
 
-def refused_injection(cluster: ClusterView, workload: Workload) -> Faults:
+def refused_injection(cluster: ClusterView, workload: Workload) -> Findings:
     if not waits_for_injection(workload) or any(map(_is_given_gpus, _loaders(workload))):
         return
     groups = reached(cluster, workload)
@@ -23,7 +24,7 @@ def refused_injection(cluster: ClusterView, workload: Workload) -> Faults:
         superfluous = workload.job == Job.PLUGIN and platform.own_device_plugin  # second-plugin says to remove it.
         if platform.injection_needs_sys_admin and not superfluous:
             problem = f"On {platform.name}, a pod that requests no GPU is given none unless it has SYS_ADMIN."
-            yield Fault(workload, problem, "Add that capability.", "`security_context`", advisory=True)
+            yield Finding("warning", workload, problem, "Add that capability.", ["security_context"])
 
 
 def _loaders(workload: Workload) -> list[Container]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define
+from cdk8s_gpu.analysis.checks.base import ClusterView, define
 from cdk8s_gpu.analysis.checks.coverage import settled_accelerator_groups, uncovered
-from cdk8s_gpu.analysis.inventory import Object, Requirement, Workload, dig
+from cdk8s_gpu.analysis.finding import Finding, Findings, Place, Prop
+from cdk8s_gpu.analysis.inventory import Requirement, Workload, dig
 from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
 from cdk8s_gpu.analysis.placement import Group
 from cdk8s_gpu.model.hardware import RESOURCES
@@ -17,7 +18,7 @@ from cdk8s_gpu.model.scalars import Vendor
     finds="an accelerator pool of a `GpuCluster` for which nothing, the platform included, offers the resource",
     remedy="Add a device plugin for the pool, or waive the check if one is installed in another way.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """Its nodes would join, and every pod that asks for an accelerator would stay Pending. Cover is the platform's own
     plugin, or any DaemonSet or operand there that provides the resource. A DRA driver and its DeviceClass are cover
     only together. Other input is not checked, since it need not be a whole cluster. A plugin that skips the pool is
@@ -35,12 +36,13 @@ def check(cluster: ClusterView) -> Faults:
         skipping.setdefault(group, []).extend(agents)
     unreported = ((group.node, vendor) for group, vendor in unserved if not _offer(skipping.get(group, ()), vendor))
     for pool, vendor in dict.fromkeys((node.pool or node.name, vendor) for node, vendor in unreported):
-        yield Fault(
-            Object({"kind": "NodePool", "metadata": {"name": pool}}, cluster.inventory.catalogue),
+        yield Finding(
+            "warning",
+            Place("NodePool", name=pool),
             f"Nothing offers {RESOURCES[vendor]} on pool {pool}, so no pod can ask for its accelerators.",
             "Add a device plugin. If one is installed in another way, waive this check for the cluster.",
-            others=cluster.inventory.daemon_sets,  # The cluster's waivers are written on these.
-            cluster_props="the `DevicePlugin` construct, or `waive` of the cluster",
+            others=cluster.inventory.daemon_sets,
+            props=[Prop("DevicePlugin", is_construct=True), Prop("waive", of="the cluster")],
         )
 
 

@@ -4,11 +4,12 @@ import posixpath
 from collections.abc import Iterable
 from typing import TypeVar
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define
+from cdk8s_gpu.analysis.checks.base import ClusterView, define
+from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Inventory, Object, Workload, dig
 from cdk8s_gpu.analysis.inventory.index import config_map_data, config_map_sources, files_of
-from cdk8s_gpu.analysis.inventory.selectors import LabelIndex, Term, label_selector
-from cdk8s_gpu.analysis.inventory.views import Container, MapSource
+from cdk8s_gpu.analysis.selectors import LabelIndex, Term, label_selector
+from cdk8s_gpu.analysis.views import Container, MapSource
 from cdk8s_gpu.model import suggest
 from cdk8s_gpu.model.manifests import CRITICAL_CLASSES
 
@@ -23,7 +24,7 @@ _MONITORING = "monitoring.coreos.com"
     finds="a volume, ConfigMap key, port or priority class that is named and is not there",
     remedy="Correct the name, or add what it refers to.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """It follows volume mounts; ConfigMap keys in volumes, sub-paths and variables; the config file of NVIDIA's agents,
     their default config and the config that a node's label names; priority classes with the reserved prefix `system-`;
     and the named ports of Services, PodMonitors and ServiceMonitors. What is optional, or refers to an object that is
@@ -37,7 +38,9 @@ def check(cluster: ClusterView) -> Faults:
         if priority.startswith("system-") and priority not in CRITICAL_CLASSES:
             why = "so no pod is created: the prefix system- is reserved"
             remedy = f"Correct the name.{_hint(priority, CRITICAL_CLASSES)}"
-            yield Fault(workload, f"There can be no priority class {priority}, {why}.", remedy, "`priority_class_name`")
+            yield Finding(
+                "error", workload, f"There can be no priority class {priority}, {why}.", remedy, ["priority_class_name"]
+            )
     for service in inventory.of_kind("", "Service"):
         if service.spec.get("selector"):
             selector = label_selector({"matchLabels": service.spec["selector"]})
@@ -51,7 +54,7 @@ def check(cluster: ClusterView) -> Faults:
         yield from _service_ports(services, monitor)
 
 
-def _mounts(inventory: Inventory, workload: Workload) -> Faults:
+def _mounts(inventory: Inventory, workload: Workload) -> Findings:
     volumes = {volume.get("name", ""): volume for volume in workload.volumes}
     for claim in workload.source.spec.get("volumeClaimTemplates", ()) if workload.kind == "StatefulSet" else ():
         volumes[dig(claim, "metadata", "name") or ""] = {}
@@ -61,7 +64,7 @@ def _mounts(inventory: Inventory, workload: Workload) -> Faults:
             if name not in volumes:
                 problem = f"Container {container.get('name')} mounts the volume {name}, which the pod lacks."
                 remedy = f"Add the volume, or correct the name.{_hint(name, volumes)}"
-                yield Fault(workload, problem, remedy, "`extra_volumes`")
+                yield Finding("error", workload, problem, remedy, ["extra_volumes"])
             elif mount.get("subPath") and (source := volumes[name].get("configMap")):
                 config_map = _required_map(inventory, workload, source)
                 paths = [path for path, _ in files_of(source, config_map)] if config_map else []
@@ -70,7 +73,7 @@ def _mounts(inventory: Inventory, workload: Workload) -> Faults:
                     yield _missing_key(workload, f"The mount of {name}", wanted, config_map, paths)
 
 
-def _keys(inventory: Inventory, workload: Workload) -> Faults:
+def _keys(inventory: Inventory, workload: Workload) -> Findings:
     wanted = [
         (f"The volume {volume.get('name')}", source, item.get("key", ""))
         for volume in workload.volumes
@@ -88,7 +91,9 @@ def _keys(inventory: Inventory, workload: Workload) -> Faults:
             yield _missing_key(workload, user, key, config_map, keys)
 
 
-def missing_file(inventory: Inventory, workload: Workload, user: str, container: Container, path: str | None) -> Faults:
+def missing_file(
+    inventory: Inventory, workload: Workload, user: str, container: Container, path: str | None
+) -> Findings:
     if not path or "$(" in path:
         return
     mounted = inventory.mounted(workload, container)
@@ -105,29 +110,33 @@ def _required_map(inventory: Inventory, workload: Workload, source: MapSource) -
     return None if any("/inject-" in key for key in marks) else found
 
 
-def _missing_key(workload: Workload, user: str, key: str, config_map: Object, keys: Iterable[str]) -> Fault:
+def _missing_key(workload: Workload, user: str, key: str, config_map: Object, keys: Iterable[str]) -> Finding:
     problem = f"{user} refers to the key {key}, which {config_map} does not give it."
-    return Fault(workload, problem, f"Add the key, or correct the name.{_hint(key, keys)}", others=[config_map])
+    return Finding(
+        "error", workload, problem, f"Add the key, or correct the name.{_hint(key, keys)}", others=[config_map]
+    )
 
 
-def _pod_ports(inventory: Inventory, user: Object, selector: Term, field: str, names: list[object]) -> Faults:
+def _pod_ports(inventory: Inventory, user: Object, selector: Term, field: str, names: list[object]) -> Findings:
     wanted = [name for name in names if isinstance(name, str) and name]
     pods = _singled_out(user, selector, inventory.by_pod_labels) if wanted else []
     offered = {port.get("name", "") for pod in pods for port in pod.ports()}
     for name in wanted:
         if pods and name not in offered:
             remedy = f"Use the name that the container gives the port.{_hint(name, offered)}"
-            yield Fault(user, f"Its {field} {name} names no port of {pods[0]}, which it selects.", remedy, others=pods)
+            yield Finding(
+                "error", user, f"Its {field} {name} names no port of {pods[0]}, which it selects.", remedy, others=pods
+            )
 
 
-def _service_ports(index: LabelIndex[Object], monitor: Object) -> Faults:
+def _service_ports(index: LabelIndex[Object], monitor: Object) -> Findings:
     services = _singled_out(monitor, label_selector(monitor.spec.get("selector", {})), index)
     offered = {port.get("name", "") for service in services for port in service.spec.get("ports", ())}
     for name in (endpoint.get("port") for endpoint in monitor.spec.get("endpoints", ())):
         if services and name and name not in offered:
             problem = f"Its port {name} names no port of {services[0]}, which it selects."
             remedy = f"Use the name that the Service gives the port.{_hint(name, offered)}"
-            yield Fault(monitor, problem, remedy, others=services)
+            yield Finding("error", monitor, problem, remedy, others=services)
 
 
 def _singled_out(user: Object, selector: Term, index: LabelIndex[T]) -> list[T]:

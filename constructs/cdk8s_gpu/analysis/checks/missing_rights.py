@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define
+from cdk8s_gpu.analysis.checks.base import ClusterView, define
 from cdk8s_gpu.analysis.descriptions import Right
+from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Inventory, Object, Workload, dig, env_value
 from cdk8s_gpu.model import Json, listed
 
@@ -16,7 +17,7 @@ _RBAC = "rbac.authorization.k8s.io"
     finds="an agent whose account and bindings are in the input, and do not give what it needs",
     remedy="Bind the account, in its own namespace, to a role with those rights, and mount its token.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """Such a pod often stays Ready while it reports nothing. The check speaks if the input has the agent's
     ServiceAccount, and also a binding for an account of that name or a role of that name. A bound role that is not in
     the input, or is aggregated, may give anything. A right that only some clusters demand is not asked for, such as
@@ -30,7 +31,9 @@ def check(cluster: ClusterView) -> Faults:
             continue
         if _lacks_token(workload, account):
             problem = f"It calls the API server, and the token of {account} is not mounted."
-            yield Fault(workload, problem, "Set automountServiceAccountToken to true.", "`patch`", [account])
+            yield Finding(
+                "warning", workload, problem, "Set automountServiceAccountToken to true.", ["patch"], [account]
+            )
         yield from _ungranted(inventory, workload, account, rights)
 
 
@@ -42,7 +45,7 @@ def _lacks_token(workload: Workload, account: Object) -> bool:
     return (account.body.get(key) if in_pod is None else in_pod) is False and not own_way
 
 
-def _ungranted(inventory: Inventory, workload: Workload, account: Object, rights: Sequence[Right]) -> Faults:
+def _ungranted(inventory: Inventory, workload: Workload, account: Object, rights: Sequence[Right]) -> Findings:
     namespace = workload.namespace or account.namespace
     everywhere: list[Json] = []
     at_home: list[Json] = []
@@ -68,7 +71,7 @@ def _ungranted(inventory: Inventory, workload: Workload, account: Object, rights
         if namesakes:
             problem += f" {namesakes[0]} is for an account of that name in another namespace."
             remedy = f"Give that binding's subject the namespace {namespace}."
-        yield Fault(workload, problem, remedy, others=[account])
+        yield Finding("warning", workload, problem, remedy, others=[account])
 
 
 def _same(one: str, other: str) -> bool:

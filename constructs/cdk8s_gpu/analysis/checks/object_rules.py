@@ -9,8 +9,8 @@ from cdk8s_gpu.analysis.checks.field_rules import CONFIG_KEY
 from cdk8s_gpu.analysis.checks.pod_rules import toleration_refusals
 from cdk8s_gpu.analysis.checks.refusals import Refusal, size_of
 from cdk8s_gpu.analysis.inventory import Object
-from cdk8s_gpu.analysis.inventory.shapes import WrongShape, shape_of_view, with_shape
-from cdk8s_gpu.analysis.inventory.views import Toleration
+from cdk8s_gpu.analysis.shapes import WrongShape, shape_of_view, with_shape
+from cdk8s_gpu.analysis.views import Toleration
 from cdk8s_gpu.model import Version, shown
 
 _ANNOTATIONS_LIMIT, _DATA_LIMIT, _STORAGE_LIMIT = 2**18, 2**20, 2**21
@@ -26,7 +26,7 @@ def object_refusals(obj: Object, version: Version | None) -> Iterator[Refusal]:
         too_large += _data_size(obj)
     elif obj.group == "rbac.authorization.k8s.io" and obj.kind in ("Role", "ClusterRole"):
         yield from _role(obj)
-    elif obj.custom:
+    elif obj.is_custom:
         yield from _operand_tolerations(obj.spec, version)
     yield from too_large or _whole_size(obj)
 
@@ -34,7 +34,7 @@ def object_refusals(obj: Object, version: Version | None) -> Iterator[Refusal]:
 def annotation_size(annotations: Mapping[str, str], prop: str) -> Iterator[Refusal]:
     if annotations and (size := size_of("".join((*annotations, *annotations.values())))) > _ANNOTATIONS_LIMIT:
         problem = f"Its {prop.replace('_', ' ')} take {size:,} bytes, and the limit is {_ANNOTATIONS_LIMIT:,}."
-        yield problem, "Move the long ones to a ConfigMap.", f"`{prop}`"
+        yield problem, "Move the long ones to a ConfigMap.", [prop]
 
 
 def _config_keys(config_map: Object) -> Iterator[Refusal]:
@@ -50,7 +50,7 @@ def _data_size(config_map: Object) -> Iterator[Refusal]:
     )
     if size > _DATA_LIMIT:
         problem = f"Its data takes {size:,} bytes, and the limit is {_DATA_LIMIT:,}."
-        yield problem, "Put the large files in an image or a volume.", "`init_script` or `config_files`"
+        yield problem, "Put the large files in an image or a volume.", ["init_script", "config_files"]
 
 
 def _whole_size(obj: Object) -> Iterator[Refusal]:
@@ -59,7 +59,7 @@ def _whole_size(obj: Object) -> Iterator[Refusal]:
         return
     text = _JSON.encode(obj.original)
     size = size_of(text)
-    props = "`init_script` or `config_files`" if obj.kind == "ConfigMap" else ""
+    props = ["init_script", "config_files"] if obj.kind == "ConfigMap" else ""
     if size > _STORAGE_LIMIT and obj.kind != "ConfigMap":
         yield f"It takes {size:,} bytes, which is more than the API server can store.", "Make it smaller."
         return
@@ -92,7 +92,7 @@ def _role(role: Object) -> Iterator[Refusal]:
             remedy = "Give nonResourceURLs a rule of their own."
         else:
             continue
-        prop = "`namespace_rules`" if role.kind == "Role" else "`cluster_rules`"
+        prop = ["namespace_rules"] if role.kind == "Role" else ["cluster_rules"]
         yield f"The rule {shown(rule)} is not valid.", remedy, prop
 
 

@@ -2,8 +2,9 @@
 
 import posixpath
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults
+from cdk8s_gpu.analysis.checks.base import ClusterView
 from cdk8s_gpu.analysis.checks.shared_nodes import reached
+from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.model.platform import Platform
 
@@ -19,18 +20,18 @@ def platforms_under(cluster: ClusterView, workload: Workload) -> list[Platform]:
     return list({platform.name: platform for platform in found if platform}.values())
 
 
-def misplaced_socket(cluster: ClusterView, workload: Workload) -> Faults:
+def misplaced_socket(cluster: ClusterView, workload: Workload) -> Findings:
     """Only the usual path is doubted. Whoever wrote another knows their kubelet better than a preset does."""
     paths = {posixpath.normpath(volume.get("hostPath", {}).get("path", "")) for volume in workload.volumes}
     if paths.isdisjoint((POD_RESOURCES, f"{POD_RESOURCES}/kubelet.sock")):
         return
     for platform in platforms_under(cluster, workload):
         if (actual := f"{platform.kubelet_dir}/pod-resources") != POD_RESOURCES:
-            yield Fault(
+            yield Finding(
+                "warning",
                 workload,
                 f"It mounts the host's {POD_RESOURCES}, but on {platform.name} the kubelet's socket is in {actual}. "
                 "Its series will name no pod.",
                 f"Make {actual} the volume's hostPath, and leave the mountPath as it is.",
-                "`platform`",
-                advisory=True,
+                ["platform"],
             )

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from cdk8s_gpu.analysis.checks.field_rules import INT32, LABEL_VALUES
 from cdk8s_gpu.analysis.checks.refusals import TOLERATION_PROPS, Refusal, repeated
+from cdk8s_gpu.analysis.finding import Prop, PropList
 from cdk8s_gpu.analysis.inventory import Requirement, Workload, dig
-from cdk8s_gpu.analysis.inventory.selectors import preferred_affinity, required_affinity, requirement, selects
-from cdk8s_gpu.analysis.inventory.views import Toleration
 from cdk8s_gpu.analysis.placement.scheduling import host_ports
+from cdk8s_gpu.analysis.selectors import preferred_affinity, required_affinity, requirement, selects
+from cdk8s_gpu.analysis.views import Toleration
 from cdk8s_gpu.model import Version, shown, suggest
 from cdk8s_gpu.model.scalars import DNS_LABEL, DNS_SUBDOMAIN, LABEL_KEY, LABEL_VALUE
 from cdk8s_gpu.model.taints import EFFECTS
@@ -36,10 +37,10 @@ def metadata_refusals(workload: Workload) -> Iterator[Refusal]:
             names = [container.get("name", "") for container in workload.containers]
             if (name := key.removeprefix(_APP_ARMOR)) not in names and "ephemeralContainers" not in workload.pod:
                 problem = f"An AppArmor annotation is for the container {shown(name)}, which its pod lacks."
-                yield problem, suggest(name, names), "`pod_annotations`"
+                yield problem, suggest(name, names), ["pod_annotations"]
             if profile not in ("", "runtime/default", "unconfined") and not profile.startswith("localhost/"):
                 remedy = "Give runtime/default, unconfined or localhost/<profile>."
-                yield f"The AppArmor profile {shown(profile)} is not valid.", remedy, "`pod_annotations`"
+                yield f"The AppArmor profile {shown(profile)} is not valid.", remedy, ["pod_annotations"]
 
 
 def pod_refusals(workload: Workload, version: Version | None) -> Iterator[Refusal]:
@@ -56,8 +57,8 @@ def _names(workload: Workload) -> Iterator[Refusal]:
         if (name := workload.pod.get(field)) and not DNS_SUBDOMAIN.fullmatch(str(name)):
             yield f"Its {field} {shown(name)} is not valid.", _DOTTED_RULE
     for noun, entries, prop in (
-        ("container", workload.containers, "`init_containers`"),
-        ("volume", workload.volumes, "`extra_volumes`"),
+        ("container", workload.containers, ["init_containers"]),
+        ("volume", workload.volumes, ["extra_volumes"]),
     ):
         names = [entry.get("name", "") for entry in entries]
         for name in names:
@@ -73,17 +74,17 @@ def _labels(prop: str, pairs: Mapping[str, str]) -> Iterator[Refusal]:
             entry = shown(f"{key}={value}" if value else key)
             remedy = "Use at most 63 letters, digits and inner '-', '_' or '.', after an optional prefix such as "
             remedy += "example.com/ on the key."
-            yield f"The entry {entry} in its {prop.replace('_', ' ')} is not valid.", remedy, f"`{prop}`"
+            yield f"The entry {entry} in its {prop.replace('_', ' ')} is not valid.", remedy, [prop]
 
 
 def _selector(workload: Workload) -> Iterator[Refusal]:
     if workload.source.group != "apps":
         return
     if not workload.selector:
-        yield "It has no selector.", "Give spec.selector.matchLabels a label of its pods.", "`selector_labels`"
+        yield "It has no selector.", "Give spec.selector.matchLabels a label of its pods.", ["selector_labels"]
     elif not selects(workload.selector, workload.pod_labels):
         unmet = next(wanted for wanted in workload.selector if not selects((wanted,), workload.pod_labels))
-        yield f"Its selector wants {unmet}, which its own pods lack.", "Give the pods that label.", "`pod_labels`"
+        yield f"Its selector wants {unmet}, which its own pods lack.", "Give the pods that label.", ["pod_labels"]
 
 
 def _affinity(workload: Workload) -> Iterator[Refusal]:
@@ -91,20 +92,24 @@ def _affinity(workload: Workload) -> Iterator[Refusal]:
     terms = required.get("nodeSelectorTerms", []) if required is not None else []
     if required is not None and not any(term.get("matchExpressions") or term.get("matchFields") for term in terms):
         what = "only empty terms, which match no node" if terms else "no terms"
-        yield f"Its required node affinity has {what}.", "Give it a term, or remove it whole.", "`affinity=False`"
+        yield (
+            f"Its required node affinity has {what}.",
+            "Give it a term, or remove it whole.",
+            [Prop("affinity", "False")],
+        )
     preferred = preferred_affinity(workload.pod)
     if any(not 1 <= preference.get("weight", 0) <= 100 for preference in preferred):
-        yield "A preferred node affinity has no valid weight.", "Give a weight from 1 to 100.", "`affinity`"
+        yield "A preferred node affinity has no valid weight.", "Give a weight from 1 to 100.", ["affinity"]
     for term in (*terms, *(preference.get("preference", {}) for preference in preferred)):
         for wanted in map(requirement, term.get("matchExpressions", ())):
             if remedy := _requirement_remedy(wanted):
-                yield f"Its node affinity has the invalid expression {shown(str(wanted))}.", f"{remedy}.", "`affinity`"
+                yield f"Its node affinity has the invalid expression {shown(str(wanted))}.", f"{remedy}.", ["affinity"]
         for wanted in map(requirement, term.get("matchFields", ())):
             if (wanted.key, len(wanted.values)) != ("metadata.name", 1) or wanted.operator not in ("In", "NotIn"):
                 problem = f"Its node affinity has the invalid field expression {shown(str(wanted))}."
-                yield problem, "Use the key metadata.name, In or NotIn, and one value.", "`affinity`"
+                yield problem, "Use the key metadata.name, In or NotIn, and one value.", ["affinity"]
             elif not DNS_SUBDOMAIN.fullmatch(wanted.values[0]):
-                yield f"Its node affinity has the invalid name {shown(wanted.values[0])}.", _DOTTED_RULE, "`affinity`"
+                yield f"Its node affinity has the invalid name {shown(wanted.values[0])}.", _DOTTED_RULE, ["affinity"]
 
 
 def _affinity_values(workload: Workload, version: Version | None) -> Iterator[Refusal]:
@@ -114,7 +119,7 @@ def _affinity_values(workload: Workload, version: Version | None) -> Iterator[Re
             for value in wanted.values:
                 if not LABEL_VALUES.allows(value):
                     problem = f"Its node affinity compares {shown(wanted.key)} with {shown(value)}."
-                    yield problem, LABEL_VALUES.remedy(value), "`affinity`", bool(version and version < (1, 33))
+                    yield problem, LABEL_VALUES.remedy(value), ["affinity"], bool(version and version < (1, 33))
 
 
 def _requirement_remedy(wanted: Requirement) -> str | None:
@@ -126,7 +131,9 @@ def _requirement_remedy(wanted: Requirement) -> str | None:
     return None if _is_label(wanted.key, "") else "Give a valid label key"
 
 
-def toleration_refusals(tolerations: Iterable[Toleration], version: Version | None) -> Iterator[tuple[str, str, str]]:
+def toleration_refusals(
+    tolerations: Iterable[Toleration], version: Version | None
+) -> Iterator[tuple[str, str, PropList]]:
     for toleration in tolerations:
         key, operator, effect = toleration.get("key"), toleration.get("operator") or "Equal", toleration.get("effect")
         if operator in ("Gt", "Lt") and not (version and version >= (1, 35)):
@@ -168,14 +175,14 @@ def _update_strategy(workload: Workload) -> Iterator[Refusal]:
         budget = {key: strategy.get("rollingUpdate", {}).get(key, usual) for key, usual in budget.items()}
         for key, value in budget.items():
             if remedy := budget_remedy(workload.kind, key, value):
-                yield f"Its update strategy has {key} {shown(value)}.", remedy, "`update_strategy`"
+                yield f"Its update strategy has {key} {shown(value)}.", remedy, ["update_strategy"]
         surge, unavailable = budget.values()
         zeros = (surge in (0, "0%")) + (unavailable in (0, "0%"))
         if zeros == 2 or (daemon and not zeros):
             problem = f"Its update strategy has maxSurge {surge} and maxUnavailable {unavailable}."
-            yield problem, f"Make {'exactly' if daemon else 'at most'} one of them 0.", "`update_strategy`"
+            yield problem, f"Make {'exactly' if daemon else 'at most'} one of them 0.", ["update_strategy"]
     if not daemon and strategy.get("type") == "Recreate" and "rollingUpdate" in strategy:
-        yield "Its strategy is Recreate and has rollingUpdate.", "Remove one of them.", "`update_strategy`"
+        yield "Its strategy is Recreate and has rollingUpdate.", "Remove one of them.", ["update_strategy"]
 
 
 def _pod_fields(workload: Workload) -> Iterator[Refusal]:
@@ -185,15 +192,15 @@ def _pod_fields(workload: Workload) -> Iterator[Refusal]:
     if workload.source.group == "apps" and pod.get("restartPolicy", "Always") not in ("Always", ""):
         yield f"Its restartPolicy is {pod['restartPolicy']}.", f"Remove it: a {workload.kind} always restarts its pods."
     if workload.source.group == "apps" and pod.get("activeDeadlineSeconds") is not None:
-        yield "Its pod has activeDeadlineSeconds.", f"Remove it: a {workload.kind}'s pods have no deadline.", "`patch`"
+        yield "Its pod has activeDeadlineSeconds.", f"Remove it: a {workload.kind}'s pods have no deadline.", ["patch"]
     if pod.get("dnsPolicy") == "None" and not dig(pod, "dnsConfig", "nameservers"):
-        yield "Its dnsPolicy is None, and it has no nameservers.", "Give dnsConfig.nameservers.", "`patch`"
+        yield "Its dnsPolicy is None, and it has no nameservers.", "Give dnsConfig.nameservers.", ["patch"]
     if pod.get("hostPID") and pod.get("shareProcessNamespace"):
-        yield "It has both hostPID and shareProcessNamespace.", "Remove shareProcessNamespace.", "`patch`"
+        yield "It has both hostPID and shareProcessNamespace.", "Remove shareProcessNamespace.", ["patch"]
     for volume in workload.volumes:
         if len(volume) > 2:
             sources = " and ".join(key for key in volume if key != "name")
-            yield f"The volume {volume.get('name')} has the sources {sources}.", "Keep one.", "`extra_volumes`"
+            yield f"The volume {volume.get('name')} has the sources {sources}.", "Keep one.", ["extra_volumes"]
     for number, *_ in repeated(host_ports(pod, pod.get("containers", ()), any_address="")):
         yield f"It declares host port {number} twice.", "Move or remove one of them."
 

@@ -1,7 +1,8 @@
 """Pods that admission will turn away for their privileges."""
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define
+from cdk8s_gpu.analysis.checks.base import ClusterView, define
 from cdk8s_gpu.analysis.checks.pod_standards import against_baseline, against_default_scc, against_restricted
+from cdk8s_gpu.analysis.finding import Finding, Findings, Prop, PropList
 from cdk8s_gpu.analysis.inventory import Inventory, Object, Workload, dig
 from cdk8s_gpu.model import Json, listed
 from cdk8s_gpu.model.platform import Platform
@@ -17,7 +18,7 @@ _LEVELS = {"baseline": against_baseline, "restricted": against_restricted}
     finds="privileges that Pod Security or OpenShift's SCCs will not admit",
     remedy="Label the namespace `privileged`, or let the pod's ServiceAccount use the SCC.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """The workload is accepted, and no pod appears. The level is the `pod-security.kubernetes.io/enforce` label of
     the Namespace in the input, or else the platform's default. On OpenShift, a pod that needs more than the default
     SCC must have a binding in the input that lets it use another. An object with no namespace is checked only with
@@ -32,7 +33,7 @@ def check(cluster: ClusterView) -> Faults:
             yield from _scc(cluster.inventory, workload, platform)
 
 
-def refused_by_level(inventory: Inventory, workload: Workload, platform: Platform | None) -> Faults:
+def refused_by_level(inventory: Inventory, workload: Workload, platform: Platform | None) -> Findings:
     namespace = inventory.find("", "Namespace", "", workload.namespace)
     label = namespace.labels.get(_ENFORCE) if namespace else None
     level = label or (platform.pod_security if platform else "")
@@ -41,23 +42,26 @@ def refused_by_level(inventory: Inventory, workload: Workload, platform: Platfor
         enforced = f"Namespace {workload.namespace} enforces the level {level}{origin}"
         problem = f"{enforced}, which refuses a pod with {listed(refused)}."
         relabel = f"Give the Namespace the label {_ENFORCE}=privileged and include it in the input"
-        props = "`namespace` of the cluster, or `security_context`"
-        yield Fault(workload, problem, f"{relabel}, or use another namespace.", props, [namespace] if namespace else [])
+        props: PropList = [Prop("namespace", of="the cluster"), "security_context"]
+        yield Finding(
+            "error", workload, problem, f"{relabel}, or use another namespace.", props, [namespace] if namespace else []
+        )
 
 
-def _scc(inventory: Inventory, workload: Workload, platform: Platform | None) -> Faults:
+def _scc(inventory: Inventory, workload: Workload, platform: Platform | None) -> Findings:
     if not (platform and platform.scc):
         return
     account = workload.pod.get("serviceAccountName") or workload.pod.get("serviceAccount") or "default"
     refused = list(dict.fromkeys(against_default_scc(workload)))
     if refused and not _may_use_an_scc(inventory, workload.namespace, account):
-        yield Fault(
+        yield Finding(
+            "error",
             workload,
             f"The default SCC on {platform.name} refuses a pod with {listed(refused)}, "
             f"and nothing lets the ServiceAccount {account} use another.",
             f"Bind that account to a Role with the verb use on securitycontextconstraints/{platform.scc} in "
             "security.openshift.io, or ask for less.",
-            "`security_context`",
+            ["security_context"],
         )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cdk8s_gpu.analysis.inventory import Workload, dig
-from cdk8s_gpu.analysis.inventory.views import Security
+from cdk8s_gpu.analysis.views import Security
 
 _BIND = "NET_BIND_SERVICE"
 _BASELINE_CAPABILITIES = {

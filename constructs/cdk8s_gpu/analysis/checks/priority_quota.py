@@ -1,8 +1,9 @@
 """Critical pods that admission will turn away for want of a quota."""
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define
+from cdk8s_gpu.analysis.checks.base import ClusterView, define
+from cdk8s_gpu.analysis.finding import Finding, Findings, Prop, PropList
 from cdk8s_gpu.analysis.inventory import Object, dig
-from cdk8s_gpu.analysis.inventory.selectors import requirement
+from cdk8s_gpu.analysis.selectors import requirement
 from cdk8s_gpu.model.manifests import CRITICAL_CLASSES
 
 
@@ -12,7 +13,7 @@ from cdk8s_gpu.model.manifests import CRITICAL_CLASSES
     finds="critical pods outside `kube-system` without the ResourceQuota that the platform demands",
     remedy="Add a ResourceQuota that is scoped to the class, or use `kube-system`.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """GKE admits `system-node-critical` and `system-cluster-critical` pods outside `kube-system` only in a namespace
     with a quota for them. The workload is accepted, and no pod appears. If the quota is managed elsewhere, add it to
     the input or waive the check. An object with no namespace is checked only with `--namespace`.
@@ -26,8 +27,10 @@ def check(cluster: ClusterView) -> Faults:
         if not any(found.namespace in ("", namespace) and _covers(found, name) for found in quotas):
             refused = f"no {name} pod is created in namespace {namespace} without a ResourceQuota for that class"
             quota = f"a ResourceQuota to {namespace} with a hard limit on pods and the scope PriorityClass In {name}"
-            props = "`namespace` of the cluster, or `priority_class_name`"
-            yield Fault(workload, f"On {platform.name}, {refused}.", f"Add {quota}, or move to kube-system.", props)
+            props: PropList = [Prop("namespace", of="the cluster"), "priority_class_name"]
+            yield Finding(
+                "error", workload, f"On {platform.name}, {refused}.", f"Add {quota}, or move to kube-system.", props
+            )
 
 
 def _covers(quota: Object, priority_class: str) -> bool:

@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define, probe_prop
+from cdk8s_gpu.analysis.checks.base import ClusterView, define
 from cdk8s_gpu.analysis.checks.listeners import agent_listeners, started_listeners
 from cdk8s_gpu.analysis.descriptions import Job, Listener
+from cdk8s_gpu.analysis.finding import Finding, Findings, probe_prop
 from cdk8s_gpu.analysis.inventory import Workload, dig
-from cdk8s_gpu.analysis.inventory.views import Probe
+from cdk8s_gpu.analysis.views import Probe
 from cdk8s_gpu.model import listed
 from cdk8s_gpu.model.images import parse_image
 
@@ -21,7 +22,7 @@ _HANDLERS: tuple[_Handler, ...] = ("httpGet", "tcpSocket", "grpc")
     finds="a probe that aims at a port on which the container does not answer",
     remedy="Point the probe at a port that the container declares and the agent serves.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """The ports, protocols and paths of node-problem-detector and of Node Feature Discovery 0.14 to 0.19 are known,
     and their flags are followed. NFD's version is read from the image's tag. Of any other program, only the port's
     name is checked.
@@ -30,14 +31,14 @@ def check(cluster: ClusterView) -> Faults:
         listeners = agent_listeners(workload)
         for container, name, probe in workload.probes():
             subject = f"The {name} of container {container.get('name')}"
-            prop = probe_prop(name)
+            prop = [probe_prop(name)]
             handler = next((kind for kind in _HANDLERS if kind in probe), _HANDLERS[0])
             ports = {own["name"]: own.get("containerPort") for own in container.get("ports", ()) if "name" in own}
             port = dig(probe, handler, "port")
             if isinstance(port, str) and ports.get(port) is None:
                 has = f"it has {listed(list(ports))}" if ports else "it names no ports"
                 remedy = "Declare that port on the container, or give the probe another name or a number."
-                yield Fault(workload, f"{subject} uses the port named {port}, but {has}.", remedy, prop)
+                yield Finding("error", workload, f"{subject} uses the port named {port}, but {has}.", remedy, prop)
             elif listeners is not None and container is workload.agent_container:
                 number = ports[port] if isinstance(port, str) else port
                 asked = _unanswered(workload, listeners, probe, handler, number)
@@ -46,7 +47,7 @@ def check(cluster: ClusterView) -> Faults:
                     agent = f"this {workload.job}" + (f" ({tag})" if tag else "")
                     served = "; ".join(map(_served, listeners)) or "nothing"
                     problem = f"{subject} {asked}, but {agent} serves {served}."
-                    yield Fault(workload, problem, "Point the probe at what is served, or remove it.", prop)
+                    yield Finding("error", workload, problem, "Point the probe at what is served, or remove it.", prop)
 
 
 def _unanswered(agent: Workload, listeners: list[Listener], probe: Probe, handler: _Handler, port: int | None) -> str:

@@ -1,9 +1,9 @@
 """Pods that will not get NVIDIA's driver from the container runtime."""
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define
+from cdk8s_gpu.analysis.checks.base import ClusterView, define
 from cdk8s_gpu.analysis.checks.shared_nodes import reached
-from cdk8s_gpu.analysis.descriptions import Program
-from cdk8s_gpu.analysis.inventory import Workload, env_value
+from cdk8s_gpu.analysis.finding import Finding, Findings, Prop
+from cdk8s_gpu.analysis.inventory import Program, Workload, env_value
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.platforms import GENERIC
 
@@ -16,7 +16,7 @@ _CDI_ANNOTATIONS = ("cdi.k8s.io/", "nvidia.cdi.k8s.io/")
     finds="a pod that loads NVML without the class that its platform needs, or with one that nothing creates",
     remedy="Name the platform's runtime class, and add the RuntimeClass if nothing creates it.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """Where NVIDIA's runtime is not the default, as on k3s, a pod without the class starts with no driver. A pod whose
     class does not exist is never created. A pod loads NVML if it runs an agent that is known to, or if it sets
     `NVIDIA_VISIBLE_DEVICES`. One that mounts the driver's libraries, or asks through a CDI annotation, needs no class.
@@ -29,16 +29,17 @@ def check(cluster: ClusterView) -> Faults:
         platforms = [own if group.node.declared else cluster.platform_of(workload, group) for group in groups] or [own]
         for platform in {platform.name: platform for platform in platforms if platform}.values():
             if not name and platform.runtime_class:
-                yield Fault(
+                yield Finding(
+                    "warning",
                     workload,
                     f"It loads NVML, which on {platform.name} takes the runtime class {platform.runtime_class}.",
                     f"Set runtimeClassName to {platform.runtime_class}. "
                     "If NVIDIA's runtime is the nodes' default, waive this check.",
-                    "`runtime_class_name`, or `.replace(runtime_class=False)` on the platform",
+                    ["runtime_class_name", Prop("runtime_class", "False", of="the platform")],
                 )
             elif name and not _may_exist(cluster, platform, name):
                 problem = f"Its runtime class {name} is not in the input, and {platform.name} does not create it."
-                yield Fault(workload, problem, _remedy(platform, name), "`runtime_class_name`")
+                yield Finding("warning", workload, problem, _remedy(platform, name), ["runtime_class_name"])
 
 
 def waits_for_injection(workload: Workload) -> bool:

@@ -2,9 +2,10 @@
 
 import itertools
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define, name_nodes
+from cdk8s_gpu.analysis.checks.base import ClusterView, define, name_nodes
 from cdk8s_gpu.analysis.checks.shared_nodes import meeting, reached
 from cdk8s_gpu.analysis.descriptions import Job
+from cdk8s_gpu.analysis.finding import Finding, Findings, Prop, PropList
 from cdk8s_gpu.analysis.inventory import Workload, flag
 from cdk8s_gpu.model.platform import Platform
 
@@ -19,7 +20,7 @@ _ONE_PROFILER = ", and only one engine can read the profiling counters"
     finds="two NFD masters in a cluster, or two GPU exporters or GPU Feature Discoveries on a node",
     remedy="Keep one, or give each its own nodes.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """Two NFD masters remove each other's labels, unless their `-instance` flags differ. Two exporters for one vendor
     count each GPU twice, and only one DCGM engine on a node can read the profiling counters. Two GPU Feature
     Discoveries write the same labels, each from its own config. What an operator will make counts, and so do the
@@ -32,13 +33,13 @@ def check(cluster: ClusterView) -> Faults:
     exporters.sort(key=lambda exporter: not exporter.by_operator)  # The finding is about the one that was added.
     for first, second in itertools.combinations(exporters, 2):
         if first.vendor and first.vendor == second.vendor and (where := meeting(cluster, first, second)):
-            yield _exporter_fault(second, _named(first), where, "Remove one of the two", "", first)
+            yield _exporter_fault(second, _named(first), where, "Remove one of the two", (), first)
     for exporter in exporters:
         if exporter.vendor == "nvidia":
             yield from _against_platform(cluster, exporter)
 
 
-def _masters(cluster: ClusterView) -> Faults:
+def _masters(cluster: ClusterView) -> Findings:
     firsts: dict[str, Workload] = {}
     for master in cluster.inventory.with_job(Job.NFD_MASTER):
         if master.source.spec.get("replicas") == 0 or "-prune" in " ".join(master.agent_arguments() or ()):
@@ -49,14 +50,18 @@ def _masters(cluster: ClusterView) -> Faults:
         owners = (p for p in platforms if p and p.own_feature_discovery and not _may_be_own(cluster, master, p))
         if first is not master:
             problem = f"The cluster has another NFD, whose master is {first}. {_FIGHT}"
-            yield Fault(master, problem, "Keep one NFD, and move the other's rules and config to it.", others=[first])
+            yield Finding(
+                "warning", master, problem, "Keep one NFD, and move the other's rules and config to it.", others=[first]
+            )
         elif not instance and (owner := next(owners, None)):
             problem = f"The cluster has another NFD, which {owner.name} runs. {_FIGHT}"
             remedy = "Remove this one. If it is the only one, waive this check."
-            yield Fault(master, problem, remedy, "`.replace(own_feature_discovery=False)` on the platform")
+            yield Finding(
+                "warning", master, problem, remedy, [Prop("own_feature_discovery", "False", of="the platform")]
+            )
 
 
-def _against_platform(cluster: ClusterView, exporter: Workload) -> Faults:
+def _against_platform(cluster: ClusterView, exporter: Workload) -> Findings:
     groups = [group for group in reached(cluster, exporter) if group.node.hardware.has("nvidia")]
     shared = [g for g in groups if (p := cluster.platform_of(exporter, g)) and p.exports_metrics_on(g.node.labels)]
     owner = cluster.platform_of(exporter, shared[0] if shared else None)
@@ -64,7 +69,7 @@ def _against_platform(cluster: ClusterView, exporter: Workload) -> Faults:
     if owner and (shared or everywhere) and not _may_be_own(cluster, exporter, owner):
         where = f"on {name_nodes(shared) if shared else 'its GPU nodes'}"
         remedy = "Drop this one, or turn the platform's off and waive this check"
-        props = "; or `.replace(own_metrics_exporter=False)` on the platform"
+        props = [Prop("own_metrics_exporter", "False", of="the platform")]
         yield _exporter_fault(exporter, f"{owner.name}'s own exporter", where, remedy, props)
 
 
@@ -75,12 +80,16 @@ def _may_be_own(cluster: ClusterView, workload: Workload, platform: Platform) ->
     return "uid" in workload.source.metadata or (platform.own_feature_discovery and has_operator)
 
 
-def _exporter_fault(exporter: Workload, other: str, where: str, remedy: str, props: str, *others: Workload) -> Fault:
+def _exporter_fault(
+    exporter: Workload, other: str, where: str, remedy: str, props: PropList, *others: Workload
+) -> Finding:
     subject = f"Its DaemonSet {exporter.name}" if exporter.by_operator else "It"
     nvidia = exporter.vendor == "nvidia"
     problem = f"{subject} exports GPU metrics, and so does {other}, {where}. {_TWICE}{_ONE_PROFILER if nvidia else ''}."
     both = " If both must stay, point them at one engine with -r, or give only one profiling fields." if nvidia else ""
-    return Fault(exporter, problem, f"{remedy}, or give each its own nodes.{both}", f"`node_selector`{props}", others)
+    return Finding(
+        "warning", exporter, problem, f"{remedy}, or give each its own nodes.{both}", ["node_selector", *props], others
+    )
 
 
 def _named(workload: Workload) -> str:

@@ -3,11 +3,12 @@
 import itertools
 from collections.abc import Mapping
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define, name_nodes
+from cdk8s_gpu.analysis.checks.base import ClusterView, define, name_nodes
 from cdk8s_gpu.analysis.checks.shared_nodes import meeting, reached
+from cdk8s_gpu.analysis.finding import Finding, Findings, Prop, PropList
 from cdk8s_gpu.analysis.inventory import Workload
-from cdk8s_gpu.analysis.inventory.selectors import Requirement, implies, selects
 from cdk8s_gpu.analysis.placement import Answer
+from cdk8s_gpu.analysis.selectors import Requirement, implies, selects
 from cdk8s_gpu.analysis.summary import resources_of
 from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.platform import Platform
@@ -21,7 +22,7 @@ from cdk8s_gpu.platforms._detect import AUTO_MODE_LABELS
     finds="a device plugin that shares a node with another for the same resource, be it the platform's",
     remedy="Keep one plugin, or give each its own nodes.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """The kubelet listens to whichever registered last, so a node's devices change at each restart. A platform's own
     plugin serves each node with its hardware that lacks the label which turns it off. With no nodes to go by, a plugin
     must require that label, and two plugins are taken to meet if one selects a subset of the other's nodes. A plugin
@@ -39,8 +40,7 @@ def check(cluster: ClusterView) -> Faults:
             if (where := meeting(cluster, first, second)) and (common := _in_common(cluster, first, second, resource)):
                 problem = f"It offers {common}, and so does {first}, {where}."
                 remedy = "Remove one of the two, or give each a selector that excludes the other's nodes."
-                advisory = first.advisory or second.advisory
-                yield Fault(second, problem, remedy, "`node_selector` or `affinity`", [first], advisory=advisory)
+                yield Finding("error", second, problem, remedy, ["node_selector", "affinity"], [first])
 
 
 def _names(cluster: ClusterView, plugin: Workload, labels: Mapping[str, str], resource: str) -> set[str]:
@@ -72,7 +72,7 @@ def _is_live_add_on(plugin: Workload) -> bool:
     return "uid" in plugin.source.metadata and "addonmanager.kubernetes.io/mode" in plugin.source.labels
 
 
-def _against_platform(cluster: ClusterView, plugin: Workload, resource: str) -> Faults:
+def _against_platform(cluster: ClusterView, plugin: Workload, resource: str) -> Findings:
     platform = cluster.platform_of(plugin)
     if platform and platform.own_gpu_operator and plugin in cluster.inventory.operands:
         return  # It is the platform's own.
@@ -103,15 +103,19 @@ def _requires_off_label(plugin: Workload, platform: Platform) -> bool:
     return bool(key) and all(implies(term, wanted) or exists in term for term in plugin.terms)
 
 
-def _fault(plugin: Workload, resource: str, platform: Platform, nodes: str) -> Fault:
+def _fault(plugin: Workload, resource: str, platform: Platform, nodes: str) -> Finding:
     problem = f"It offers {resource}, and so does {platform.name}'s own plugin, on {nodes}."
     if (label := platform.own_device_plugin_off_label) and plugin.by_operator and plugin.vendor == "nvidia":
         remedy = f"Create the GPU pools with the label {label}, or turn the operator's plugin off."
-        return Fault(plugin, problem, remedy, "that label in `node_pools`, or `plugin=False`")
+        return Finding("error", plugin, problem, remedy, [Prop("labels", of="the pool"), Prop("plugin", "False")])
     if label:
         remedy = f"Create the pool with the label {label}, and select on it; or drop this plugin."
-        return Fault(plugin, problem, remedy, "`node_selector`", advisory=plugin.advisory)
+        return Finding("error", plugin, problem, remedy, ["node_selector"])
     remedy = "Keep this plugin off those nodes, or drop it. If the platform's plugin is switched off, waive this check."
-    fact = "own_device_plugin=False" if resource == RESOURCES["nvidia"] else "own_plugin_resources=..."
-    props = f"`node_selector` or `affinity`; or `.replace({fact})` on the platform"
-    return Fault(plugin, problem, remedy, props, advisory=plugin.advisory)
+    fact = (
+        Prop("own_device_plugin", "False", of="the platform")
+        if resource == RESOURCES["nvidia"]
+        else Prop("own_plugin_resources", of="the platform")
+    )
+    props: PropList = ["node_selector", "affinity", fact]
+    return Finding("error", plugin, problem, remedy, props)

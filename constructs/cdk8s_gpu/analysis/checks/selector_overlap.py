@@ -1,6 +1,7 @@
 """Workloads that cannot tell their pods from another's."""
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define
+from cdk8s_gpu.analysis.checks.base import ClusterView, define
+from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Workload
 
 
@@ -10,7 +11,7 @@ from cdk8s_gpu.analysis.inventory import Workload
     finds="a selector that also matches another workload's pods",
     remedy="Give each workload a selector label of its own.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """`kubectl logs`, `kubectl exec` and anything else that goes by the selector may pick the other's pod, and a pod
     that loses its owner may be adopted by the wrong one. A selector cannot be changed in place, so correcting a live
     workload means creating it again.
@@ -23,11 +24,12 @@ def check(cluster: ClusterView) -> Faults:
         other = next((rival for rival in rivals if rival is not workload), None)
         if other and (other, workload) not in reported:
             reported.add((workload, other))
-            yield Fault(
+            yield Finding(
+                "warning",
                 workload,
                 f"Its selector also matches the pods of {other}.",
                 "Add a label to its selector and its pods that the other's pods lack. A live workload must be created"
                 " again for that.",
-                "`selector_labels`",
+                ["selector_labels"],
                 [other],
             )

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from cdk8s_gpu.analysis.checks.base import ClusterView, name_nodes
 from cdk8s_gpu.analysis.inventory import Workload
-from cdk8s_gpu.analysis.inventory.selectors import Requirement, Term, implies
 from cdk8s_gpu.analysis.nodes.node import CONTROL_PLANE_LABELS
 from cdk8s_gpu.analysis.placement import Answer, Group
+from cdk8s_gpu.analysis.selectors import Requirement, Term, implies
 from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.taints import ADD_ONS_ONLY, EFFECTS, Taint, tolerates
 

@@ -1,18 +1,16 @@
 """Accelerator nodes that an agent should serve and does not."""
 
-from collections.abc import Iterator
-
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, define, name_nodes
+from cdk8s_gpu.analysis.checks.base import ClusterView, define, name_nodes
 from cdk8s_gpu.analysis.checks.coverage import (
     doubtful_device,
-    is_advisory,
     is_for_other_nodes,
     worth_reporting,
 )
 from cdk8s_gpu.analysis.descriptions import Device
+from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.nodes.hardware import VENDOR_NAMES
-from cdk8s_gpu.analysis.placement import Gap, Group, explain
+from cdk8s_gpu.analysis.placement import Group, explain
 
 
 @define(
@@ -21,19 +19,18 @@ from cdk8s_gpu.analysis.placement import Gap, Group, explain
     finds="nodes with GPUs, Trainium, Inferentia, EFA or RDMA that the agent meant for them skips",
     remedy="Tolerate the node's taints, and select its labels or instance type.",
 )
-def check(cluster: ClusterView) -> Iterator[Fault]:
+def check(cluster: ClusterView) -> Findings:
     """Kubernetes sees nothing wrong with a DaemonSet that skips a node. If the input has a device plugin, health
     agent, labeller or metrics agent for a vendor, each node with that vendor's hardware must get one with that job.
     A `NodeAgent`, or any DaemonSet with its annotations, is expected in the same way; two cover for each other if they
     have the same `job`. The platform's own plugin counts, and a DRA driver covers for a device plugin. A network
     adapter's plugin is expected on [the nodes that show that adapter](fabric.md#what-the-checks-know); where they only
-    may have one, the finding is a warning. An agent that pushes its metrics does not cover for an exporter; a gap that
-    only such an agent fills is a warning too.
+    may have one, the finding is a warning. An agent that pushes its metrics does not cover for an exporter.
     Exempt are an architecture that the image is not built for, Windows, nodes that
     are starting, unwell or leaving, and for HyperPod's agent any node that is not HyperPod's. Where a missing label
     is the cause, `unwritten-label` explains it, and a waiver of that check covers both findings.
     """
-    gaps: dict[tuple[tuple[Workload, ...], Gap, Device | None], list[Group]] = {}
+    gaps: dict[tuple[tuple[Workload, ...], Finding, Device | None], list[Group]] = {}
     for group, agents in worth_reporting(cluster):
         # Of several agents, the one that selects these nodes is the one that was meant for them.
         agents.sort(key=lambda agent: (-group.labels.meet_any(agent.terms), is_for_other_nodes(cluster, group, agent)))
@@ -43,14 +40,14 @@ def check(cluster: ClusterView) -> Iterator[Fault]:
         device = nearest.program and nearest.program.device
         vendor = f"{VENDOR_NAMES[nearest.vendor]} " if nearest.vendor else f"{device.title} " if device else ""
         subject = f"Its DaemonSet {nearest.name}" if nearest.by_operator else f"This {nearest.kind}"
-        reason = f"waits for the label {gap.label}, as unwritten-label explains" if gap.label else gap.reason
-        yield Fault(
+        reason = f"waits for the label {gap.label}, as unwritten-label explains" if gap.label else gap.problem
+        yield Finding(
+            "warning" if doubt else "error",
             nearest,
             f"No {vendor}{nearest.job} runs on {name_nodes(groups)}. {subject} {reason}.",
             f"If they have no {doubt.title}, {doubt.if_absent}. Otherwise: {gap.remedy}" if doubt else gap.remedy,
             gap.props,
-            (*others, *gap.writers),
+            (*others, *gap.others),
             cause="unwritten-label" if gap.label else "",
-            advisory=bool(doubt) or all(is_advisory(cluster, groups, agent) for agent in (nearest, *others)),
             changes=gap.changes,
         )

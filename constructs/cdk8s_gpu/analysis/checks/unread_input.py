@@ -1,6 +1,7 @@
 """Workloads that the input makes or changes out of sight."""
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, Finding, define
+from cdk8s_gpu.analysis.checks.base import ClusterView, define
+from cdk8s_gpu.analysis.finding import Finding, Findings, Place
 from cdk8s_gpu.analysis.reading import Unread
 from cdk8s_gpu.analysis.reading.deployers import unread_objects
 
@@ -11,17 +12,17 @@ from cdk8s_gpu.analysis.reading.deployers import unread_objects
     finds="something that makes or changes workloads and was not looked into: a chart release, an application, a patch",
     remedy="Render it with the command in the finding, and check the output. Then waive this check for it.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """No other check sees those workloads, so "0 errors" says nothing of them.
     [The page on the command line](command-line.md#what-is-not-looked-into) lists the objects and files that count.
     A file has no annotations, so only `--waive` silences its finding. The last line counts them, waived or not.
     """
     objects = cluster.inventory.objects
     for index, unread in unread_objects([obj.original for obj in objects]):
-        yield Fault(objects[index], unread.problem, unread.remedy)
+        yield Finding("warning", objects[index], unread.problem, unread.remedy)
 
 
 def file_finding(unread: Unread) -> Finding:
     """For a file or a folder, which only the command line comes across."""
-    identity = (unread.kind, "", unread.name)
-    return Finding(check.name, check.severity, str(unread), unread.problem, unread.remedy, "", identity, unread.name, 1)
+    place = Place(unread.kind, "", unread.name, unread.name, 1)
+    return Finding("warning", place, unread.problem, unread.remedy, check=check.name)

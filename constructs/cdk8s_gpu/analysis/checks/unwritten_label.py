@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, Faults, define, name_nodes
+from cdk8s_gpu.analysis.checks.base import ClusterView, define, name_nodes
 from cdk8s_gpu.analysis.checks.coverage import (
     doubtful_device,
-    is_advisory,
     is_for_other_nodes,
     settled_accelerator_groups,
     worth_reporting,
 )
+from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Workload
-from cdk8s_gpu.analysis.placement import Gap, Group, explain
+from cdk8s_gpu.analysis.placement import Group, explain
 from cdk8s_gpu.model.hardware import NODE_LABELS
 
 
@@ -21,22 +21,30 @@ from cdk8s_gpu.model.hardware import NODE_LABELS
     finds="an agent that waits for a node label which will never be written there",
     remedy="Add the label's writer, let it reach the node, or select on a label that the node has.",
 )
-def check(cluster: ClusterView) -> Faults:
+def check(cluster: ClusterView) -> Findings:
     """A label counts only if its writer reaches the node, and its config or rules produce that spelling. The finding
     traces the chain back, as from a plugin to its label, to NFD's worker, to a taint. An MPS daemon that no config
     asks for is exempt. A DaemonSet that is not a known agent is reported if it selects on one of the vendor's
     labels and runs nowhere.
     """
-    gaps: dict[tuple[Workload, Gap], list[Group]] = {}
+    gaps: dict[tuple[Workload, Finding], list[Group]] = {}
     for group, workload, known_agent in _candidates(cluster):
         gap = explain(cluster.placement, group, workload)
         if gap.label and (known_agent or _marks_hardware(cluster, group, gap.label)):
             gaps.setdefault((workload, gap), []).append(group)
     for (workload, gap), groups in gaps.items():
         subject = f"its DaemonSet {workload.name}" if workload.by_operator else "it"
-        problem = f"On {name_nodes(groups)} {subject} {gap.reason}."
-        advisory = is_advisory(cluster, groups, workload) or all(doubtful_device(group, workload) for group in groups)
-        yield Fault(workload, problem, gap.remedy, gap.props, gap.writers, advisory=advisory, changes=gap.changes)
+        problem = f"On {name_nodes(groups)} {subject} {gap.problem}."
+        in_doubt = all(doubtful_device(group, workload) for group in groups)
+        yield Finding(
+            "warning" if in_doubt else "error",
+            workload,
+            problem,
+            gap.remedy,
+            gap.props,
+            gap.others,
+            changes=gap.changes,
+        )
 
 
 def _marks_hardware(cluster: ClusterView, group: Group, label: str) -> bool:

@@ -1,12 +1,11 @@
 """Agents on hardware that they were not made for."""
 
-from collections.abc import Iterator
-
-from cdk8s_gpu.analysis.checks.base import ClusterView, Fault, define, name_nodes
+from cdk8s_gpu.analysis.checks.base import ClusterView, define, name_nodes
 from cdk8s_gpu.analysis.checks.runtime_class import waits_for_injection
 from cdk8s_gpu.analysis.checks.shared_nodes import reached
-from cdk8s_gpu.analysis.descriptions import Job, Presence, Program
-from cdk8s_gpu.analysis.inventory import Workload, dig, env_value
+from cdk8s_gpu.analysis.descriptions import Job, Presence
+from cdk8s_gpu.analysis.finding import Finding, Findings
+from cdk8s_gpu.analysis.inventory import Program, Workload, dig, env_value
 from cdk8s_gpu.analysis.inventory.catalogue import image_path
 from cdk8s_gpu.analysis.nodes.hardware import VENDOR_NAMES
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS
@@ -20,7 +19,7 @@ from cdk8s_gpu.platforms import GENERIC
     finds="an agent on nodes whose hardware, system, GPU count or driver it was not set up for",
     remedy="Select only the nodes that the agent is meant for.",
 )
-def check(cluster: ClusterView) -> Iterator[Fault]:
+def check(cluster: ClusterView) -> Findings:
     """A plugin there fails again and again, or idles. A GCM health agent marks each node with another number of GPUs
     as faulty. An exporter's alert `GpuMissing` always fires for a node with fewer than it expects, and overlooks a loss
     on one with more. A node whose hardware, or whose number of GPUs, is not known raises nothing. On a declared pool,
@@ -38,21 +37,22 @@ def check(cluster: ClusterView) -> Iterator[Fault]:
         if workload.job == Job.PLUGIN and vendor:
             groups = [group for group in reached(cluster, workload) if group.node.hardware.lacks(vendor)]
             if groups:
-                yield Fault(
+                yield Finding(
+                    "warning",
                     workload,
                     f"This {VENDOR_NAMES[vendor]} plugin runs on {name_nodes(groups)}, with no such hardware.",
                     f"Select on a label that only {VENDOR_NAMES[vendor]} nodes have.",
-                    "`affinity` or `node_selector`",
+                    ["affinity", "node_selector"],
                 )
         if device := program.device:
             groups = [group for group in reached(cluster, workload) if device.on(group.node) is Presence.ABSENT]
             if groups:
                 problem = f"This {device.title} {workload.job} runs on {name_nodes(groups)}, with no such hardware."
                 remedy = f"Select on a label that only nodes with {device.title} have."
-                yield Fault(workload, problem, remedy, "`affinity` or `node_selector`")
+                yield Finding("warning", workload, problem, remedy, ["affinity", "node_selector"])
 
 
-def _unbuilt(cluster: ClusterView, workload: Workload, program: Program) -> Iterator[Fault]:
+def _unbuilt(cluster: ClusterView, workload: Workload, program: Program) -> Findings:
     """An image from another repository may be the user's own build, and so may an unknown one that selects Windows."""
     groups = reached(cluster, workload)
     selected = {(wanted.key, wanted.operator) for term in workload.terms for wanted in term}
@@ -63,10 +63,12 @@ def _unbuilt(cluster: ClusterView, workload: Workload, program: Program) -> Iter
         wrong = [group for group in groups if built and group.node.labels.get(key, built[0]) not in built]
         if wrong and (workload.agent_container or workload.by_operator or (key, "In") not in selected):
             problem = f"It runs on {name_nodes(wrong)}, and its image is not built for {wrong[0].node.labels[key]}."
-            yield Fault(workload, problem, f"Add {key}={built[0]} to its node selector.", "`node_selector`")
+            yield Finding(
+                "warning", workload, problem, f"Add {key}={built[0]} to its node selector.", ["node_selector"]
+            )
 
 
-def _unmounted(cluster: ClusterView, workload: Workload) -> Iterator[Fault]:
+def _unmounted(cluster: ClusterView, workload: Workload) -> Findings:
     platform = cluster.platform_of(workload)
     if not (platform and platform.driver.mounted) or workload.pod.get("runtimeClassName"):
         return
@@ -75,11 +77,12 @@ def _unmounted(cluster: ClusterView, workload: Workload) -> Iterator[Fault]:
         return
     if waits_for_injection(workload) and not _mounts_driver(workload, platform):
         driver = platform.driver
-        yield Fault(
+        yield Finding(
+            "warning",
             workload,
             f"On {platform.name} no runtime injects the driver, and it does not mount {driver.root}.",
             f"Mount that directory, add its {driver.libraries} to LD_LIBRARY_PATH, and make the container privileged.",
-            "`driver`",
+            ["driver"],
         )
 
 
@@ -88,18 +91,19 @@ def _mounts_driver(workload: Workload, platform: Platform) -> bool:
     return any(f"{path}/".startswith(f"{platform.driver.root}/") for path in paths)
 
 
-def _without_driver(cluster: ClusterView, workload: Workload) -> Iterator[Fault]:
+def _without_driver(cluster: ClusterView, workload: Workload) -> Findings:
     made_for = cluster.platform_of(workload) or GENERIC
     for group in reached(cluster, workload):
         actual = group.node.platform or cluster.platform
         if group.node.declared and actual and (need := _unmet(workload, made_for, actual)):
-            yield Fault(
+            yield Finding(
+                "warning",
                 workload,
                 f"It runs on {name_nodes([group])}, where it reaches the driver only with {need}.",
                 "Give that pool an agent of its own, and keep this one off it."
                 if group.node.platform
                 else "It was made for another platform than the cluster's. Use the cluster's, or declare the pool's.",
-                "`platform=`, `name` and `node_selector`" if group.node.platform else "`platform=`, `default_platform`",
+                ["platform", "name", "node_selector"] if group.node.platform else ["platform", "default_platform"],
             )
 
 

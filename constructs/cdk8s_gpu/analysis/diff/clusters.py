@@ -62,7 +62,7 @@ def diff_cluster(
 ) -> ClusterDiff:
     # A field of the wrong type is refused with its file and line. OLD may have one, if NEW is there to mend it.
     for manifest in (*pair.new.manifests, *(pair.old.manifests if nodes else ())):
-        Object(manifest, catalogue)
+        Object(manifest, catalogue.custom_specs)
     was, now = ([manifest.body for manifest in side.manifests] for side in (pair.old, pair.new))
     old, new = identify(was, now, notice)
     changes = with_unread_objects(changes_between(old, new), old, new)

@@ -86,7 +86,7 @@ def _on_group(effects: NodeEffects, before: Group, after: Group, lost: set[tuple
     surely = {_key(provider) for provider in old.sure()}
     for provider in _providers(new):
         if provider.workload and provider.runs is Answer.MAYBE and _key(provider) in surely:
-            reason = explain(effects.after, after, provider.workload).reason
+            reason = explain(effects.after, after, provider.workload).problem
             yield "agent", f"{provider.workload.name} may no longer run: it {reason}"
     for workload in effects.after.inventory.daemon_sets:
         if not is_new and workload.key in effects.restarting and effects.fate(workload.key, before, after) == "restart":

@@ -11,9 +11,9 @@ from cdk8s_gpu.analysis.diff.losses import Heirs, Loss, removed_need
 from cdk8s_gpu.analysis.diff.pairing import Identity, Objects
 from cdk8s_gpu.analysis.diff.rollouts import ROLLING
 from cdk8s_gpu.analysis.inventory import Catalogue, Inventory, Requirement, Workload, dig
-from cdk8s_gpu.analysis.nodes import Node, fresh_node, node_names
-from cdk8s_gpu.analysis.placement import Answer, Group, Placement, explain
-from cdk8s_gpu.analysis.placement.labels import Labels
+from cdk8s_gpu.analysis.inventory.labels import Labels
+from cdk8s_gpu.analysis.nodes import Node, node_names
+from cdk8s_gpu.analysis.placement import Answer, Group, Placement, explain, fresh_node
 from cdk8s_gpu.analysis.placement.scheduling import untolerated
 
 
@@ -100,7 +100,7 @@ class NodeEffects:
         for workload in (*after.lost_ports, *after.crowded_out):
             old = self._earlier.get(workload.key)
             if not (old and before.fits(old)):
-                yield workload, f"it {explain(self.after, after, workload).reason}"
+                yield workload, f"it {explain(self.after, after, workload).problem}"
 
     def losses(self) -> list[Loss]:
         losses, sides = self._losses(), (self.before.inventory, self.after.inventory)
@@ -146,7 +146,7 @@ class NodeEffects:
             return "", False  # Its pod is not replaced, so it stays.
         if first is None:
             return "it is removed, and nothing takes its place", True
-        return f"{'it' if first.key == agent.key else first} {explain(self.after, after, first).reason}", True
+        return f"{'it' if first.key == agent.key else first} {explain(self.after, after, first).problem}", True
 
     def _heirs_of(self, agent: Workload, before: Group) -> Iterator[Workload]:
         """One that already ran beside it takes nobody's place."""

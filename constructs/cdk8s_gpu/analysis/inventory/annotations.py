@@ -4,8 +4,9 @@ import dataclasses
 from collections.abc import Container, Mapping
 from typing import Any, get_args
 
-from cdk8s_gpu.analysis.descriptions import Device, Job, Program
+from cdk8s_gpu.analysis.descriptions import Device, Job
 from cdk8s_gpu.analysis.inventory.objects import Object
+from cdk8s_gpu.analysis.inventory.workloads import Program
 from cdk8s_gpu.model.errors import ConfigError, shown, suggest
 from cdk8s_gpu.model.manifests import Json, dig
 from cdk8s_gpu.model.scalars import Vendor
@@ -35,11 +36,6 @@ def names_image(variable: str, stated: Container[str] = ()) -> bool:
     return variable in stated or (variable.startswith("RELATED_IMAGE_") and not variable.endswith("_PULL_SECRET"))
 
 
-def states_its_job(source: Object) -> bool:
-    """Earlier releases wrote no such annotation, so a finding about this object need not be softened for them."""
-    return f"{_PREFIX}job" in source.annotations
-
-
 def as_stated(source: Object, recognised: Program | None, devices: Mapping[str, Device]) -> Program | None:
     """The program with what the object's annotations say of it, which beats what its image suggests."""
     annotations = source.metadata.get("annotations", {})
@@ -61,7 +57,7 @@ def as_stated(source: Object, recognised: Program | None, devices: Mapping[str, 
         "provides": provides or base.provides,
         "resources": base.resources if provides in ((), base.provides) or base.configured_resources else None,
     }
-    return dataclasses.replace(base, **facts, advisory=False)
+    return dataclasses.replace(base, **facts)
 
 
 def _words(text: str) -> list[str]:

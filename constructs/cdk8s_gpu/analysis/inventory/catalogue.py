@@ -1,14 +1,55 @@
-"""Recognising an agent in anyone's YAML: by the program that it starts, or else by its image's name."""
+"""The agents that are known, and how one is recognised in anyone's YAML: by its program, or else by its image."""
 
-import dataclasses
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from cdk8s_gpu.analysis.descriptions import Description, Program
+from cdk8s_gpu.analysis.descriptions import Listener
+from cdk8s_gpu.analysis.finding import Prop
 from cdk8s_gpu.analysis.inventory.command_line import invocations, is_shell
-from cdk8s_gpu.analysis.inventory.views import Container
+from cdk8s_gpu.analysis.inventory.index import Objects
+from cdk8s_gpu.analysis.inventory.objects import Object
+from cdk8s_gpu.analysis.inventory.operators import Operator
+from cdk8s_gpu.analysis.inventory.workloads import Program, Workload
+from cdk8s_gpu.analysis.views import Container
+from cdk8s_gpu.model import Json
 from cdk8s_gpu.model.images import parse_image
+
+
+class CustomResource(NamedTuple):
+    """A kind of object for which an operator makes DaemonSets."""
+
+    group: str
+    kind: str
+    spec: object
+    """The shape of the fields that `operands` reads, as shapes.py defines it."""
+    operands: Callable[[Object], Iterable[Workload]] = lambda resource: ()
+    pushed_images: tuple[tuple[str, ...], ...] = ()
+    """The paths of fields that name an image which the operator builds, so that nothing need be there beforehand."""
+    props: Mapping[str, Prop | str] = {}
+    """From a workload's prop, such as `node_selector`, to the prop that does the same for the operands.
+
+    A remedy for an operand names no others.
+    """
+    images: Callable[[Json, Sequence[Json]], Iterable[str]] | None = None
+    """What it makes the cluster pull, given all the manifests. Default: each field that looks like an image."""
+    image_notes: Callable[[Json, Sequence[Json]], Iterable[str]] = lambda resource, manifests: ()
+    """What someone who mirrors those images must also know."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    programs: Sequence[Program]
+    """The main one comes first."""
+    namespace: str = ""
+    """Where the agent goes if the cluster names no namespace. Default: the platform's."""
+    custom_resources: Sequence[CustomResource] = ()
+    operators: Callable[[Objects, Sequence[Workload]], Iterable[Operator]] = lambda objects, workloads: ()
+    """For an operator that also labels nodes: what the input makes it do. It stands in for a resource's `operands`."""
+    started_listeners: Callable[[Objects, Workload], Iterable[Listener]] = lambda inventory, workload: ()
+    """The ports of a tool of this agent's that anyone's pod may start from a script."""
 
 
 class Catalogue:
@@ -18,6 +59,7 @@ class Catalogue:
         self.agents = agents
         self.programs = [program for agent in agents for program in agent.programs]
         self.custom_resources = {(kind.group, kind.kind): kind for agent in agents for kind in agent.custom_resources}
+        self.custom_specs = {key: custom.spec for key, custom in self.custom_resources.items()}
         self.label_writers = {program: program.writes for program in self.programs if program.writes}
         self.devices = {program.device.name: program.device for program in self.programs if program.device}
         self._by_executable = {p.executable: p for p in self.programs if p.executable and not p.shares_executable}
@@ -26,7 +68,7 @@ class Catalogue:
 
     def recognise(self, container: Container) -> Program | None:
         path = image_path(container.get("image", ""))
-        told = (program for program in self.programs if program.telltale(container))
+        told = (program for program in self.programs if program.recognises(container))
         likely = next(told, None) or next((program for name, program in self._image_names if path.endswith(name)), None)
         for executable, *_ in invocations(container):
             if likely and executable == likely.executable:
@@ -36,7 +78,7 @@ class Catalogue:
         if likely:  # Another program in the same image, such as a sidecar that manages its config, is not the agent.
             return None if likely.executable and container.get("command") and not is_shell(container) else likely
         named = (program for program in self.programs if program.container_name == (container.get("name") or None))
-        return next((dataclasses.replace(program, advisory=True) for program in named), None)
+        return next(named, None)
 
     def writer_of(self, label: str) -> Program | None:
         return next((program for program, labels in self.label_writers.items() if labels.includes(label)), None)

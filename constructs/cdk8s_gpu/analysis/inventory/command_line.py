@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Sequence
 
-from cdk8s_gpu.analysis.inventory.views import Container
+from cdk8s_gpu.analysis.views import Container
 
 Invocation = tuple[str, ...]
 """A program's base name, then its arguments."""

@@ -1,19 +1,12 @@
-"""One cluster's objects, arranged for the questions that placement and checks ask."""
+"""One cluster's objects, by kind and by name, and the files that its ConfigMaps give a container."""
 
-import copy
-import dataclasses
-import functools
 import posixpath
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
-from cdk8s_gpu.analysis.inventory.catalogue import Catalogue
 from cdk8s_gpu.analysis.inventory.objects import Object
-from cdk8s_gpu.analysis.inventory.operators import Operator
-from cdk8s_gpu.analysis.inventory.selectors import LabelIndex
-from cdk8s_gpu.analysis.inventory.views import Container, MapSource, Volume
-from cdk8s_gpu.analysis.inventory.workloads import Workload, workloads_of
 from cdk8s_gpu.analysis.reading import Manifest
+from cdk8s_gpu.analysis.views import Container, MapSource, Volume
 from cdk8s_gpu.model import Json
 from cdk8s_gpu.model.manifests import dig
 
@@ -32,12 +25,20 @@ class Mounted(NamedTuple):
         return any(path == folder or path.startswith(f"{folder}/") for folder in self.unseen)
 
 
-class Inventory:
+class HasVolumes(Protocol):
+    """The part of a workload that decides which ConfigMaps it sees."""
+
+    namespace: str
+    volumes: list[Volume]
+
+
+class Objects:
     """Of two objects with one identity the later one counts, as it does with `kubectl apply`."""
 
-    def __init__(self, manifests: Sequence[Json | Manifest], catalogue: Catalogue, namespace: str = "") -> None:
-        self.catalogue = catalogue
-        listed = [Object(manifest, catalogue, namespace) for manifest in manifests]
+    def __init__(
+        self, manifests: Sequence[Json | Manifest], custom_specs: Mapping[tuple[str, str], object], namespace: str
+    ) -> None:
+        listed = [Object(manifest, custom_specs, namespace) for manifest in manifests]
         cluster_scoped = {
             (obj.spec.get("group"), dig(obj.spec, "names", "kind"))
             for obj in listed
@@ -59,37 +60,6 @@ class Inventory:
         for obj in self.objects:
             self._by_name.setdefault((obj.group, obj.kind, obj.name), []).append(obj)
             self._kinds.setdefault((obj.group, obj.kind), []).append(obj)
-        every = [workload for obj in self.objects for workload in workloads_of(obj, catalogue)]
-        self.workloads = [workload for workload in every if not workload.by_operator]
-        """Those whose whole pod is in the input."""
-        self.daemon_sets = [workload for workload in every if workload.kind == "DaemonSet"]
-        """Those that an operator will make included."""
-        for workload in self.workloads:
-            if (program := workload.program) and program.configured_resources and not program.provides:
-                workload.program = dataclasses.replace(program, provides=program.configured_resources(self, workload))
-        self.operators = [operator for agent in catalogue.agents for operator in agent.operators(self)]
-        """Those that label nodes themselves."""
-        self.operands = [operand for operator in self.operators for operand in operator.operands]
-        self.daemon_sets += self.operands
-        self.unfollowed: list[Operator] = []
-        """The operators that `without_advisory_operators` has left out."""
-
-    def without_advisory_operators(self) -> "Inventory | None":
-        """The input as earlier releases saw it, with those operators' labels in doubt. None if that is the same."""
-        if not any(operator.advisory for operator in self.operators):
-            return None
-        plain = copy.copy(self)
-        plain.unfollowed = [operator for operator in self.operators if operator.advisory]
-        plain.operators = [operator for operator in self.operators if not operator.advisory]
-        plain.operands = [operand for operator in plain.operators for operand in operator.operands]
-        plain.daemon_sets = [
-            workload for workload in self.daemon_sets if workload not in self.operands
-        ] + plain.operands
-        return plain
-
-    @functools.cached_property
-    def by_pod_labels(self) -> LabelIndex[Workload]:
-        return LabelIndex((workload, workload.pod_labels) for workload in self.workloads)
 
     def of_kind(self, group: str, kind: str) -> Sequence[Object]:
         return self._kinds.get((group, kind), ())
@@ -102,13 +72,10 @@ class Inventory:
         named = self._by_name.get((group, kind, name), ())
         return named[0] if len(named) == 1 else None
 
-    def config_map(self, workload: Workload, source: MapSource) -> Object | None:
+    def config_map(self, workload: HasVolumes, source: MapSource) -> Object | None:
         return self.find("", "ConfigMap", workload.namespace, source.get("name", ""))
 
-    def with_job(self, job: str) -> list[Workload]:
-        return [workload for workload in self.workloads if workload.job == job]
-
-    def mounted(self, workload: Workload, container: Container) -> Mounted:
+    def mounted(self, workload: HasVolumes, container: Container) -> Mounted:
         seen = Mounted({}, {}, [])
         volumes = {volume.get("name"): volume for volume in workload.volumes}
         for mount in container.get("volumeMounts", ()):

@@ -2,10 +2,11 @@
 
 import functools
 import pickle
+from collections.abc import Mapping
 
-from cdk8s_gpu.analysis.inventory.catalogue import Catalogue
-from cdk8s_gpu.analysis.inventory.shapes import WORKLOADS, WrongShape, shape_of, with_shape
+from cdk8s_gpu.analysis.finding import Place
 from cdk8s_gpu.analysis.reading import Manifest
+from cdk8s_gpu.analysis.shapes import WORKLOADS, WrongShape, shape_of, with_shape
 from cdk8s_gpu.model import ConfigError
 from cdk8s_gpu.model.manifests import CLUSTER_SCOPED, Json, api_group, dig
 
@@ -16,15 +17,18 @@ class Object:
     Workloads with equal specs may share one copy of the spec, so nothing may change a body.
     """
 
-    def __init__(self, manifest: Json | Manifest, catalogue: Catalogue, default_namespace: str = "") -> None:
+    def __init__(
+        self, manifest: Json | Manifest, custom_specs: Mapping[tuple[str, str], object], default_namespace: str = ""
+    ) -> None:
         self.original = manifest.body if isinstance(manifest, Manifest) else manifest
         self.file = manifest.file if isinstance(manifest, Manifest) else None
         self.line = manifest.line if isinstance(manifest, Manifest) else None
         self.where = f"{self.file}:{self.line}: " if self.file else ""
         self.group = api_group(self.original)
         self.kind = str(self.original.get("kind", ""))
-        self.custom = catalogue.custom_resources.get((self.group, self.kind))
-        shape = shape_of(self.group, self.kind, self.custom and self.custom.spec)
+        self.is_custom = (self.group, self.kind) in custom_specs
+        """Whether it is of a kind for which a known operator makes DaemonSets."""
+        shape = shape_of(self.group, self.kind, custom_specs.get((self.group, self.kind)))
         self.spec_key = b""
         """For a workload: two that have the same key have the same spec."""
         try:
@@ -42,6 +46,10 @@ class Object:
         self.spec: Json = self.body.get("spec", {})
         self.name: str = self.metadata.get("name") or self.metadata.get("generateName", "")
         self.namespace: str = "" if self.kind in CLUSTER_SCOPED else self.metadata.get("namespace") or default_namespace
+
+    @property
+    def place(self) -> Place:
+        return Place(self.kind, self.namespace, self.name, self.file, self.line)
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"

@@ -1,23 +1,14 @@
 """An operator that labels nodes itself, and makes DaemonSets that select on those labels."""
 
-from __future__ import annotations
-
 import abc
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Mapping, Sequence
 
-if TYPE_CHECKING:
-    from cdk8s_gpu.analysis.checks.base import ClusterView, Fault
-    from cdk8s_gpu.analysis.descriptions import Program
-    from cdk8s_gpu.analysis.inventory import Object, Requirement, Workload
-    from cdk8s_gpu.analysis.nodes import Node
-    from cdk8s_gpu.analysis.placement.labels import Labels
-
-
-class Obstacle(NamedTuple):
-    reason: str
-    remedy: str
-    props: str = ""
+from cdk8s_gpu.analysis.finding import Finding
+from cdk8s_gpu.analysis.inventory.labels import Labels
+from cdk8s_gpu.analysis.inventory.objects import Object
+from cdk8s_gpu.analysis.inventory.workloads import Program, Workload
+from cdk8s_gpu.analysis.nodes import Node
+from cdk8s_gpu.analysis.selectors import Requirement
 
 
 class Operator(abc.ABC):
@@ -28,8 +19,6 @@ class Operator(abc.ABC):
     source: Object
     operands: Sequence[Workload]
     """The most telling one comes first: it stands for the others where all fail for one reason."""
-    advisory: bool
-    """Whether what follows from it is only a warning, because earlier releases passed such input."""
     reads: Sequence[str]
     """The node labels that make a difference to it."""
     triggers: Sequence[Requirement]
@@ -44,20 +33,16 @@ class Operator(abc.ABC):
         """Whether a node that it has relabelled may be one of its own."""
 
     @abc.abstractmethod
-    def why_unwritten(self, labels: Labels, wanted: Requirement) -> Obstacle:
+    def why_unwritten(self, labels: Labels, wanted: Requirement) -> Finding:
         """Why a node that it serves lacks one of its labels. The reason continues "which the operator ..."."""
 
     @abc.abstractmethod
-    def why_withheld(self, labels: Labels, node: Node, nfd_runs: bool) -> Obstacle | None:
+    def why_withheld(self, labels: Labels, node: Node, nfd_runs: bool) -> Finding | None:
         """Why it makes no pods for a node that has its labels. The reason is a clause about a DaemonSet."""
 
     @abc.abstractmethod
     def opt_out(self, operand: Workload, labels: Mapping[str, str]) -> str:
         """The label, as `key=value`, by which a node declines the operand. It is empty if there is none."""
-
-    @abc.abstractmethod
-    def faults(self, check: str, cluster: ClusterView) -> Iterable[Fault]:
-        """What the check of that name also looks for in the custom resources."""
 
     def writes(self, key: str) -> bool:
         return bool(self.program.writes and self.program.writes.includes(key))

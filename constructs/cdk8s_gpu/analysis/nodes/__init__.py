@@ -1,6 +1,5 @@
 """The nodes that agents are placed on: from kubectl's output, or standing for a `NodePool`."""
 
-from cdk8s_gpu.analysis.nodes.fresh import fresh_node
 from cdk8s_gpu.analysis.nodes.hardware import Hardware
 from cdk8s_gpu.analysis.nodes.membership import belongs_to, drift, keys_of, pools_without_nodes
 from cdk8s_gpu.analysis.nodes.names import node_names
@@ -14,7 +13,6 @@ __all__ = [
     "belongs_to",
     "detect_platform",
     "drift",
-    "fresh_node",
     "keys_of",
     "node_from_object",
     "node_from_pool",

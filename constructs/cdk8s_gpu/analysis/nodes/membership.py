@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from cdk8s_gpu.analysis.inventory.selectors import Requirement, selects
 from cdk8s_gpu.analysis.nodes.fresh import is_passing
 from cdk8s_gpu.analysis.nodes.hardware import Hardware
 from cdk8s_gpu.analysis.nodes.node import POOL_LABELS, Node
 from cdk8s_gpu.analysis.nodes.pools import nodes_from_pool
 from cdk8s_gpu.analysis.nodes.variants import requirements_of
+from cdk8s_gpu.analysis.selectors import Requirement, selects
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.taints import parse_taint
 from cdk8s_gpu.model.wording import counted, listed

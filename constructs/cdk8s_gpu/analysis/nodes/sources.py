@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-from cdk8s_gpu.analysis.inventory.shapes import NODE, WrongShape, with_shape
 from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
 from cdk8s_gpu.analysis.nodes.node import POOL_LABELS, Node
 from cdk8s_gpu.analysis.nodes.pool_files import FORMATS, PoolReader
@@ -11,6 +10,7 @@ from cdk8s_gpu.analysis.nodes.pools import nodes_from_pool
 from cdk8s_gpu.analysis.reading.documents import documents_in
 from cdk8s_gpu.analysis.reading.parsed import Document
 from cdk8s_gpu.analysis.reading.text import display_name, read_text
+from cdk8s_gpu.analysis.shapes import NODE, WrongShape, with_shape
 from cdk8s_gpu.model.errors import ConfigError, shown, suggest
 from cdk8s_gpu.model.manifests import Json, dig
 from cdk8s_gpu.model.platform import Platform

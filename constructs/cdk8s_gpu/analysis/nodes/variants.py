@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.inventory.selectors import Requirement
 from cdk8s_gpu.analysis.nodes import machines
 from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
 from cdk8s_gpu.analysis.nodes.machines import Machine, Provider
 from cdk8s_gpu.analysis.nodes.node import UNKNOWN
+from cdk8s_gpu.analysis.selectors import Requirement
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.props import given
 from cdk8s_gpu.model.scalars import Vendor

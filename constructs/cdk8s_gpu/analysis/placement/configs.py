@@ -3,15 +3,15 @@
 import functools
 from typing import Any
 
-from cdk8s_gpu.analysis.inventory import Inventory, Workload
+from cdk8s_gpu.analysis.inventory import Objects, Workload
 from cdk8s_gpu.analysis.reading.documents import parse_documents
 from cdk8s_gpu.analysis.reading.parsed import ParseError
 from cdk8s_gpu.model import Json
 
 
-def config_at(inventory: Inventory, workload: Workload, path: str) -> Json | None:
+def config_at(objects: Objects, workload: Workload, path: str) -> Json | None:
     """The agent's config file: empty if there is none, and None if it cannot be seen or read. Do not change it."""
-    mounted = inventory.mounted(workload, workload.agent_container)
+    mounted = objects.mounted(workload, workload.agent_container)
     if path in mounted.files:
         return parse_config(mounted.files[path])
     return None if mounted.hides(path) else {}

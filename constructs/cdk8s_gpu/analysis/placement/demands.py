@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Mapping
 
 from cdk8s_gpu.analysis.inventory import Inventory, Object, Requirement, Workload, dig
-from cdk8s_gpu.analysis.inventory.selectors import Term
-from cdk8s_gpu.analysis.inventory.views import Container
+from cdk8s_gpu.analysis.selectors import Term
+from cdk8s_gpu.analysis.views import Container
 from cdk8s_gpu.model.quantities import amount_of
 
 ONE = 1000

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from cdk8s_gpu.analysis.inventory.labels import MAYBE, NO, YES, Answer, Labels
 from cdk8s_gpu.analysis.nodes.node import UNKNOWN
-from cdk8s_gpu.analysis.placement.labels import MAYBE, NO, YES, Answer, Labels
 from cdk8s_gpu.analysis.placement.pci import Device, Devices
 from cdk8s_gpu.model import Json
 from cdk8s_gpu.model.hardware import NFD_PREFIX, PCI_VENDORS

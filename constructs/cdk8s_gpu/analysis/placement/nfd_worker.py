@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cdk8s_gpu.analysis.inventory import Inventory, Requirement, Workload, dig, flag
-from cdk8s_gpu.analysis.inventory.shapes import FEATURE_RULES, WrongShape, with_shape
+from cdk8s_gpu.analysis.inventory.labels import NO, YES, Labels
 from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.nodes.node import ARCH
 from cdk8s_gpu.analysis.placement.configs import config_at, parse_config
-from cdk8s_gpu.analysis.placement.labels import NO, YES, Labels
 from cdk8s_gpu.analysis.placement.nfd_rules import rule_labels, search
 from cdk8s_gpu.analysis.placement.pci import Devices
+from cdk8s_gpu.analysis.shapes import FEATURE_RULES, WrongShape, with_shape
 from cdk8s_gpu.model import Json
 from cdk8s_gpu.model.hardware import NFD_PREFIX, PCI_VENDORS
 from cdk8s_gpu.model.manifests import strings_at

@@ -1,19 +1,18 @@
 """Placing every DaemonSet on every node, following labels from their writers to the pods that select on them."""
 
-import copy
 from collections.abc import Hashable, Sequence
 
 from cdk8s_gpu.analysis.descriptions import Job
+from cdk8s_gpu.analysis.finding import Finding
 from cdk8s_gpu.analysis.inventory import Inventory, Workload
-from cdk8s_gpu.analysis.inventory.operators import Obstacle
-from cdk8s_gpu.analysis.inventory.selectors import NODE_NAME
+from cdk8s_gpu.analysis.inventory.labels import MAYBE, NO, YES, Answer, Labels
 from cdk8s_gpu.analysis.nodes import Node, node_names
 from cdk8s_gpu.analysis.nodes.node import ARCH, CONTROL_PLANE_LABELS, HOSTNAME, OS
 from cdk8s_gpu.analysis.placement import writers
-from cdk8s_gpu.analysis.placement.hindrances import Hindrance, Hindrances
-from cdk8s_gpu.analysis.placement.labels import NO, YES, Answer, Labels
+from cdk8s_gpu.analysis.placement.admission import Admission
 from cdk8s_gpu.analysis.placement.quotas import over_quota
 from cdk8s_gpu.analysis.placement.scheduling import HostPort, declared_ports, priority, untolerated, waits_for_itself
+from cdk8s_gpu.analysis.selectors import NODE_NAME
 from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.scalars import Vendor
@@ -22,21 +21,21 @@ from cdk8s_gpu.model.scalars import Vendor
 class Group:
     """Nodes that no pod in the input can tell apart, and what runs on them."""
 
-    def __init__(self, nodes: list[Node], platform: Platform | None, hindrances: Hindrances | None) -> None:
+    def __init__(self, nodes: list[Node], platform: Platform | None, admission: Admission) -> None:
         self.nodes = nodes
         self.node = nodes[0]
         self.platform = self.node.platform or platform
         self.labels = Labels()
         self.lost_ports: dict[Workload, tuple[HostPort, Workload]] = {}
         """For a DaemonSet whose pod stays Pending: the port, and who has it."""
-        self.withheld: dict[Workload, Obstacle] = {}
+        self.withheld: dict[Workload, Finding] = {}
         """For an operand that its operator does not make, though the labels are there: why not."""
-        self.crowded_out: dict[Workload, Hindrance] = {}
+        self.crowded_out: dict[Workload, Finding] = {}
         """The DaemonSets whose pods stay Pending because others have taken a resource."""
-        self.hindrances = hindrances
+        self.admission = admission
         self._selects: dict[Workload, Answer] = {}
         self._fits: dict[Workload, Answer] = {}
-        self._worst: dict[Workload, Hindrance] = {}
+        self._worst: dict[Workload, Finding] = {}
 
     def relabel(self, labels: Labels) -> None:
         self.labels, self._selects, self._fits, self._worst = labels, {}, {}, {}
@@ -53,12 +52,13 @@ class Group:
         """Whether the pod would run here if it had the node to itself."""
         if workload not in self._fits:
             answer = self.selects(workload)
-            if answer and self.hindrances and (worst := self.hindrances.worst(self, workload)):
-                self._worst[workload], answer = worst, min(answer, worst.answer)
+            if answer and (worst := self.admission.worst(self, workload)):
+                self._worst[workload] = worst
+                answer = NO if worst.severity == "error" else MAYBE
             self._fits[workload] = answer
         return self._fits[workload]
 
-    def hindrance(self, workload: Workload) -> Hindrance | None:
+    def obstacle(self, workload: Workload) -> Finding | None:
         """What holds back a pod that selectors and taints allow here, other than a host port."""
         self.fits(workload)
         return self.crowded_out.get(workload) or self._worst.get(workload)
@@ -93,25 +93,15 @@ class Placement:
         self.writers = writers.Writers(inventory)
         if not nodes:
             return
-        self._platform, self._hindrances = platform, Hindrances(inventory)
+        self._admission = Admission(inventory)
         # A higher priority takes a port or a resource by preemption. Among equals the first one applied keeps it.
         ranked = sorted(inventory.daemon_sets, key=lambda workload: -priority(inventory, workload))
         self._ports = [(workload, declared_ports(workload)) for workload in ranked]
         platforms = list(filter(None, (platform, *other_platforms, *(node.platform for node in nodes))))
-        self.groups = [Group(alike, platform, self._hindrances) for alike in self._alike(platforms)]
+        self.groups = [Group(alike, platform, self._admission) for alike in self._alike(platforms)]
         for group in self.groups:
             self._settle(group)
         self._apply_quotas()
-
-    def without_hindrances(self) -> "Placement | None":
-        """Placement by selectors, taints and ports alone, as earlier releases did it. None if that is the same."""
-        if not any(group.hindrance(workload) for group in self.groups for workload in self.inventory.daemon_sets):
-            return None
-        plain = copy.copy(self)
-        plain.groups = [Group(group.nodes, self._platform, None) for group in self.groups]
-        for group in plain.groups:
-            self._settle(group)
-        return plain
 
     def node_names(self, at_least: Answer = YES) -> dict[str, list[str]]:
         """From each DaemonSet's `namespace/name` to the sorted names of the nodes that it runs on."""
@@ -130,8 +120,8 @@ class Placement:
             nodes = (node for group in self.groups if group.selects(workload) is YES for node in group.nodes)
             pods[workload] = len({node.pool if node.declared else node.name for node in nodes})
         found = [pair for quota in quotas for pair in over_quota(self.inventory, quota, pods)]
-        for workload, hindrance in found:
-            self._hindrances.everywhere[workload].append(hindrance)
+        for workload, obstacle in found:
+            self._admission.everywhere[workload].append(obstacle)
         for group in self.groups if found else ():
             self._settle(group)
 
@@ -181,8 +171,8 @@ class Placement:
             if rival := next(rivals, None):
                 group.lost_ports[workload] = rival
                 continue
-            if group.hindrances and (hindrance := group.hindrances.crowded_out(group.node, workload, bound)):
-                group.crowded_out[workload] = hindrance
+            if obstacle := self._admission.crowded_out(group.node, workload, bound):
+                group.crowded_out[workload] = obstacle
                 continue
             bound.append(workload)
             for port in ports:
@@ -194,7 +184,7 @@ class Placement:
             return [[node] for node in self.nodes]
         workloads = {*self.inventory.workloads, *self.inventory.daemon_sets}
         requirements = {wanted for workload in workloads for term in workload.terms for wanted in term}
-        requirements.update(*self._hindrances.selectors.values())
+        requirements.update(*self._admission.selectors.values())
         keys = {ARCH, OS, *CONTROL_PLANE_LABELS, *(wanted.key for wanted in requirements)}
         keys |= {workload.program.config_label(workload) for workload in workloads if workload.program}
         keys |= {str(platform.own_device_plugin_off_label).partition("=")[0] for platform in platforms}
@@ -209,7 +199,7 @@ class Placement:
             names = {NODE_NAME: node.name, HOSTNAME: node.labels.get(HOSTNAME)}
             likeness = (
                 tuple(map(node.labels.get, telling)),
-                self._hindrances.room(node),
+                self._admission.room(node),
                 tuple(wanted.met_by(names[wanted.key]) for wanted in by_name),
                 (node.pool, node.declared, frozenset(node.taints), node.hardware, id(node.platform), node.kubelet),
                 (writers.seen_by_nfd(node), *(writers.seen_by(written, node) for written in labellers)),

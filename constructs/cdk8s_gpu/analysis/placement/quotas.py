@@ -3,18 +3,15 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from cdk8s_gpu.analysis.finding import Finding
 from cdk8s_gpu.analysis.inventory import Inventory, Object, Workload, dig
-from cdk8s_gpu.analysis.inventory.selectors import requirement
 from cdk8s_gpu.analysis.placement.demands import ONE, amount_text, amounts, pod_total, stated
-from cdk8s_gpu.analysis.placement.hindrances import Hindrance
-from cdk8s_gpu.analysis.placement.labels import MAYBE, NO
+from cdk8s_gpu.analysis.selectors import requirement
 
 _COMPUTE = ("cpu", "memory")
 
 
-def over_quota(
-    inventory: Inventory, quota: Object, pods: Mapping[Workload, int]
-) -> Iterator[tuple[Workload, Hindrance]]:
+def over_quota(inventory: Inventory, quota: Object, pods: Mapping[Workload, int]) -> Iterator[tuple[Workload, Finding]]:
     """`pods` says how many each DaemonSet wants. Which of them are turned away is a race, and so a `maybe`."""
     scaled = (workload for workload in inventory.workloads if workload.kind in ("Deployment", "StatefulSet"))
     replicas = {workload: workload.source.spec.get("replicas", 1) for workload in scaled}
@@ -30,13 +27,16 @@ def over_quota(
         allowed = f"{quota}, which allows {amount_text(key, limit)}"
         for workload in (workload for workload in counted if workload in pods):
             if use[workload] > limit:
-                yield workload, Hindrance(NO, f"gets no pod past {allowed}", remedy)
+                yield workload, Finding("error", workload, f"gets no pod past {allowed}", remedy)
             elif use[workload] and total > limit:
                 reason = f"falls under {allowed} where {amount_text(key, total)} are wanted"
-                yield workload, Hindrance(MAYBE, reason, remedy)
+                yield workload, Finding("warning", workload, reason, remedy)
             elif name in _COMPUTE and any(name not in stated(container, side) for container in workload.containers):
                 reason = f"has a container without the {side}.{name} that {quota} demands, unless a LimitRange adds it"
-                yield workload, Hindrance(MAYBE, reason, f"Give every container {side}.{name}.", "`resources`")
+                yield (
+                    workload,
+                    Finding("warning", workload, reason, f"Give every container {side}.{name}.", ["resources"]),
+                )
 
 
 def _is_in_scope(quota: Object, workload: Workload) -> bool:

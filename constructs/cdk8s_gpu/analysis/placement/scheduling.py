@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from cdk8s_gpu.analysis.descriptions import ANY_ADDRESS, Job
 from cdk8s_gpu.analysis.inventory import Inventory, Workload
-from cdk8s_gpu.analysis.inventory.views import Container, Pod
 from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.nodes.variants import INITIALIZED
+from cdk8s_gpu.analysis.views import Container, Pod
 from cdk8s_gpu.model.taints import Taint, tolerates
 
 _ADDED_BY_CONTROLLER = {

@@ -1,15 +1,16 @@
 """Who writes node labels, and what each would write on a given node."""
 
-from cdk8s_gpu.analysis.descriptions import Job, WrittenLabels
-from cdk8s_gpu.analysis.inventory import Inventory, Workload
+from cdk8s_gpu.analysis.descriptions import Job
+from cdk8s_gpu.analysis.inventory import Catalogue, Inventory, Workload, WrittenLabels
+from cdk8s_gpu.analysis.inventory.labels import MAYBE, YES, Labels
 from cdk8s_gpu.analysis.inventory.operators import Operator
-from cdk8s_gpu.analysis.inventory.selectors import NODE_NAME
 from cdk8s_gpu.analysis.nodes import Node
+from cdk8s_gpu.analysis.nodes.fresh import is_passing, without_hints
 from cdk8s_gpu.analysis.nodes.node import ARCH, HOSTNAME, UNKNOWN
-from cdk8s_gpu.analysis.placement.labels import MAYBE, YES, Labels
 from cdk8s_gpu.analysis.placement.nfd_rules import labels_of, rule_labels
 from cdk8s_gpu.analysis.placement.nfd_worker import UNSEEN, worker_config, worker_labels
 from cdk8s_gpu.analysis.placement.pci import gpu_devices
+from cdk8s_gpu.analysis.selectors import NODE_NAME
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE, NFD_PREFIX
 from cdk8s_gpu.model.platform import Platform
 
@@ -61,7 +62,7 @@ class Writers:
             labels.add(worker_labels(UNSEEN, self._rules, gpu_devices(node.hardware), node, new=True), YES)
         elif seen_by_nfd(node) and not self.workers:
             labels.add(rule_labels(self._rules, gpu_devices(node.hardware)), YES)
-        if node.hardware.has("nvidia") and (self._inventory.unfollowed or (own_nfd and not self.operators)):
+        if node.hardware.has("nvidia") and own_nfd and not self.operators:
             # An operator is at work whose settings are not known.
             operated = [
                 written for written in self._inventory.catalogue.label_writers.values() if written.operator_kind
@@ -101,3 +102,21 @@ def seen_by_nfd(node: Node) -> bool:
 
 def seen_by(writer: WrittenLabels, node: Node) -> bool:
     return not node.declared and writer.proof in node.labels
+
+
+def fresh_node(node: Node, catalogue: Catalogue) -> Node:
+    """The next new node of the same pool, once it is ready. Its hardware is what was inferred of this one."""
+    keys, prefixes = set(node.nfd_labels), [NFD_PREFIX]
+    opt_outs: dict[str, str] = {}
+    for written in catalogue.label_writers.values():
+        if written.opt_out:
+            own = {key: value for key, value in node.labels.items() if key.startswith(written.prefixes)}
+            opt_outs |= {key: value for key, value in own.items() if value == written.opt_out}
+        prefixes += written.prefixes
+        if not written.by_hand or any(key.startswith(written.prefixes) for key in node.labels):
+            keys.update(written.keys)
+    starts = tuple(prefixes)
+    labels = {key: value for key, value in node.labels.items() if not (key in keys or key.startswith(starts))}
+    taints = tuple(taint for taint in without_hints(node).taints if not is_passing(taint))
+    marks = {key for device in catalogue.devices.values() for key in device.labels if node.labels.get(key) == "true"}
+    return node._replace(labels=labels | opt_outs, taints=taints, signs=node.signs | marks, nfd_labels=frozenset())

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cdk8s_gpu.analysis.inventory import Inventory, Workload
-from cdk8s_gpu.analysis.inventory.selectors import selects
 from cdk8s_gpu.analysis.nodes import Node
+from cdk8s_gpu.analysis.selectors import selects
 from cdk8s_gpu.analysis.verify.gaps import vacant_nodes
 from cdk8s_gpu.analysis.verify.live import Live, LiveSet
 from cdk8s_gpu.analysis.verify.obstacles import RESTORE_LABEL, obstacle

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.inventory import Catalogue, Object, Workload, dig
-from cdk8s_gpu.analysis.inventory.workloads import workloads_of
+from cdk8s_gpu.analysis.inventory import Catalogue, Object, Workload, dig, workloads_of
 from cdk8s_gpu.analysis.nodes import Node, node_from_object
 from cdk8s_gpu.analysis.reading import Manifest
 from cdk8s_gpu.analysis.reading.text import display_name
@@ -150,7 +149,7 @@ def _add(live: Live, manifest: Manifest, catalogue: Catalogue, platform: Platfor
             live.nodes[name] = _node(manifest, platform)
         elif kind == "DaemonSet":
             _require_text_variables(body)
-            for workload in workloads_of(Object(manifest, catalogue, "default"), catalogue):
+            for workload in workloads_of(Object(manifest, catalogue.custom_specs, "default"), catalogue):
                 live.daemon_sets[workload.namespace, name] = LiveSet(workload)
         else:
             return

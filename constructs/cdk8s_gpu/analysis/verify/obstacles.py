@@ -1,9 +1,9 @@
 """What keeps a DaemonSet's pod off a node."""
 
 from cdk8s_gpu.analysis.inventory import Workload
-from cdk8s_gpu.analysis.inventory.selectors import NODE_NAME
 from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.placement.scheduling import untolerated
+from cdk8s_gpu.analysis.selectors import NODE_NAME
 from cdk8s_gpu.model import listed
 
 RESTORE_LABEL = "Restore the label, or look at the agent that writes it."

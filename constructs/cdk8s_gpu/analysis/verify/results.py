@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.checks.base import Severity
+from cdk8s_gpu.analysis.finding import Severity
 from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.verify.live import Live
 from cdk8s_gpu.model import listed

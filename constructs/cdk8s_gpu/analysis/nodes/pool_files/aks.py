@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from cdk8s_gpu.analysis.inventory.shapes import with_shape
 from cdk8s_gpu.analysis.nodes.instance_types import azure_architecture, azure_vendor
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS
 from cdk8s_gpu.analysis.nodes.pool_files.declaration import TEXTS, Declaration, new_pool, reading, required
+from cdk8s_gpu.analysis.shapes import with_shape
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 from cdk8s_gpu.model.manifests import Json, dig
 from cdk8s_gpu.model.props import OMITTED

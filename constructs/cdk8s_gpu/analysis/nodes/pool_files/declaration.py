@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from cdk8s_gpu.analysis.inventory.shapes import WrongShape
 from cdk8s_gpu.analysis.nodes.pools import nodes_from_pool
+from cdk8s_gpu.analysis.shapes import WrongShape
 from cdk8s_gpu.model.errors import ConfigError
 from cdk8s_gpu.model.manifests import Json
 from cdk8s_gpu.model.node_pool import NodePool

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from cdk8s_gpu.analysis.inventory.shapes import with_shape
 from cdk8s_gpu.analysis.nodes.machines import machine_of_type
 from cdk8s_gpu.analysis.nodes.node import AL2023, ARCH, OS
 from cdk8s_gpu.analysis.nodes.pool_files.declaration import (
@@ -16,6 +15,7 @@ from cdk8s_gpu.analysis.nodes.pool_files.declaration import (
     reading,
     required,
 )
+from cdk8s_gpu.analysis.shapes import with_shape
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 from cdk8s_gpu.model.manifests import Json, api_group, dig
 from cdk8s_gpu.model.node_pool import NodePool

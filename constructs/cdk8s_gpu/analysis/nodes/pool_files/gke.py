@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from cdk8s_gpu.analysis.inventory.shapes import with_shape
 from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
 from cdk8s_gpu.analysis.nodes.instance_types import google_architecture
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS
@@ -15,6 +14,7 @@ from cdk8s_gpu.analysis.nodes.pool_files.declaration import (
     reading,
     required,
 )
+from cdk8s_gpu.analysis.shapes import with_shape
 from cdk8s_gpu.model.errors import ConfigError, shown
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE, RESOURCES
 from cdk8s_gpu.model.manifests import Json, dig

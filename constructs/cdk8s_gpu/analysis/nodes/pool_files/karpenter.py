@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cdk8s_gpu.analysis.inventory.shapes import with_shape
 from cdk8s_gpu.analysis.nodes import machines
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS
 from cdk8s_gpu.analysis.nodes.pool_files.declaration import TAINTS, TEXTS, Declaration, new_pool, reading
 from cdk8s_gpu.analysis.nodes.pool_files.eks import image_facts
 from cdk8s_gpu.analysis.nodes.variants import KARPENTER_POOL, provider_of
+from cdk8s_gpu.analysis.shapes import with_shape
 from cdk8s_gpu.model.errors import ConfigError
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 from cdk8s_gpu.model.manifests import Json, api_group, dig

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Generic, NamedTuple, TypeVar
 
-from cdk8s_gpu.analysis.inventory.views import Expression, Pod, Preferred, Required
+from cdk8s_gpu.analysis.views import Expression, Pod, Preferred, Required
 from cdk8s_gpu.model import Json
 from cdk8s_gpu.model.scalars import LABEL_VALUE
 

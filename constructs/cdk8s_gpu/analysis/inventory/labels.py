@@ -3,9 +3,8 @@
 import enum
 from collections.abc import Callable, Iterable, Mapping
 
-from cdk8s_gpu.analysis.inventory import Requirement
-from cdk8s_gpu.analysis.inventory.selectors import Term
 from cdk8s_gpu.analysis.nodes.node import UNKNOWN
+from cdk8s_gpu.analysis.selectors import Requirement, Term
 
 
 class Answer(enum.IntEnum):

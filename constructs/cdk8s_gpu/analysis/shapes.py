@@ -6,7 +6,7 @@ unseen, or `{str: shape}` for a mapping of like values. Validating against the w
 
 from typing import Any, get_args, get_origin, is_typeddict
 
-from cdk8s_gpu.analysis.inventory import views
+from cdk8s_gpu.analysis import views
 from cdk8s_gpu.model import shown
 
 

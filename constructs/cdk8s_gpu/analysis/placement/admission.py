@@ -1,40 +1,42 @@
 """What keeps a DaemonSet's pod from running on a node that its own selectors and tolerations allow."""
 
-from __future__ import annotations
-
 import functools
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Protocol
 
 from cdk8s_gpu.analysis.descriptions import Job, Presence
+from cdk8s_gpu.analysis.finding import SEVERITIES, Finding
 from cdk8s_gpu.analysis.inventory import Inventory, Requirement, Workload, dig
+from cdk8s_gpu.analysis.inventory.labels import MAYBE, NO, YES, Answer, Labels
 from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.nodes.hardware import VENDOR_NAMES, infer_hardware
 from cdk8s_gpu.analysis.placement import demands
 from cdk8s_gpu.analysis.placement.demands import ONE, amount_text
-from cdk8s_gpu.analysis.placement.labels import MAYBE, NO, YES, Answer
 from cdk8s_gpu.analysis.placement.nfd_worker import TEGRA
 from cdk8s_gpu.model import listed
 from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.scalars import Vendor
 
-if TYPE_CHECKING:
-    from cdk8s_gpu.analysis.placement.placing import Group
-
 _SMALLER = "Lower its requests and limits, or keep it off these nodes."
 
 
-class Hindrance(NamedTuple):
-    answer: Answer
-    reason: str
-    """A clause about the DaemonSet, as in a `Gap`."""
-    remedy: str = ""
-    props: str = ""
+class Candidate(Protocol):
+    """What these rules ask of a group of nodes."""
+
+    node: Node
+    labels: Labels
+
+    def selects(self, workload: Workload) -> Answer: ...
+
+    def platform_resources(self) -> list[str]: ...
 
 
-class Hindrances:
-    """What one cluster's DaemonSets demand beyond their selectors."""
+class Admission:
+    """What one cluster's DaemonSets demand beyond their selectors.
+
+    A finding's problem is a clause about the DaemonSet. An error keeps its pod off, and a warning leaves that in doubt.
+    """
 
     def __init__(self, inventory: Inventory) -> None:
         self._inventory = inventory
@@ -42,7 +44,7 @@ class Hindrances:
         self.selectors = {workload: demands.class_selector(found) for workload, found in classes.items()}
         self.requests = {workload: demands.pod_total(inventory, workload) for workload in inventory.daemon_sets}
         self.everywhere = {workload: list(_held_back(workload)) for workload in inventory.daemon_sets}
-        """The hindrances that do not depend on the node."""
+        """The obstacles that do not depend on the node."""
         self._wanted = sum(self.requests.values(), Counter[str]())
         self._choosy = {
             workload
@@ -57,14 +59,14 @@ class Hindrances:
         offers = ((offered(node, name), wanted) for name, wanted in self._wanted.items())
         return tuple(offer and min(offer, wanted) for offer, wanted in offers)
 
-    def worst(self, group: Group, workload: Workload) -> Hindrance | None:
+    def worst(self, group: Candidate, workload: Workload) -> Finding | None:
         if workload not in self.requests:
             return None
         if not (group.node.allocatable or workload in self._choosy or self.everywhere[workload]):
             return _lack(group, workload)  # The usual case in a declared pool, which may have many kinds of node.
-        return min(self._all(group, workload), key=lambda hindrance: hindrance.answer, default=None)
+        return min(self._all(group, workload), key=lambda found: SEVERITIES.index(found.severity), default=None)
 
-    def _all(self, group: Group, workload: Workload) -> Iterator[Hindrance]:
+    def _all(self, group: Candidate, workload: Workload) -> Iterator[Finding]:
         if lack := _lack(group, workload):
             yield lack
         for wanted in self.selectors[workload]:
@@ -73,17 +75,17 @@ class Hindrances:
                 verb = "do not match" if answer is NO else "may not match"
                 reason = f"has the RuntimeClass {name}, whose selector {wanted} these nodes {verb}"
                 remedy = "Label the nodes to suit the RuntimeClass, or use another one."
-                yield Hindrance(answer, reason, remedy, "`runtime_class_name`")
+                yield Finding("error" if answer is NO else "warning", workload, reason, remedy, ["runtime_class_name"])
         for name, amount in self.requests[workload].items():
             offer = offered(group.node, name)
             if "/" in name and not offer:
                 yield from self._unadvertised(group, workload, name, amount)
             elif offer is not None and offer < amount:
                 reason = f"requests {amount_text(name, amount)}, and these nodes offer {amount_text(name, offer)}"
-                yield Hindrance(NO, reason, _SMALLER, "`resources`")
+                yield Finding("error", workload, reason, _SMALLER, ["resources"])
         yield from self.everywhere[workload]
 
-    def _unadvertised(self, group: Group, workload: Workload, name: str, amount: int) -> Iterator[Hindrance]:
+    def _unadvertised(self, group: Candidate, workload: Workload, name: str, amount: int) -> Iterator[Finding]:
         """For an extended resource that the node does not offer yet."""
         hardware, wants = group.node.hardware, f"requests {amount_text(name, amount)}"
         vendor = next((maker for maker, resource in RESOURCES.items() if resource == name), None)
@@ -97,14 +99,16 @@ class Hindrances:
         by_platform = not is_known and name in group.platform_resources()
         if hardware.lacks(vendor) or (is_known and not plugins):
             remedy = f"Take {name} out of its requests and limits, or add the device plugin that offers it."
-            yield Hindrance(NO, f"{wants}, which these nodes do not offer", remedy, "`resources`")
+            yield Finding("error", workload, f"{wants}, which these nodes do not offer", remedy, ["resources"])
             return
         enough = hardware.has(vendor) and amount <= (hardware.gpu_count or 1) * ONE
         running = (plugin.program for plugin in plugins if group.selects(plugin) is YES and not self.everywhere[plugin])
         if not (enough and (by_platform or any(program and name in program.provides for program in running))):
-            yield Hindrance(MAYBE, f"{wants}, and the input does not say whether these nodes will offer that")
+            yield Finding(
+                "warning", workload, f"{wants}, and the input does not say whether these nodes will offer that"
+            )
 
-    def crowded_out(self, node: Node, workload: Workload, holders: list[Workload]) -> Hindrance | None:
+    def crowded_out(self, node: Node, workload: Workload, holders: list[Workload]) -> Finding | None:
         """Whether the pods that are there already leave too little for this one."""
         for name, amount in self.requests[workload].items() if node.allocatable else ():
             offer = offered(node, name)
@@ -113,7 +117,7 @@ class Hindrances:
                 if rivals and amount + sum(self.requests[rival][name] for rival in rivals) > offer:
                     beside = listed([str(rival) for rival in rivals])
                     reason = f"requests {amount_text(name, amount)}, for which there is no room beside {beside}"
-                    return Hindrance(NO, reason, _SMALLER, "`resources`")
+                    return Finding("error", workload, reason, _SMALLER, ["resources"])
         return None
 
 
@@ -124,15 +128,15 @@ def offered(node: Node, name: str) -> int | None:
     return 0 if node.allocatable and ("/" in name or name.startswith("hugepages-")) else None
 
 
-def _held_back(workload: Workload) -> Iterator[Hindrance]:
+def _held_back(workload: Workload) -> Iterator[Finding]:
     gates, scheduler = dig(workload.pod, "schedulingGates"), dig(workload.pod, "schedulerName")
     if gates and isinstance(gates, list):
         names = listed([str(dig(gate, "name")) for gate in gates])
         reason = f"waits until something removes the scheduling gate{'s' if len(gates) > 1 else ''} {names}"
-        yield Hindrance(MAYBE, reason, "Remove schedulingGates from its pod.")
+        yield Finding("warning", workload, reason, "Remove schedulingGates from its pod.")
     if scheduler and scheduler != "default-scheduler":
         reason = f"is left to the scheduler {scheduler}, and stays Pending unless that runs and accepts it"
-        yield Hindrance(MAYBE, reason, "Remove schedulerName from its pod.")
+        yield Finding("warning", workload, reason, "Remove schedulerName from its pod.")
 
 
 def _may_provide(plugin: Workload, name: str) -> bool:
@@ -143,12 +147,12 @@ def _may_provide(plugin: Workload, name: str) -> bool:
     return plugin.job == Job.PLUGIN or any("device-plugins" in path for path in paths)
 
 
-def _lack(group: Group, workload: Workload) -> Hindrance | None:
+def _lack(group: Candidate, workload: Workload) -> Finding | None:
     hardware = group.selects(workload) is MAYBE and _missing_hardware(group, workload)
-    return Hindrance(NO, f"is for {hardware} hardware, which these nodes lack") if hardware else None
+    return Finding("error", workload, f"is for {hardware} hardware, which these nodes lack") if hardware else None
 
 
-def _missing_hardware(group: Group, workload: Workload) -> str:
+def _missing_hardware(group: Candidate, workload: Workload) -> str:
     """The hardware that a DaemonSet is for and the nodes are known to lack, which settles a label that is in doubt."""
     hardware = group.node.hardware
     if workload.vendor and hardware.lacks(workload.vendor):
