@@ -33,6 +33,7 @@ FOLDERS = (
     "dcgm_exporter",
     "amd_exporter",
     "nvidia_operator",
+    "nvidia_runtime",
     "node_agent",
 )
 """In the order in which `init` writes their constructs."""

@@ -49,7 +49,7 @@ def verdict(manifests, nodes, name="agent"):
     view = cluster(manifests, nodes)
     workload = next(workload for workload in view.inventory.daemon_sets if workload.name == name)
     answer = view.groups[0].runs(workload).name.lower()
-    return answer if answer == "yes" else f"{answer}: {explain(view.placement, view.groups[0], workload).reason}"
+    return answer if answer == "yes" else f"{answer}: {explain(view.placement, view.groups[0], workload).problem}"
 
 
 def priority_scope(name):

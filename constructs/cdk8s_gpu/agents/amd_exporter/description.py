@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from cdk8s_gpu.agents.exporter_checks import miscounting_alert, misplaced_socket
 from cdk8s_gpu.analysis.checks.base import for_programs
-from cdk8s_gpu.analysis.checks.gpu_count_alert import miscounting_alert
-from cdk8s_gpu.analysis.checks.pod_resources import misplaced_socket
 from cdk8s_gpu.analysis.descriptions import Job, Listener, Right
 from cdk8s_gpu.analysis.inventory import Description, Objects, Program, Workload, env_value
 

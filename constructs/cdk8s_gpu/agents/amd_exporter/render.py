@@ -8,7 +8,7 @@ from cdk8s_gpu.agents.amd_exporter.description import EXPORTER, PORT, PORT_VARIA
 from cdk8s_gpu.agents.amd_exporter.props import AmdExporter
 from cdk8s_gpu.agents.amd_exporter.telemetry import telemetry
 from cdk8s_gpu.agents.choices import MetricsExporterProps
-from cdk8s_gpu.analysis.checks.pod_resources import POD_RESOURCES
+from cdk8s_gpu.agents.exporter_checks import POD_RESOURCES
 from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.analysis.inventory.annotations import annotations_of
 from cdk8s_gpu.model.errors import ConfigError, shown

@@ -2,7 +2,7 @@
 
 from cdk8s_gpu.agents.dcgm_exporter.description import RELEASE, REPOSITORY
 from cdk8s_gpu.agents.dcgm_exporter.settings import IMAGE_COUNTERS, PORT
-from cdk8s_gpu.analysis.checks.pod_resources import POD_RESOURCES
+from cdk8s_gpu.agents.exporter_checks import POD_RESOURCES
 from cdk8s_gpu.charts.chart import ACCOUNT_KEYS, COMMON_KEYS
 from cdk8s_gpu.charts.keys import Open
 from cdk8s_gpu.model import Json, Version

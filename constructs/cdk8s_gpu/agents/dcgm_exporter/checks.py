@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from cdk8s_gpu.agents.dcgm_exporter import settings
 from cdk8s_gpu.agents.dcgm_exporter.attribution import unnamed_workloads
 from cdk8s_gpu.agents.dcgm_exporter.counter_file import SINCE, BadLineError, Line, profiles, read_counters, release_of
+from cdk8s_gpu.agents.exporter_checks import misplaced_socket
+from cdk8s_gpu.agents.nvidia_runtime.checks import has_sys_admin
 from cdk8s_gpu.analysis.checks.base import ClusterView, name_nodes
-from cdk8s_gpu.analysis.checks.injection import has_sys_admin
-from cdk8s_gpu.analysis.checks.pod_resources import misplaced_socket
 from cdk8s_gpu.analysis.checks.shared_nodes import reached
 from cdk8s_gpu.analysis.descriptions import Listener
 from cdk8s_gpu.analysis.finding import Finding, Findings, Prop, probe_prop

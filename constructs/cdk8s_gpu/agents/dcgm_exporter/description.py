@@ -1,8 +1,8 @@
 """The facts of NVIDIA's DCGM exporter."""
 
 from cdk8s_gpu.agents.dcgm_exporter import checks, settings
+from cdk8s_gpu.agents.exporter_checks import miscounting_alert
 from cdk8s_gpu.analysis.checks.base import for_programs
-from cdk8s_gpu.analysis.checks.gpu_count_alert import miscounting_alert
 from cdk8s_gpu.analysis.descriptions import Job, Right
 from cdk8s_gpu.analysis.inventory import Description, Objects, Program, Workload
 from cdk8s_gpu.model.versions import Version

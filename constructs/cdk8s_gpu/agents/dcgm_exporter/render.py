@@ -10,7 +10,7 @@ from cdk8s_gpu.agents.dcgm_exporter.counter_file import SINCE, Line, counters_te
 from cdk8s_gpu.agents.dcgm_exporter.counters import DEFAULT_COUNTERS
 from cdk8s_gpu.agents.dcgm_exporter.description import EXPORTER, NAME, rights
 from cdk8s_gpu.agents.dcgm_exporter.props import DcgmExporter, counter_lines
-from cdk8s_gpu.analysis.checks.pod_resources import POD_RESOURCES
+from cdk8s_gpu.agents.exporter_checks import POD_RESOURCES
 from cdk8s_gpu.analysis.inventory.annotations import annotations_of
 from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.manifests import Json

@@ -1,7 +1,6 @@
 """Settings on which an agent exits. Each agent's own are in its folder."""
 
 from cdk8s_gpu.analysis.checks.base import ClusterView, define
-from cdk8s_gpu.analysis.checks.injection import refused_injection
 from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import dig
 
@@ -21,7 +20,6 @@ def check(cluster: ClusterView) -> Findings:
     no GPU, as Bottlerocket does.
     """
     for workload in cluster.inventory.workloads:
-        yield from refused_injection(cluster, workload)
         if workload.kind != "DaemonSet" or not (workload.program and workload.program.provides):
             continue
         strategy = workload.source.spec.get("updateStrategy", {})

@@ -108,7 +108,7 @@ def _mounts(container: Container) -> Iterator[_Problem]:
 
 def _probes(container: Container, version: Version | None) -> Iterator[_Problem]:
     for name in (field for field in PROBES if field in container):
-        probe, prop = container[name], probe_prop(name)
+        probe, prop = container[name], [probe_prop(name)]
         handlers = [handler for handler in _HANDLERS if handler in probe]
         if len(handlers) != 1:
             has = " and ".join(handlers) or "no handler"

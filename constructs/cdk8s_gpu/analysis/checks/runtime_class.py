@@ -1,13 +1,12 @@
-"""Pods that will not get NVIDIA's driver from the container runtime."""
+"""Pods whose runtime class is missing, or does not exist."""
 
 from cdk8s_gpu.analysis.checks.base import ClusterView, define
 from cdk8s_gpu.analysis.checks.shared_nodes import reached
-from cdk8s_gpu.analysis.finding import Finding, Findings, Prop
-from cdk8s_gpu.analysis.inventory import Program, Workload, env_value
+from cdk8s_gpu.analysis.finding import Finding, Findings
+from cdk8s_gpu.analysis.inventory import Program, Workload
 from cdk8s_gpu.model.platform import Platform
+from cdk8s_gpu.model.scalars import Vendor
 from cdk8s_gpu.platforms import GENERIC
-
-_CDI_ANNOTATIONS = ("cdi.k8s.io/", "nvidia.cdi.k8s.io/")
 
 
 @define(
@@ -22,43 +21,28 @@ def check(cluster: ClusterView) -> Findings:
     `NVIDIA_VISIBLE_DEVICES`. One that mounts the driver's libraries, or asks through a CDI annotation, needs no class.
     The check needs a platform other than the generic one.
     """
-    for workload in filter(waits_for_injection, cluster.inventory.workloads):
-        own, name = cluster.platform_of(workload), workload.pod.get("runtimeClassName")
-        groups = [group for group in reached(cluster, workload) if not group.node.hardware.lacks("nvidia")]
-        # For a declared pool with a platform of its own, wrong-node says that the agent was made for another.
-        platforms = [own if group.node.declared else cluster.platform_of(workload, group) for group in groups] or [own]
-        for platform in {platform.name: platform for platform in platforms if platform}.values():
-            if not name and platform.runtime_class:
-                yield Finding(
-                    "warning",
-                    workload,
-                    f"It loads NVML, which on {platform.name} takes the runtime class {platform.runtime_class}.",
-                    f"Set runtimeClassName to {platform.runtime_class}. "
-                    "If NVIDIA's runtime is the nodes' default, waive this check.",
-                    ["runtime_class_name", Prop("runtime_class", "False", of="the platform")],
-                )
-            elif name and not _may_exist(cluster, platform, name):
-                problem = f"Its runtime class {name} is not in the input, and {platform.name} does not create it."
-                yield Finding("warning", workload, problem, _remedy(platform, name), ["runtime_class_name"])
+    for workload in cluster.inventory.workloads:
+        name = workload.pod.get("runtimeClassName")
+        if not (name and workload.program):
+            continue
+        for platform in platforms_for_runtime(cluster, workload, workload.vendor):
+            yield from missing_class(cluster, workload, platform, name)
 
 
-def waits_for_injection(workload: Workload) -> bool:
-    """Whether the pod loads NVML, and has no way of its own to find it."""
-    program = workload.program
-    devices = {env_value(container, "NVIDIA_VISIBLE_DEVICES") for container in workload.containers} - {None}
-    asks = bool(devices - {"void", "none", ""})
-    if not (asks or (program and program.needs == "nvidia" and program.needs_driver and not devices)):
-        return False
-    if (program and program.finds_driver) or any(key.startswith(_CDI_ANNOTATIONS) for key in workload.pod_annotations):
-        return False
-    from_host = {volume.get("name") for volume in workload.volumes if "hostPath" in volume}
-    return not any(
-        f"{folder}/".startswith(f"{mount.get('mountPath', '').rstrip('/')}/")
-        for container in workload.containers
-        for folder in filter(None, (env_value(container, "LD_LIBRARY_PATH") or "").split(":"))
-        for mount in container.get("volumeMounts", ())
-        if mount.get("name") in from_host
-    )
+def platforms_for_runtime(cluster: ClusterView, workload: Workload, vendor: Vendor | None) -> list[Platform]:
+    """Returns the platforms of the vendor's nodes that the workload reaches, or else the one that it is meant for."""
+    own = cluster.platform_of(workload)
+    groups = [group for group in reached(cluster, workload) if not group.node.hardware.lacks(vendor)]
+    # For a declared pool with a platform of its own, wrong-node says that the agent was made for another.
+    platforms = [own if group.node.declared else cluster.platform_of(workload, group) for group in groups] or [own]
+    return list({platform.name: platform for platform in platforms if platform}.values())
+
+
+def missing_class(cluster: ClusterView, workload: Workload, platform: Platform, name: str) -> Findings:
+    """Reports the workload's runtime class if neither the input nor the platform creates it."""
+    if not _may_exist(cluster, platform, name):
+        problem = f"Its runtime class {name} is not in the input, and {platform.name} does not create it."
+        yield Finding("warning", workload, problem, _remedy(platform, name), ["runtime_class_name"])
 
 
 def _may_exist(cluster: ClusterView, platform: Platform, name: str) -> bool:

@@ -1,16 +1,13 @@
 """Agents on hardware that they were not made for."""
 
 from cdk8s_gpu.analysis.checks.base import ClusterView, define, name_nodes
-from cdk8s_gpu.analysis.checks.runtime_class import waits_for_injection
 from cdk8s_gpu.analysis.checks.shared_nodes import reached
 from cdk8s_gpu.analysis.descriptions import Job, Presence
 from cdk8s_gpu.analysis.finding import Finding, Findings
-from cdk8s_gpu.analysis.inventory import Program, Workload, dig, env_value
+from cdk8s_gpu.analysis.inventory import Program, Workload
 from cdk8s_gpu.analysis.inventory.catalogue import image_path
 from cdk8s_gpu.analysis.nodes.hardware import VENDOR_NAMES
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS
-from cdk8s_gpu.model.platform import Platform
-from cdk8s_gpu.platforms import GENERIC
 
 
 @define(
@@ -32,8 +29,6 @@ def check(cluster: ClusterView) -> Findings:
             continue
         vendor = program.vendor
         yield from _unbuilt(cluster, workload, program)
-        if vendor == "nvidia" and program.needs_driver and not workload.by_operator:
-            yield from list(_without_driver(cluster, workload)) or _unmounted(cluster, workload)
         if workload.job == Job.PLUGIN and vendor:
             groups = [group for group in reached(cluster, workload) if group.node.hardware.lacks(vendor)]
             if groups:
@@ -66,51 +61,3 @@ def _unbuilt(cluster: ClusterView, workload: Workload, program: Program) -> Find
             yield Finding(
                 "warning", workload, problem, f"Add {key}={built[0]} to its node selector.", ["node_selector"]
             )
-
-
-def _unmounted(cluster: ClusterView, workload: Workload) -> Findings:
-    platform = cluster.platform_of(workload)
-    if not (platform and platform.driver.mounted) or workload.pod.get("runtimeClassName"):
-        return
-    groups = reached(cluster, workload)
-    if groups and all(group.node.platform or group.node.hardware.lacks("nvidia") for group in groups):
-        return
-    if waits_for_injection(workload) and not _mounts_driver(workload, platform):
-        driver = platform.driver
-        yield Finding(
-            "warning",
-            workload,
-            f"On {platform.name} no runtime injects the driver, and it does not mount {driver.root}.",
-            f"Mount that directory, add its {driver.libraries} to LD_LIBRARY_PATH, and make the container privileged.",
-            ["driver"],
-        )
-
-
-def _mounts_driver(workload: Workload, platform: Platform) -> bool:
-    paths = (dig(volume, "hostPath", "path") or "" for volume in workload.pod.get("volumes", ()))
-    return any(f"{path}/".startswith(f"{platform.driver.root}/") for path in paths)
-
-
-def _without_driver(cluster: ClusterView, workload: Workload) -> Findings:
-    made_for = cluster.platform_of(workload) or GENERIC
-    for group in reached(cluster, workload):
-        actual = group.node.platform or cluster.platform
-        if group.node.declared and actual and (need := _unmet(workload, made_for, actual)):
-            yield Finding(
-                "warning",
-                workload,
-                f"It runs on {name_nodes([group])}, where it reaches the driver only with {need}.",
-                "Give that pool an agent of its own, and keep this one off it."
-                if group.node.platform
-                else "It was made for another platform than the cluster's. Use the cluster's, or declare the pool's.",
-                ["platform", "name", "node_selector"] if group.node.platform else ["platform", "default_platform"],
-            )
-
-
-def _unmet(workload: Workload, made_for: Platform, actual: Platform) -> str:
-    if actual.driver != made_for.driver and actual.driver.mounted and not _mounts_driver(workload, actual):
-        return f"a mount of {actual.driver.root}"
-    if actual.runtime_class not in (False, made_for.runtime_class, workload.pod.get("runtimeClassName")):
-        return f"the runtime class {actual.runtime_class}"
-    injected = env_value(workload.agent_container, "NVIDIA_VISIBLE_DEVICES")
-    return "NVIDIA_VISIBLE_DEVICES" if made_for.driver.mounted and not actual.driver.mounted and not injected else ""
