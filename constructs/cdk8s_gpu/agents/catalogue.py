@@ -48,7 +48,7 @@ def known_agents() -> KnownAgents:
 
 
 def parts(name: str) -> list[Any]:
-    """The module of that name from each folder that has one."""
+    """Returns the module of that name from each folder that has one."""
     return [module for folder in FOLDERS if (module := part(folder, name))]
 
 
@@ -58,19 +58,19 @@ def description_of(settings: object) -> Description:
 
 
 def renderer_of(settings: object) -> "Callable[[Target, Any, Any], Iterable[Part]]":
-    """The function that takes a target, the construct's props and these settings."""
+    """Returns the function that renders these settings. It takes a target, the props and the settings."""
     render: Callable[..., Iterable[Part]] = part(folder_of(settings), "render").render
     return render
 
 
 def settings_in(props: Props) -> tuple[str, Props]:
-    """The prop that chooses the agent, such as `plugin`, and its value. With no such prop, it is the props."""
+    """Returns the prop that chooses the agent, such as `plugin`, and its value, or else the props themselves."""
     chosen = ((name, value) for name, value in vars(props).items() if isinstance(value, Props) and folder_of(value))
     return ("", props) if folder_of(props) else next(chosen, ("", props))
 
 
 def folder_of(settings: object) -> str:
-    """The folder that declares an agent's settings, such as `NvidiaPlugin`. It is empty for anything else."""
+    """Returns the folder that declares an agent's settings, such as `NvidiaPlugin`, or else an empty string."""
     for cls in type(settings).__mro__:
         if folder := _FOLDER_OF_MODULE.get(cls.__module__):
             return folder
@@ -79,6 +79,6 @@ def folder_of(settings: object) -> str:
 
 @functools.cache
 def part(folder: str, name: str) -> Any:
-    """A module of an agent's folder, or None if the agent has no such part."""
+    """Returns a module of an agent's folder, or None if the agent has no such part."""
     module = f"{__package__}.{folder}.{name}"
     return importlib.import_module(module) if importlib.util.find_spec(module) else None

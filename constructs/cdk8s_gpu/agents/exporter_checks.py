@@ -48,7 +48,7 @@ def _expected_counts(inventory: Inventory, exporter: Workload) -> Iterator[int]:
 
 
 def platforms_under(cluster: ClusterView, workload: Workload) -> list[Platform]:
-    """The platforms of the nodes that it reaches, or else the one that it is meant for."""
+    """Returns the platforms of the nodes that the workload reaches, or else the one that it is meant for."""
     found = [cluster.platform_of(workload, group) for group in reached(cluster, workload)] or [
         cluster.platform_of(workload)
     ]
@@ -56,7 +56,10 @@ def platforms_under(cluster: ClusterView, workload: Workload) -> list[Platform]:
 
 
 def misplaced_socket(cluster: ClusterView, workload: Workload) -> Findings:
-    """Only the usual path is doubted. Whoever wrote another knows their kubelet better than a preset does."""
+    """Reports a mount of the socket's usual path, on a platform that has it elsewhere.
+
+    Any other path is trusted: whoever wrote it knows their kubelet better than a preset does.
+    """
     paths = {posixpath.normpath(volume.get("hostPath", {}).get("path", "")) for volume in workload.volumes}
     if paths.isdisjoint((POD_RESOURCES, f"{POD_RESOURCES}/kubelet.sock")):
         return

@@ -23,7 +23,7 @@ class Requirement(NamedTuple):
     values: tuple[str, ...] = ()
 
     def met_by(self, value: str | None) -> bool:
-        """Whether a label's value meets this. None is an absent label."""
+        """Returns whether a label's value meets this requirement. None stands for an absent label."""
         match self.operator:
             case "In":
                 return value in self.values
@@ -52,7 +52,7 @@ Term = tuple[Requirement, ...]
 
 
 def node_terms(pod: Pod) -> tuple[Term, ...]:
-    """The ways in which a node can suit a pod; one is enough. Each includes the node selector."""
+    """Returns the ways in which a node can suit a pod, of which one is enough. Each has the node selector."""
     common = [Requirement(key, "In", (value,)) for key, value in pod.get("nodeSelector", {}).items()]
     if pod.get("nodeName"):
         common.append(Requirement(NODE_NAME, "In", (pod["nodeName"],)))
@@ -109,7 +109,7 @@ def requirement(expression: Expression) -> Requirement:
 
 
 def implies(narrow: Term, wide: Term) -> bool:
-    """Whether every node that meets `narrow` surely meets `wide`."""
+    """Returns whether every node that meets `narrow` surely meets `wide`."""
     return all(any(_implies(have, want) for have in narrow if have.key == want.key) for want in wide)
 
 

@@ -53,6 +53,8 @@ class Provider(NamedTuple):
 
 
 class Summary(NamedTuple):
+    """The agents of one group of nodes, by job."""
+
     jobs: Mapping[str, Sequence[Provider]]
     """Only the jobs that someone does, or may do. Their order does not depend on the input's."""
 
@@ -61,7 +63,7 @@ class Summary(NamedTuple):
 
     @property
     def offers(self) -> dict[str, Offer]:
-        """What the providers that surely run advertise, by name."""
+        """Returns the resources that the agents which surely run advertise, by name."""
         return {offer.name: offer for provider in self.sure() for offer in provider.offers}
 
     @property
@@ -70,7 +72,7 @@ class Summary(NamedTuple):
 
 
 def summarize(placement: Placement, group: Group, gpu_count: int | None = None) -> Summary:
-    """An agent that has nothing to do on these nodes, or whose hardware they lack, does no job there.
+    """Returns who does each job on these nodes. An agent that is idle there, or lacks its hardware, does none.
 
     `gpu_count` is for nodes whose number of GPUs the caller knows better.
     """
@@ -84,14 +86,14 @@ def summarize(placement: Placement, group: Group, gpu_count: int | None = None) 
 
 
 def provider_on(placement: Placement, group: Group, workload: Workload, gpu_count: int | None = None) -> Provider:
-    """What the workload gives these nodes, if it runs there."""
+    """Returns what the workload gives these nodes, if it runs there."""
     resources = resources_of(placement.inventory, workload, group.labels.known)
     offers = tuple(_offers(workload, resources, gpu_count or group.node.hardware.gpu_count))
     return _provider_of(placement.inventory, workload)._replace(offers=offers)
 
 
 def summarize_unplaced(inventory: Inventory) -> Summary:
-    """Every DaemonSet by its job, for when no nodes are known. A config that a node's label chooses is the default."""
+    """Returns every DaemonSet by its job, for when no nodes are known. Each has its default config."""
     found = []
     for workload in inventory.daemon_sets:
         offers = tuple(_offers(workload, resources_of(inventory, workload, workload.pod.get("nodeSelector", {})), None))
@@ -100,7 +102,7 @@ def summarize_unplaced(inventory: Inventory) -> Summary:
 
 
 def agent_versions(inventory: Inventory) -> dict[str, str]:
-    """From the title of each known agent to its version. One that runs at several versions has them all."""
+    """Maps the title of each known agent to its version, or to all of them if it runs at several."""
     found: dict[str, set[str]] = {}
     for workload in dict.fromkeys((*inventory.workloads, *inventory.daemon_sets)):
         if workload.program:
@@ -109,13 +111,13 @@ def agent_versions(inventory: Inventory) -> dict[str, str]:
 
 
 def _job_of(workload: Workload) -> str:
-    """An adapter's plugin does not stand in for the accelerator's, so its job has a name of its own."""
+    """Returns the job's name. An adapter's plugin has its own, as it does not stand in for the accelerator's."""
     device = workload.program and workload.program.device
     return f"{workload.job} for {device.title}" if workload.job and device else workload.job or OTHER
 
 
 def _provider_of(inventory: Inventory, workload: Workload) -> Provider:
-    """What does not depend on the node."""
+    """Returns what the workload provides on any node."""
     program = workload.program
     conditions = tuple(sorted(program.conditions(inventory, workload))) if program else ()
     return Provider(program.title if program else workload.name, workload, _version_of(workload), conditions=conditions)
@@ -128,7 +130,7 @@ def _version_of(workload: Workload) -> str:
 
 
 def resources_of(inventory: Inventory, workload: Workload, labels: Mapping[str, str]) -> Sequence[Resource] | None:
-    """What the workload advertises on a node with these labels. None if its config cannot be seen."""
+    """Returns what the workload advertises on a node with these labels, or None if its config is not seen."""
     program = workload.program
     if program and program.resources:
         return program.resources(inventory, workload, labels)

@@ -66,7 +66,7 @@ def run_checks(
 
 
 def _recorded(contents: ClusterContents, facts: ClusterFacts, inventory: Inventory) -> Facts:
-    """The checks learn of the cluster through this alone, so the command line knows all that they knew."""
+    """Returns what `cluster.facts` will hold. The checks get only this, so the command line knows all they knew."""
     with_pods = {workload.source for workload in inventory.workloads} | {
         obj for obj in inventory.objects if obj.is_custom
     }

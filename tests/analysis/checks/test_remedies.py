@@ -15,6 +15,7 @@ from cdk8s_gpu import (
     NodePool,
     WorkloadProps,
 )
+from cdk8s_gpu.analysis.finding import Prop
 from tests.support.checking import NVIDIA_LABEL, daemon_set, findings, nfd, nvidia, pci_rule, the_finding
 from tests.support.rendering import render
 
@@ -42,28 +43,28 @@ def test_a_users_own_object_has_no_props(capsys):
         "agent-priority", objects, from_cluster=True, rendered=["DaemonSet kube-system/nvidia-device-plugin"]
     )
     assert {found.identity[2]: found.props for found in written} == {
-        "agent": "",
-        "nvidia-device-plugin": "`priority_class_name`",
+        "agent": (),
+        "nvidia-device-plugin": (Prop("priority_class_name"),),
     }
 
 
 def test_the_props_are_those_of_the_writer_that_must_change():
     ours = FeatureDiscovery, FeatureDiscoveryProps(worker=WorkloadProps(tolerations=[]))
-    assert "(props: for NFD worker, `extra_tolerations`" in refusal(ours, DevicePlugin, node_pools=[TAINTED])
-    assert "props" not in refusal(own(nfd()), own(pci_rule()), DevicePlugin, node_pools=[TAINTED])
+    assert "(props: `extra_tolerations` of NFD worker" in refusal(ours, DevicePlugin, node_pools=[TAINTED])
+    assert "`extra_tolerations`" not in refusal(own(nfd()), own(pci_rule()), DevicePlugin, node_pools=[TAINTED])
 
 
 def test_an_operand_has_only_the_props_of_its_custom_resource():
     operator = AmdGpuOperator, AmdGpuOperatorProps(device_config=DeviceConfig(selector={"pool": "other"}))
     text = refusal(operator, node_pools=[NodePool("amd", accelerator="amd", labels={"pool": "amd"})])
-    assert "(props: `selector` or `name`)" in text
+    assert "(props: `selector`, `name`)" in text
 
 
 def test_a_node_selector_is_not_mended_by_dropping_the_affinity():
     pool = NodePool("b", accelerator="nvidia", labels={"pool": "b"})
     found = the_finding("uncovered-node", [nvidia(nodeSelector={"pool": "a"})], [pool])
     assert found.remedy.startswith("Give these nodes an agent of their own")
-    assert "affinity" not in found.props
+    assert found.props == (Prop("node_selector"), Prop("name"))
 
 
 def test_another_pools_agent_is_not_blamed():

@@ -13,7 +13,7 @@ _CDI_ANNOTATIONS = ("cdi.k8s.io/", "nvidia.cdi.k8s.io/")
 
 
 def waits_for_injection(workload: Workload) -> bool:
-    """Whether the pod loads NVML, and has no way of its own to find it."""
+    """Returns whether the pod loads NVML, and has no way of its own to find it."""
     program = workload.program
     devices = {env_value(container, "NVIDIA_VISIBLE_DEVICES") for container in workload.containers} - {None}
     asks = bool(devices - {"void", "none", ""})
@@ -73,7 +73,7 @@ def _refused_injection(cluster: ClusterView, workload: Workload) -> Findings:
 
 
 def _loaders(workload: Workload) -> list[Container]:
-    """The containers that load the driver, or all of them if nothing tells which do."""
+    """Returns the containers that load the driver, or all of them if nothing tells which do."""
     asking = [
         container
         for container in workload.containers

@@ -35,7 +35,7 @@ def check(cluster: ClusterView) -> Findings:
 
 
 def required_roles(workload: Workload) -> list[str]:
-    """The control-plane labels that its terms ask for, if every term asks for one."""
+    """Returns the control-plane labels that the pod's terms ask for, if every term asks for one."""
     needs = [[wanted.key for wanted in term if _needs_control_plane(wanted)] for term in workload.terms]
     return list(dict.fromkeys(key for term in needs for key in term)) if all(needs) else []
 

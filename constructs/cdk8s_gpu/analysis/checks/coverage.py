@@ -16,7 +16,7 @@ _COME_WITH_A_PLUGIN = (Job.PLUGIN, Job.LABELLER, Job.MPS)
 
 
 def settled_groups(cluster: ClusterView) -> Iterator[Group]:
-    """The Linux nodes. One that is starting, unwell or leaving says nothing of the manifests."""
+    """Yields the Linux nodes, but for those that are starting, unwell or leaving, which tell nothing."""
     for group in cluster.groups:
         passing = {taint.key for taint in group.node.taints if is_passing(taint)} - {"node.kubernetes.io/unschedulable"}
         if group.node.labels.get(OS, "linux") == "linux" and not passing:
@@ -28,7 +28,7 @@ def settled_accelerator_groups(cluster: ClusterView) -> Iterator[Group]:
 
 
 def uncovered(cluster: ClusterView) -> Iterator[tuple[Group, list[Workload]]]:
-    """Each group with each set of agents that cover for each other, of which none reaches it."""
+    """Yields each group of nodes with each set of interchangeable agents of which none reaches it."""
     alike: dict[Hashable, list[Workload]] = {}
     for workload in cluster.inventory.daemon_sets:
         if (program := workload.program) and program.needs:
@@ -40,7 +40,7 @@ def uncovered(cluster: ClusterView) -> Iterator[tuple[Group, list[Workload]]]:
 
 
 def worth_reporting(cluster: ClusterView) -> Iterator[tuple[Group, list[Workload]]]:
-    """`uncovered`, where of an operator's DaemonSets that one remedy brings back, the first speaks for the rest."""
+    """Yields what `uncovered` does, with one of an operator's DaemonSets for all that share a remedy."""
     told = set()
     for group, agents in uncovered(cluster):
         remedy = agents[0] in cluster.inventory.operands and explain(cluster.placement, group, agents[0]).remedy
@@ -50,13 +50,13 @@ def worth_reporting(cluster: ClusterView) -> Iterator[tuple[Group, list[Workload
 
 
 def is_for_other_nodes(cluster: ClusterView, group: Group, workload: Workload) -> bool:
-    """Whether its node selector wants a label that these nodes lack, and that no agent would write."""
+    """Returns whether the node selector wants a label that these nodes lack, and no agent would write."""
     unmet = (key for key, value in workload.pod.get("nodeSelector", {}).items() if group.labels.known.get(key) != value)
     return any(not cluster.placement.writers.is_agent_label(key) for key in unmet)
 
 
 def doubtful_device(group: Group, workload: Workload) -> Device | None:
-    """The device that the agent needs, if these nodes are not sure to have it."""
+    """Returns the device that the agent needs, if these nodes are not sure to have it."""
     device = workload.program and workload.program.device
     return device if device and device.on(group.node) is not Presence.PRESENT else None
 
@@ -74,7 +74,10 @@ def _is_for_device(cluster: ClusterView, group: Group, workload: Workload, devic
 
 
 def _has_platform_exporter(group: Group) -> bool:
-    """Where it runs on some nodes only. An exporter beside one that runs on all is there to replace it."""
+    """Returns whether the platform runs an exporter on these nodes in particular.
+
+    If it runs one on all nodes, an exporter in the input is there to replace it.
+    """
     platform = group.platform
     if not platform or (platform.own_metrics_exporter is True and not group.node.platform):
         return False
@@ -105,7 +108,7 @@ def _is_wanted(cluster: ClusterView, group: Group, workload: Workload) -> bool:
 
 
 def _serves_another_plugin(inventory: Inventory, group: Group, workload: Workload) -> bool:
-    """Whether this companion selects only nodes of a plugin that leaves the group to a different plugin."""
+    """Returns whether this companion belongs to a plugin that leaves these nodes to another plugin."""
     if workload.job not in (Job.LABELLER, Job.MPS):
         return False
     plugins = [other for other in inventory.daemon_sets if other.job == Job.PLUGIN and other.vendor == workload.vendor]

@@ -35,5 +35,5 @@ def check(cluster: ClusterView) -> Findings:
 
 
 def _content(obj: Object) -> Json:
-    """One copy may spell out the namespace that the other is given."""
+    """Returns the object with its namespace filled in, since only one of two copies may spell that out."""
     return {**obj.body, "metadata": {**obj.metadata, "namespace": obj.namespace}}

@@ -6,7 +6,7 @@ from cdk8s_gpu.analysis.inventory.command_line import port_flag
 
 
 def agent_listeners(workload: Workload) -> list[Listener] | None:
-    """Every port of the agent's own program. None if the program, its version or its flags are not known."""
+    """Returns every port of the agent's own program, or None if it, its version or its flags are unknown."""
     if not workload.program or (arguments := workload.agent_arguments()) is None:
         return None
     defaults = workload.program.listeners(workload.agent_version(), arguments)
@@ -17,5 +17,5 @@ def agent_listeners(workload: Workload) -> list[Listener] | None:
 
 
 def started_listeners(inventory: Inventory, workload: Workload) -> list[Listener]:
-    """The ports of known tools that the workload's commands and scripts start."""
+    """Returns the ports of the known tools that the workload's commands and scripts start."""
     return [found for agent in inventory.catalogue.agents for found in agent.started_listeners(inventory, workload)]

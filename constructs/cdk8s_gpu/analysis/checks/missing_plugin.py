@@ -47,13 +47,13 @@ def check(cluster: ClusterView) -> Findings:
 
 
 def _offer(workloads: Iterable[Workload], vendor: Vendor) -> bool:
-    """Shares and partitions count, though they have names of their own."""
+    """Returns whether any of the workloads offers the vendor's devices, whole or as shares or partitions."""
     names = {name: 1 for workload in workloads if workload.program for name in workload.program.provides}
     return RESOURCES[vendor] in names or infer_hardware({}, resources=names).has(vendor)
 
 
 def _has_operators_dra(cluster: ClusterView, group: Group, vendor: Vendor) -> bool:
-    """For the DRA driver that a vendor's custom resource turns on, whose DaemonSet is not among the operands."""
+    """Returns whether a vendor's custom resource turns on a DRA driver here. It is not among the operands."""
     inventory = cluster.inventory
     domain, _, device = RESOURCES[vendor].partition("/")
     kinds = (key for key in inventory.catalogue.custom_resources if key[0] == domain)

@@ -104,7 +104,7 @@ def missing_file(
 
 
 def _required_map(inventory: Inventory, workload: Workload, source: MapSource) -> Object | None:
-    """The ConfigMap, if it is in the input, is not optional, and is not one that a controller fills."""
+    """Returns the ConfigMap, if it is in the input, is not optional, and is not one that a controller fills."""
     found = None if source.get("optional") else inventory.config_map(workload, source)
     marks = (*found.labels, *found.annotations) if found else ()
     return None if any("/inject-" in key for key in marks) else found
@@ -140,7 +140,10 @@ def _service_ports(index: LabelIndex[Object], monitor: Object) -> Findings:
 
 
 def _singled_out(user: Object, selector: Term, index: LabelIndex[T]) -> list[T]:
-    """A selector that names no label's value is meant for much that is not in the input, such as injected sidecars."""
+    """Returns what a selector picks out of the input, if it names a label's value.
+
+    Any other selector is meant for much that is not in the input, such as injected sidecars.
+    """
     specific = any(wanted.operator == "In" for wanted in selector)
     return [found for found in index.selected(selector) if _looks_in(user, found.namespace)] if specific else []
 

@@ -75,7 +75,7 @@ def _ungranted(inventory: Inventory, workload: Workload, account: Object, rights
 
 
 def _same(one: str, other: str) -> bool:
-    """A namespace that the input leaves out may be any."""
+    """Returns whether two namespaces may be one. A namespace that the input leaves out may be any."""
     return one == other or not (one and other)
 
 
@@ -100,7 +100,7 @@ def _rules(inventory: Inventory, binding: Object) -> list[Json]:
 
 
 def _unmet(right: Right, rules: Sequence[Json]) -> Iterator[str]:
-    """Such as `get/list nodes`."""
+    """Yields each part of the right that the rules do not grant, as in `get/list nodes`."""
     verbs = [verb for verb in right.verbs.split() if verb not in right.spare.split()]
     of_group = [rule for rule in rules if {"*", right.group} & {*rule.get("apiGroups", ())}]
     for resource in right.resources.split():

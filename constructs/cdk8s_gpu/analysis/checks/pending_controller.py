@@ -37,7 +37,7 @@ def check(cluster: ClusterView) -> Findings:
 
 
 def knows_ordinary_nodes(cluster: ClusterView) -> bool:
-    """Without one, the list of nodes or pools may well be that of the accelerators alone."""
+    """Returns whether a node without accelerators is known. If none is, the list may be incomplete."""
     return any(group.node.hardware.vendors == () or group.node.hardware.none_found for group in cluster.groups)
 
 

@@ -66,7 +66,7 @@ def _scc(inventory: Inventory, workload: Workload, platform: Platform | None) ->
 
 
 def _may_use_an_scc(inventory: Inventory, namespace: str, account: str) -> bool:
-    """Any SCC will do, since what one allows is seldom in the input."""
+    """Returns whether the account may use any SCC. Any will do, as what one allows is seldom in the input."""
     names = {f"system:serviceaccount:{namespace}:{account}", f"system:serviceaccounts:{namespace}"}
     names |= {"system:serviceaccounts", "system:authenticated"}
     for scc in inventory.of_kind("security.openshift.io", "SecurityContextConstraints"):

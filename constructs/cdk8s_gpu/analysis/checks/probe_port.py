@@ -51,7 +51,7 @@ def check(cluster: ClusterView) -> Findings:
 
 
 def _unanswered(agent: Workload, listeners: list[Listener], probe: Probe, handler: _Handler, port: int | None) -> str:
-    """What the probe asks for, if the agent will not answer."""
+    """Returns what the probe asks for if the agent will not answer, and otherwise an empty string."""
     if port is None:
         program = "".join(probe.get("exec", {}).get("command", [])[:1])
         gone = agent.job in _NFD_JOBS and agent.agent_version() >= (0, 15)

@@ -62,7 +62,7 @@ def _may_exist(cluster: ClusterView, platform: Platform, name: str) -> bool:
 
 
 def _is_in_cluster(cluster: ClusterView, program: Program) -> bool:
-    """Whether the input has the operator or its custom resource, or the nodes have its labels."""
+    """Returns whether the input has the operator or its custom resource, or the nodes have its labels."""
     if any(workload.program is program for workload in cluster.inventory.workloads):
         return True
     if not (written := program.writes):

@@ -74,7 +74,10 @@ def _against_platform(cluster: ClusterView, exporter: Workload) -> Findings:
 
 
 def _may_be_own(cluster: ClusterView, workload: Workload, platform: Platform) -> bool:
-    """A platform that brings NFD stands for an operator. With that operator in the input, the input tells what runs."""
+    """Returns whether the workload may be the platform's own, and so no rival to it.
+
+    That holds in a dump of a cluster, and where the input has the operator that the platform stands for.
+    """
     kinds = (labels.operator_kind for labels in cluster.inventory.catalogue.label_writers.values())
     has_operator = any(cluster.inventory.of_kind(*kind) for kind in kinds if kind)
     return "uid" in workload.source.metadata or (platform.own_feature_discovery and has_operator)

@@ -44,7 +44,7 @@ def check(cluster: ClusterView) -> Findings:
 
 
 def _names(cluster: ClusterView, plugin: Workload, labels: Mapping[str, str], resource: str) -> set[str]:
-    """The names under which the plugin offers the resource, or shares of it, on a node with these labels."""
+    """Returns the names under which the plugin offers the resource, or shares of it, given a node's labels."""
     resources = resources_of(cluster.inventory, plugin, labels)
     if resources is None:
         return {resource}
@@ -53,7 +53,7 @@ def _names(cluster: ClusterView, plugin: Workload, labels: Mapping[str, str], re
 
 
 def _in_common(cluster: ClusterView, first: Workload, second: Workload, resource: str) -> str:
-    """A name that both offer where they meet. It is empty if there is none."""
+    """Returns a name that both plugins offer where they meet, or an empty string."""
     shared = [group.labels.known for group in reached(cluster, first) if group.fits(second) is Answer.YES]
     names = (
         name
@@ -68,7 +68,7 @@ def _selected(plugin: Workload) -> dict[str, str]:
 
 
 def _is_live_add_on(plugin: Workload) -> bool:
-    """In a dump of a cluster, the platform's own plugin is among the objects."""
+    """Returns whether this is the platform's own plugin, as a dump of a cluster shows it."""
     return "uid" in plugin.source.metadata and "addonmanager.kubernetes.io/mode" in plugin.source.labels
 
 
@@ -89,7 +89,7 @@ def _against_platform(cluster: ClusterView, plugin: Workload, resource: str) -> 
 
 
 def _stays_off(plugin: Workload, platform: Platform) -> bool:
-    """Whether its selector alone keeps it from the nodes that the platform serves."""
+    """Returns whether the plugin's selector alone keeps it from the nodes that the platform serves."""
     if platform.name == EKS_AUTO.name:
         on_labels = (tuple(wanted for wanted in term if wanted.key in AUTO_MODE_LABELS) for term in plugin.terms)
         return not any(selects(term, AUTO_MODE_LABELS) for term in on_labels)

@@ -16,11 +16,12 @@ _GPU_CLIENT = Requirement("nvidia.com/gpu.deploy.client", "In", ("true",))
 
 
 def reached(cluster: ClusterView, workload: Workload) -> list[Group]:
+    """Returns the groups of nodes that the workload surely fits."""
     return [group for group in cluster.groups if group.fits(workload) is Answer.YES]
 
 
 def meeting(cluster: ClusterView, daemon_set: Workload, other: Workload) -> str | None:
-    """Words for where the two surely meet, or None. Known nodes decide; failing those, their selectors do."""
+    """Says where the two surely meet, or returns None. Known nodes decide; failing those, the selectors do."""
     first, second = reached(cluster, daemon_set), reached(cluster, other)
     shared = [group for group in first if group in second]
     if other.kind != "DaemonSet":
@@ -38,7 +39,7 @@ def meeting(cluster: ClusterView, daemon_set: Workload, other: Workload) -> str 
 
 
 def may_use_undeclared_control_plane(cluster: ClusterView, workload: Workload) -> bool:
-    """Pools seldom include the control plane's nodes, where a pod with no selector and the toleration may go."""
+    """Returns whether the pod may go to the control plane's nodes, which pools seldom include."""
     platform = cluster.platform_of(workload)
     unlisted = all(group.node.declared for group in cluster.groups) and (not platform or platform.control_plane_visible)
     taints = (Taint(key, "", EFFECTS[0]) for key in CONTROL_PLANE_LABELS)

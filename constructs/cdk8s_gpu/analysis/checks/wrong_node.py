@@ -48,7 +48,10 @@ def check(cluster: ClusterView) -> Findings:
 
 
 def _unbuilt(cluster: ClusterView, workload: Workload, program: Program) -> Findings:
-    """An image from another repository may be the user's own build, and so may an unknown one that selects Windows."""
+    """Reports nodes whose system or architecture the image is not built for.
+
+    An image from another repository may be the user's own build, and so may an unknown one that selects Windows.
+    """
     groups = reached(cluster, workload)
     selected = {(wanted.key, wanted.operator) for term in workload.terms for wanted in term}
     pinned = program.architectures and image_path(workload.agent_container.get("image", "")) == image_path(

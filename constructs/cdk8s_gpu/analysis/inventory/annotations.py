@@ -27,17 +27,17 @@ def annotations_of(program: Program) -> dict[str, str]:
 
 
 def image_variables(manifest: Json) -> list[str]:
-    """The environment variables that hold images, by the word of a workload of any kind."""
+    """Returns the environment variables that a workload's annotation says hold images."""
     return _words(str(dig(manifest, "metadata", "annotations", f"{_PREFIX}image-variables") or ""))
 
 
 def names_image(variable: str, stated: Container[str] = ()) -> bool:
-    """Whether a variable holds an image: as stated, or by the convention that operators follow."""
+    """Returns whether a variable holds an image, as stated or by the convention that operators follow."""
     return variable in stated or (variable.startswith("RELATED_IMAGE_") and not variable.endswith("_PULL_SECRET"))
 
 
 def as_stated(source: Object, recognised: Program | None, devices: Mapping[str, Device]) -> Program | None:
-    """The program with what the object's annotations say of it, which beats what its image suggests."""
+    """Returns the program as the object's annotations describe it. They beat what its image suggests."""
     annotations = source.metadata.get("annotations", {})
     stated = {name: annotations[_PREFIX + name].strip() for name in _CHOICES if _PREFIX + name in annotations}
     if not stated:

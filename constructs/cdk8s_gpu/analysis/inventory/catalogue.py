@@ -41,13 +41,15 @@ class CustomResource(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Description:
+    """What an agent's folder states about it. The renderer, the checks, `init` and `adopt` all read this."""
+
     programs: Sequence[Program]
-    """The main one comes first."""
+    """The agent's programs, with the main one first."""
     namespace: str = ""
     """Where the agent goes if the cluster names no namespace. Default: the platform's."""
     custom_resources: Sequence[CustomResource] = ()
     operators: Callable[[Objects, Sequence[Workload]], Iterable[Operator]] = lambda objects, workloads: ()
-    """For an operator that also labels nodes: what the input makes it do. It stands in for a resource's `operands`."""
+    """Returns what the input makes an operator do that also labels nodes. It replaces a resource's `operands`."""
     started_listeners: Callable[[Objects, Workload], Iterable[Listener]] = lambda inventory, workload: ()
     """The ports of a tool of this agent's that anyone's pod may start from a script."""
 
@@ -67,6 +69,7 @@ class Catalogue:
         self._image_names = sorted(names, key=lambda pair: -len(pair[0]))
 
     def recognise(self, container: Container) -> Program | None:
+        """Returns the known program that the container runs, if any."""
         path = image_path(container.get("image", ""))
         told = (program for program in self.programs if program.recognises(container))
         likely = next(told, None) or next((program for name, program in self._image_names if path.endswith(name)), None)
@@ -86,5 +89,5 @@ class Catalogue:
 
 @functools.lru_cache(maxsize=256)
 def image_path(image: str) -> str:
-    """The repository with a hyphen before each word, such as `-team-my-agent`. The registry is left out."""
+    """Returns an image's repository with a hyphen before each word, as in `-team-my-agent`."""
     return "-" + re.sub(r"[/_.-]+", "-", parse_image(image).repository)

@@ -18,25 +18,25 @@ _ASSIGNMENT = re.compile(r"\w+=.*")
 
 
 def invocations(container: Container) -> tuple[Invocation, ...]:
-    """What `command` and `args` start. It is empty where the image's own entrypoint decides."""
+    """Returns what `command` and `args` start. It is empty where the image's own entrypoint decides."""
     return _invocations((*container.get("command", ()), *container.get("args", ())))
 
 
 def is_shell(container: Container) -> bool:
-    """Whether the command is a shell or a script, which may start anything."""
+    """Returns whether the command is a shell or a script, which may start anything."""
     first = _base_name(next(iter(container.get("command", ())), ""))
     return first in _PREFIXES or first.endswith(".sh")
 
 
 @functools.lru_cache(maxsize=256)
 def script_commands(script: str) -> tuple[tuple[str, ...], ...]:
-    """The words of each simple command in a shell script. Variables are not expanded."""
+    """Returns the words of each simple command in a shell script. Variables are not expanded."""
     commands = _SEPARATOR.split(_COMMENT.sub("", script.replace("\\\n", " ")))
     return tuple(words for command in commands if (words := tuple(re.sub("[\"']", "", command).split())))
 
 
 def without_prefixes(words: Sequence[str]) -> Invocation:
-    """The command that is left once shells, start scripts, their options and assignments are passed."""
+    """Returns the command that is left after shells, start scripts, their options and assignments."""
     for index, word in enumerate(words):
         name = _base_name(word)
         if not (name in _PREFIXES or name.endswith(".sh") or word.startswith("-") or _ASSIGNMENT.fullmatch(word)):
@@ -45,7 +45,7 @@ def without_prefixes(words: Sequence[str]) -> Invocation:
 
 
 def flag(arguments: Sequence[str], *names: str) -> str | None:
-    """The last value of a flag, written with one or two hyphens, and with `=` or as the next word."""
+    """Returns a flag's last value. It may have one or two hyphens, and its value after `=` or as the next word."""
     value = None
     for index, word in enumerate(arguments):
         name, equals, rest = word.lstrip("-").partition("=")
@@ -55,13 +55,13 @@ def flag(arguments: Sequence[str], *names: str) -> str | None:
 
 
 def port_flag(arguments: Sequence[str], default: int, *names: str) -> int | None:
-    """A flag's port, 0 if it is switched off, or None if it comes from a variable."""
+    """Returns a flag's port: 0 if it is switched off, and None if it comes from a variable."""
     value = flag(arguments, *names)
     return default if value is None else int(value) if re.fullmatch(r"[0-9]{1,5}", value) else None
 
 
 def env_value(container: Container, name: str) -> str | None:
-    """The literal value of a variable. None if it is not set, or is taken from elsewhere."""
+    """Returns a variable's literal value, or None if it is not set or is taken from elsewhere."""
     found = [variable for variable in container.get("env", ()) if variable.get("name") == name]
     return found[-1].get("value", "") if found and "valueFrom" not in found[-1] else None
 

@@ -33,7 +33,7 @@ class HasVolumes(Protocol):
 
 
 class Objects:
-    """Of two objects with one identity the later one counts, as it does with `kubectl apply`."""
+    """One cluster's objects. Of two with one identity the later one counts, as with `kubectl apply`."""
 
     def __init__(
         self, manifests: Sequence[Json | Manifest], custom_specs: Mapping[tuple[str, str], object], namespace: str
@@ -65,7 +65,7 @@ class Objects:
         return self._kinds.get((group, kind), ())
 
     def find(self, group: str, kind: str, namespace: str, name: str) -> Object | None:
-        """The object that a reference means. A missing namespace, on either side, is taken to be the other's."""
+        """Returns the object that a reference means. A missing namespace, on either side, matches the other's."""
         found = self._objects.get((group, kind, namespace, name)) or self._objects.get((group, kind, "", name))
         if found or namespace:
             return found
@@ -100,12 +100,12 @@ def config_map_sources(volume: Volume) -> list[MapSource]:
 
 
 def config_map_data(config_map: Object) -> dict[str, str]:
-    """Binary entries are there, but empty."""
+    """Returns a ConfigMap's keys with their text. The text of a binary entry is empty."""
     return {**dict.fromkeys(config_map.body.get("binaryData", ()), ""), **config_map.body.get("data", {})}
 
 
 def files_of(source: MapSource, config_map: Object) -> Iterator[tuple[str, str]]:
-    """The relative path and text of each file that a volume makes from a ConfigMap."""
+    """Yields the relative path and the text of each file that a volume makes from a ConfigMap."""
     data = config_map_data(config_map)
     if not source.get("items"):
         yield from data.items()

@@ -8,7 +8,7 @@ from cdk8s_gpu.analysis.selectors import Requirement, Term
 
 
 class Answer(enum.IntEnum):
-    """Ordered so that `min` is "and" and `max` is "or"."""
+    """A three-valued answer. It is ordered so that `min` is "and" and `max` is "or"."""
 
     NO = 0
     MAYBE = 1
@@ -19,12 +19,14 @@ NO, MAYBE, YES = Answer.NO, Answer.MAYBE, Answer.YES
 
 
 class Labels:
+    """The labels that a node is sure to have, and the doubts about those that it lacks."""
+
     def __init__(self, known: Mapping[str, str] | None = None) -> None:
         self.known = dict(known or {})
         self._doubts: list[Callable[[Requirement], bool]] = []
 
     def doubt(self, applies: Callable[[Requirement], bool]) -> None:
-        """Say that an absent label may turn up after all, where it would matter to a requirement."""
+        """Records that an absent label may turn up after all, for the requirements that `applies` accepts."""
         self._doubts.append(applies)
 
     def doubt_keys(self, keys: Iterable[str] = (), prefixes: Iterable[str] = ()) -> None:

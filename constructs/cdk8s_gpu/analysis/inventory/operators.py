@@ -18,7 +18,7 @@ class Operator(abc.ABC):
     """The controller. Its `writes` names the labels."""
     source: Object
     operands: Sequence[Workload]
-    """The most telling one comes first: it stands for the others where all fail for one reason."""
+    """The DaemonSets that it makes. Where all fail for one reason, the finding is about the first."""
     reads: Sequence[str]
     """The node labels that make a difference to it."""
     triggers: Sequence[Requirement]
@@ -26,23 +26,23 @@ class Operator(abc.ABC):
 
     @abc.abstractmethod
     def relabel(self, labels: Labels, node: Node) -> None:
-        """Write and withdraw its labels. This is called after NFD's worker, and again after the other labellers."""
+        """Writes and withdraws its labels. This is called after NFD's worker, and again after other labellers."""
 
     @abc.abstractmethod
     def serves(self, labels: Labels) -> bool:
-        """Whether a node that it has relabelled may be one of its own."""
+        """Returns whether a node that it has relabelled may be one of its own."""
 
     @abc.abstractmethod
     def why_unwritten(self, labels: Labels, wanted: Requirement) -> Finding:
-        """Why a node that it serves lacks one of its labels. The reason continues "which the operator ..."."""
+        """Returns why a node that it serves lacks one of its labels, as a clause after "which the operator"."""
 
     @abc.abstractmethod
     def why_withheld(self, labels: Labels, node: Node, nfd_runs: bool) -> Finding | None:
-        """Why it makes no pods for a node that has its labels. The reason is a clause about a DaemonSet."""
+        """Returns why it makes no pods for a node that has its labels, as a clause about a DaemonSet."""
 
     @abc.abstractmethod
     def opt_out(self, operand: Workload, labels: Mapping[str, str]) -> str:
-        """The label, as `key=value`, by which a node declines the operand. It is empty if there is none."""
+        """Returns the label, as `key=value`, by which a node declines the operand, or an empty string."""
 
     def writes(self, key: str) -> bool:
         return bool(self.program.writes and self.program.writes.includes(key))

@@ -61,7 +61,7 @@ class Workload:
 
     @property
     def key(self) -> str:
-        """`namespace/name`. With no namespace, kubectl would use `default`."""
+        """Returns `namespace/name`. With no namespace, kubectl would use `default`."""
         return f"{self.namespace or 'default'}/{self.name}"
 
     @property
@@ -81,7 +81,7 @@ class Workload:
         return self.program is not None and self.program.identity is program.identity
 
     def agent_arguments(self) -> Sequence[str] | None:
-        """The agent's own flags, or None if they are hidden in a script."""
+        """Returns the agent's own flags, or None if they are hidden in a script."""
         container = self.agent_container
         for executable, *arguments in invocations(container):
             if self.program and executable == self.program.executable:
@@ -89,14 +89,14 @@ class Workload:
         return None if container.get("command") else container.get("args", [])
 
     def agent_version(self) -> Version:
-        """The version in the tag of the agent's image. It is empty if the tag is no version."""
+        """Returns the version in the tag of the agent's image. It is empty if the tag is no version."""
         return version_in(parse_image(self.agent_container.get("image", "")).tag)
 
     def ports(self) -> Iterator[Port]:
         return (port for container in self.containers for port in container.get("ports", ()))
 
     def probes(self) -> Iterator[tuple[Container, ProbeName, Probe]]:
-        """Each container with the name and body of each of its probes."""
+        """Yields each container with the name and body of each of its probes."""
         for container in self.containers:
             yield from ((container, name, container[name]) for name in PROBES if name in container)
 
@@ -147,7 +147,7 @@ class Program:
     conditions: Callable[[Objects, Workload], Sequence[str]] = lambda inventory, workload: ()
     """The node conditions that it is known to report."""
     configured_resources: Callable[[Objects, Workload], tuple[str, ...]] | None = None
-    """Gives `provides`, for a program whose config names them."""
+    """Returns `provides`, for a program whose config names them."""
     prop: str = ""
     """For a companion, the prop of the agent's settings that holds its WorkloadProps."""
     image: str = ""
@@ -162,11 +162,11 @@ class Program:
     shares_executable: bool = False
     """Whether other programs have an executable of that name, so that it tells nothing by itself."""
     recognises: Callable[[Container], bool] = lambda container: False
-    """Tells it where the image's name does not."""
+    """Recognises its container where the image's name does not."""
     container_name: str = ""
-    """The weakest sign, for an image that a mirror has renamed."""
+    """Its container's usual name. This recognises it as a last resort, as when a mirror has renamed the image."""
     architectures: tuple[str, ...] = ()
-    """Those that the image is built for, where it is known to lack others."""
+    """The architectures that the image is built for, where it is known to lack others."""
     instance_prefix: str = ""
     """How the instance types start that it is made for."""
     instance_types_prop: str = ""
@@ -195,5 +195,5 @@ class Program:
 
     @property
     def role(self) -> Hashable:
-        """Equal for programs that cover for each other. A device's plugins do, whatever they call its resources."""
+        """Returns a key that is equal for programs which cover for each other, as all of a device's plugins do."""
         return self.job, self.needs, () if self.device else self.provides

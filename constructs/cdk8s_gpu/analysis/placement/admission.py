@@ -1,24 +1,29 @@
-"""What keeps a DaemonSet's pod from running on a node that its own selectors and tolerations allow."""
+"""What keeps a pod from a node that its selectors and tolerations allow: resources, classes, gates and quotas."""
 
 import functools
+import math
 from collections import Counter
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Iterator, Mapping
+from typing import Any, Protocol
 
 from cdk8s_gpu.analysis.descriptions import Job, Presence
 from cdk8s_gpu.analysis.finding import SEVERITIES, Finding
-from cdk8s_gpu.analysis.inventory import Inventory, Requirement, Workload, dig
+from cdk8s_gpu.analysis.inventory import Inventory, Object, Requirement, Workload, dig
 from cdk8s_gpu.analysis.inventory.labels import MAYBE, NO, YES, Answer, Labels
 from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.nodes.hardware import VENDOR_NAMES, infer_hardware
-from cdk8s_gpu.analysis.placement import demands
-from cdk8s_gpu.analysis.placement.demands import ONE, amount_text
-from cdk8s_gpu.analysis.placement.nfd_worker import TEGRA
+from cdk8s_gpu.analysis.placement.nfd import TEGRA
+from cdk8s_gpu.analysis.selectors import Term, requirement
+from cdk8s_gpu.analysis.views import Container
 from cdk8s_gpu.model import listed
 from cdk8s_gpu.model.hardware import RESOURCES
+from cdk8s_gpu.model.quantities import amount_of
 from cdk8s_gpu.model.scalars import Vendor
 
 _SMALLER = "Lower its requests and limits, or keep it off these nodes."
+ONE = 1000
+"""One unit of a resource. Amounts are kept in thousandths."""
+_COMPUTE = ("cpu", "memory")
 
 
 class Candidate(Protocol):
@@ -40,9 +45,9 @@ class Admission:
 
     def __init__(self, inventory: Inventory) -> None:
         self._inventory = inventory
-        classes = {workload: demands.runtime_class(inventory, workload) for workload in inventory.daemon_sets}
-        self.selectors = {workload: demands.class_selector(found) for workload, found in classes.items()}
-        self.requests = {workload: demands.pod_total(inventory, workload) for workload in inventory.daemon_sets}
+        classes = {workload: runtime_class(inventory, workload) for workload in inventory.daemon_sets}
+        self.selectors = {workload: class_selector(found) for workload, found in classes.items()}
+        self.requests = {workload: pod_total(inventory, workload) for workload in inventory.daemon_sets}
         self.everywhere = {workload: list(_held_back(workload)) for workload in inventory.daemon_sets}
         """The obstacles that do not depend on the node."""
         self._wanted = sum(self.requests.values(), Counter[str]())
@@ -53,13 +58,14 @@ class Admission:
         }
 
     def room(self, node: Node) -> tuple[int | None, ...]:
-        """Equal for two nodes whose resources make no difference to these pods."""
+        """Returns a key that is equal for two nodes whose resources make no difference to these pods."""
         if not node.allocatable:
             return ()
         offers = ((offered(node, name), wanted) for name, wanted in self._wanted.items())
         return tuple(offer and min(offer, wanted) for offer, wanted in offers)
 
     def worst(self, group: Candidate, workload: Workload) -> Finding | None:
+        """Returns the gravest obstacle for the pod on these nodes, if there is any."""
         if workload not in self.requests:
             return None
         if not (group.node.allocatable or workload in self._choosy or self.everywhere[workload]):
@@ -86,7 +92,7 @@ class Admission:
         yield from self.everywhere[workload]
 
     def _unadvertised(self, group: Candidate, workload: Workload, name: str, amount: int) -> Iterator[Finding]:
-        """For an extended resource that the node does not offer yet."""
+        """Judges a request for an extended resource that the node does not offer yet."""
         hardware, wants = group.node.hardware, f"requests {amount_text(name, amount)}"
         vendor = next((maker for maker, resource in RESOURCES.items() if resource == name), None)
         plugins = [
@@ -109,7 +115,7 @@ class Admission:
             )
 
     def crowded_out(self, node: Node, workload: Workload, holders: list[Workload]) -> Finding | None:
-        """Whether the pods that are there already leave too little for this one."""
+        """Returns a finding if the pods that are bound already leave too little for this one."""
         for name, amount in self.requests[workload].items() if node.allocatable else ():
             offer = offered(node, name)
             if offer and offer < self._wanted[name]:
@@ -122,9 +128,9 @@ class Admission:
 
 
 def offered(node: Node, name: str) -> int | None:
-    """How much of a resource the node has for pods. None if that is not known, as for a declared pool."""
+    """Returns how much of a resource the node has for pods, or None if that is not known, as for a pool."""
     if name in node.allocatable:
-        return demands.thousandths(str(node.allocatable[name]))
+        return thousandths(str(node.allocatable[name]))
     return 0 if node.allocatable and ("/" in name or name.startswith("hugepages-")) else None
 
 
@@ -140,7 +146,10 @@ def _held_back(workload: Workload) -> Iterator[Finding]:
 
 
 def _may_provide(plugin: Workload, name: str) -> bool:
-    """A plugin can rename its resources within its domain. One that is not known shows itself by its socket."""
+    """Returns whether the plugin may offer this resource.
+
+    A known plugin can rename its resources within their domain. An unknown one shows itself by the kubelet's socket.
+    """
     if plugin.program and plugin.program.provides:
         return any(name.partition("/")[0] == resource.partition("/")[0] for resource in plugin.program.provides)
     paths = (dig(volume, "hostPath", "path") or "" for volume in plugin.volumes)
@@ -153,7 +162,10 @@ def _lack(group: Candidate, workload: Workload) -> Finding | None:
 
 
 def _missing_hardware(group: Candidate, workload: Workload) -> str:
-    """The hardware that a DaemonSet is for and the nodes are known to lack, which settles a label that is in doubt."""
+    """Names the hardware that a DaemonSet is for and that the nodes are known to lack.
+
+    That settles a label which is otherwise in doubt.
+    """
     hardware = group.node.hardware
     if workload.vendor and hardware.lacks(workload.vendor):
         return VENDOR_NAMES[workload.vendor]
@@ -173,9 +185,110 @@ def _missing_hardware(group: Candidate, workload: Workload) -> str:
 
 @functools.lru_cache(maxsize=1024)
 def _vendors_meant(wanted: Requirement) -> frozenset[Vendor]:
-    """A node that meets the requirement has hardware of one of these. It is empty if the requirement does not tell."""
+    """Returns the vendors of which a node that meets the requirement has one, or none if it does not tell."""
     if wanted == TEGRA:
         return frozenset(["nvidia"])
     values = {"In": wanted.values, "Exists": ("true",)}.get(wanted.operator, ())
     found = [infer_hardware({wanted.key: value}).vendors or () for value in values]
     return frozenset(vendor for vendors in found for vendor in vendors) if all(found) else frozenset()
+
+
+@functools.lru_cache(maxsize=4096)
+def thousandths(quantity: str) -> int:
+    """Returns a quantity in thousandths. Text that is no quantity counts as 0, and `invalid-pod` reports it."""
+    return math.ceil((amount_of(quantity) or 0) * ONE)
+
+
+def amounts(quantities: object) -> Counter[str]:
+    listed = quantities.items() if isinstance(quantities, Mapping) else ()
+    return Counter({name: thousandths(str(quantity)) for name, quantity in listed})
+
+
+def amount_text(name: str, amount: int) -> str:
+    """Spells an amount out, as in `0.5 of cpu` or `512Mi of memory`."""
+    in_bytes = name.endswith(("memory", "storage")) or "hugepages-" in name
+    number, unit = (amount / ONE / 2**20, "Mi") if in_bytes and amount else (amount / ONE, "")
+    return f"{f'{number:.3f}'.rstrip('0').rstrip('.')}{unit} of {name}"
+
+
+def runtime_class(inventory: Inventory, workload: Workload) -> Object | None:
+    name = workload.pod.get("runtimeClassName")
+    return inventory.find("node.k8s.io", "RuntimeClass", "", name) if name else None
+
+
+def class_selector(found: Object | None) -> Term:
+    """Returns the selector that admission adds to each pod of this RuntimeClass.
+
+    The class's tolerations are left out, since they come too late for the DaemonSet controller.
+    """
+    selector = dig(found.body, "scheduling", "nodeSelector") if found else None
+    pairs = selector.items() if isinstance(selector, dict) else ()
+    return tuple(Requirement(key, "In", (str(value or ""),)) for key, value in pairs)
+
+
+def stated(container: Container, side: str) -> Counter[str]:
+    """Returns a container's `requests` or `limits`. A limit stands in for a request that is left out."""
+    resources = container.get("resources", {})
+    limits = resources.get("limits", {})
+    return amounts(limits if side == "limits" else {**limits, **resources.get("requests", {})})
+
+
+def pod_total(inventory: Inventory, workload: Workload, side: str = "requests") -> Counter[str]:
+    """Adds a pod's demands up as the scheduler does: init containers run one at a time, beside earlier sidecars."""
+    running, peak = Counter[str](), Counter[str]()
+    for container in workload.pod.get("initContainers", ()):
+        if container.get("restartPolicy") == "Always":
+            running += stated(container, side)
+        else:
+            peak |= running + stated(container, side)
+    for container in workload.pod.get("containers", ()):
+        running += stated(container, side)
+    found = runtime_class(inventory, workload)
+    return (running | peak) + amounts(dig(found.body, "overhead", "podFixed") if found else None)
+
+
+def over_quota(inventory: Inventory, quota: Object, pods: Mapping[Workload, int]) -> Iterator[tuple[Workload, Finding]]:
+    """Yields each DaemonSet that the quota holds back. `pods` says how many pods each wants.
+
+    Where only some pods are turned away, a race decides which, so the finding is a warning.
+    """
+    scaled = (workload for workload in inventory.workloads if workload.kind in ("Deployment", "StatefulSet"))
+    replicas = {workload: workload.source.spec.get("replicas", 1) for workload in scaled}
+    counted = {
+        workload: count for workload, count in {**pods, **replicas}.items() if count and _is_in_scope(quota, workload)
+    }
+    remedy = f"Raise the limit in {quota}, or use another namespace."
+    for key, limit in amounts(dig(quota.spec, "hard")).items():
+        side, name = key.split(".", 1) if key.startswith(("requests.", "limits.")) else ("requests", key)
+        is_count = key in ("pods", "count/pods")
+        use = {workload: ONE if is_count else pod_total(inventory, workload, side)[name] for workload in counted}
+        total = sum(use[workload] * count for workload, count in counted.items())
+        allowed = f"{quota}, which allows {amount_text(key, limit)}"
+        for workload in (workload for workload in counted if workload in pods):
+            if use[workload] > limit:
+                yield workload, Finding("error", workload, f"gets no pod past {allowed}", remedy)
+            elif use[workload] and total > limit:
+                reason = f"falls under {allowed} where {amount_text(key, total)} are wanted"
+                yield workload, Finding("warning", workload, reason, remedy)
+            elif name in _COMPUTE and any(name not in stated(container, side) for container in workload.containers):
+                reason = f"has a container without the {side}.{name} that {quota} demands, unless a LimitRange adds it"
+                yield (
+                    workload,
+                    Finding("warning", workload, reason, f"Give every container {side}.{name}.", ["resources"]),
+                )
+
+
+def _is_in_scope(quota: Object, workload: Workload) -> bool:
+    if quota.namespace != workload.namespace and quota.namespace and workload.namespace:
+        return False
+    named = quota.spec.get("scopes")
+    names = named if isinstance(named, list) else ()
+    scopes: list[Any] = [{"scopeName": str(name), "operator": "Exists"} for name in names]
+    best_effort = not any(stated(container, "requests")[name] for container in workload.containers for name in _COMPUTE)
+    holds = {"BestEffort": best_effort, "NotBestEffort": not best_effort, "NotTerminating": True}
+    return all(
+        requirement(scope).met_by(workload.pod.get("priorityClassName") or None)
+        if scope.get("scopeName") == "PriorityClass"
+        else holds.get(scope.get("scopeName", ""), False)
+        for scope in (*(dig(quota.spec, "scopeSelector", "matchExpressions") or ()), *scopes)
+    )

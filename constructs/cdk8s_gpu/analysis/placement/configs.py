@@ -10,7 +10,10 @@ from cdk8s_gpu.model import Json
 
 
 def config_at(objects: Objects, workload: Workload, path: str) -> Json | None:
-    """The agent's config file: empty if there is none, and None if it cannot be seen or read. Do not change it."""
+    """Returns the agent's config file. It is empty if there is none, and None if it cannot be seen or read.
+
+    The result is cached, so the caller must not change it.
+    """
     mounted = objects.mounted(workload, workload.agent_container)
     if path in mounted.files:
         return parse_config(mounted.files[path])

@@ -44,7 +44,7 @@ def _with_remedies(gap: Finding, first: Finding, second: Finding) -> Finding:
 
 
 def idle_reason(placement: Placement, group: Group, workload: Workload) -> str:
-    """Why the agent has nothing to do on these nodes. It is empty if there is work."""
+    """Returns why the agent has nothing to do on these nodes, or an empty string if there is work."""
     if label := _opt_out(placement, group, workload):
         return f"these nodes are labelled {label}"
     return workload.program.idle_reason(placement.inventory, workload, group.node.labels) if workload.program else ""
@@ -56,7 +56,7 @@ def _opt_out(placement: Placement, group: Group, workload: Workload) -> str:
 
 
 def _spellings(keys: Iterable[str]) -> str:
-    """The labels that NFD gives the GPUs instead."""
+    """Returns a remark that lists the labels which NFD does give the GPUs."""
     names = (key.removeprefix(NFD_PREFIX) for key in keys if key.startswith(NFD_PREFIX))
     of_gpus = [name for name in names if any(word in name for word in ("gpu", *PCI_VENDORS.values()))]
     return f" (NFD gives {', '.join(of_gpus)})" if of_gpus else ""
@@ -137,8 +137,8 @@ class _Explainer:
         unwritten = [term[0] for term in unmet if all(map(self._is_unwritten, term))]
         differing = next((term[0] for term in unmet if len(term) == 1 and self._differs(term[0])), None)
         if not unwritten:
-            return self._unmet(workload, differing or self._most_telling(min(unmet, key=len)))
-        gap = self._unwritten(max(unwritten, key=self._promise))
+            return self._unmet(workload, differing or self._first_fixed_label(min(unmet, key=len)))
+        gap = self._unwritten(max(unwritten, key=self._nearness))
         if differing and differing.key == INSTANCE_TYPE:
             other = self._unmet(workload, differing)
             return _with_remedies(replace(gap, problem=f"{gap.problem}; or else it {other.problem}"), gap, other)
@@ -152,11 +152,11 @@ class _Explainer:
     def _differs(self, wanted: Requirement) -> bool:
         return wanted.key in self._labels.known and not self._is_unwritten(wanted)
 
-    def _most_telling(self, term: Term) -> Requirement:
+    def _first_fixed_label(self, term: Term) -> Requirement:
         return next(part for part in term if not self._is_unwritten(part))
 
-    def _promise(self, wanted: Requirement) -> tuple[bool, bool]:
-        """Of several labels that would do, the one to speak of is the nearest to being written."""
+    def _nearness(self, wanted: Requirement) -> tuple[bool, bool]:
+        """Ranks a label by how near it is to being written. Of several that would do, the nearest is reported."""
         usual = any(wanted.key in NODE_LABELS[vendor] for vendor in self._node.hardware.vendors or ())
         return bool(self._would_write(self._writers.workers, wanted)), usual
 
@@ -197,7 +197,7 @@ class _Explainer:
         if operator.serves(self._labels):
             why = operator.why_unwritten(self._labels, wanted)
             return replace(why, problem=f"which {name} {why.problem}")
-        trigger = max(operator.triggers, key=self._promise)
+        trigger = max(operator.triggers, key=self._nearness)
         gap = self._not_by_nfd(trigger)
         if not self._writers.workers:  # No other label will do for the operator.
             gap = replace(gap, remedy="Add NFD to the input.", props=[Prop("FeatureDiscovery", is_construct=True)])
@@ -250,7 +250,7 @@ class _Explainer:
         return self._misconfigured(name, running, [writer for writer in running if writer in able])
 
     def _misconfigured(self, name: str, running: list[Workload], able: list[Workload]) -> Finding:
-        """For a label that a labeller's config withholds. `able` are those of `running` that do write it."""
+        """Explains a label that a labeller's config withholds. `able` are the running labellers that write it."""
         culprit = next((writer for writer in running if writer not in able), running[0])
         named = f"the DaemonSet {culprit.name} of {culprit.source}" if culprit.by_operator else str(culprit)
         remove = f"Turn {name} off in {culprit.source}" if culprit.by_operator else f"Keep {culprit} off these nodes"

@@ -17,7 +17,7 @@ _EKSCTL_LABEL = "alpha.eksctl.io/nodegroup-name"
 
 
 def pool_notes(placement: Placement) -> list[str]:
-    """Whole sentences. Pools of which the same is to be said share a note."""
+    """Returns the notes on all declared pools, as sentences. Pools of which the same is said share one."""
     pools: dict[str, list[Group]] = {}
     for group in placement.groups:
         if group.node.declaration:
@@ -30,7 +30,7 @@ def pool_notes(placement: Placement) -> list[str]:
 
 
 def notes_on(placement: Placement, groups: Sequence[Group]) -> Iterator[str]:
-    """For the groups of one pool. Each note begins in lower case."""
+    """Yields the notes on one pool, given its groups. Each begins in lower case."""
     if pool := groups[0].node.declaration:
         yield from _on_hardware(pool, groups)
         yield from _on_startup_taints(pool, groups, placement.inventory.daemon_sets)

@@ -9,8 +9,7 @@ from cdk8s_gpu.analysis.inventory.labels import MAYBE, NO, YES, Answer, Labels
 from cdk8s_gpu.analysis.nodes import Node, node_names
 from cdk8s_gpu.analysis.nodes.node import ARCH, CONTROL_PLANE_LABELS, HOSTNAME, OS
 from cdk8s_gpu.analysis.placement import writers
-from cdk8s_gpu.analysis.placement.admission import Admission
-from cdk8s_gpu.analysis.placement.quotas import over_quota
+from cdk8s_gpu.analysis.placement.admission import Admission, over_quota
 from cdk8s_gpu.analysis.placement.scheduling import HostPort, declared_ports, priority, untolerated, waits_for_itself
 from cdk8s_gpu.analysis.selectors import NODE_NAME
 from cdk8s_gpu.model.hardware import RESOURCES
@@ -41,7 +40,7 @@ class Group:
         self.labels, self._selects, self._fits, self._worst = labels, {}, {}, {}
 
     def selects(self, workload: Workload) -> Answer:
-        """Whether selectors and taints allow the pod here."""
+        """Answers whether selectors and taints allow the pod here."""
         if workload not in self._selects:
             blocked = untolerated(workload, self.node.taints) or waits_for_itself(workload, self.node)
             blocked = blocked or workload in self.withheld
@@ -49,7 +48,7 @@ class Group:
         return self._selects[workload]
 
     def fits(self, workload: Workload) -> Answer:
-        """Whether the pod would run here if it had the node to itself."""
+        """Answers whether the pod would run here if it had the node to itself."""
         if workload not in self._fits:
             answer = self.selects(workload)
             if answer and (worst := self.admission.worst(self, workload)):
@@ -59,27 +58,29 @@ class Group:
         return self._fits[workload]
 
     def obstacle(self, workload: Workload) -> Finding | None:
-        """What holds back a pod that selectors and taints allow here, other than a host port."""
+        """Returns what holds back a pod that selectors and taints allow here, other than a host port."""
         self.fits(workload)
         return self.crowded_out.get(workload) or self._worst.get(workload)
 
     def runs(self, workload: Workload) -> Answer:
-        """Whether the pod is also bound, which it is not if another has its host port or its resources."""
+        """Answers whether the pod fits and is bound, which it is not if another has its host port or resources."""
         return NO if workload in self.lost_ports or workload in self.crowded_out else self.fits(workload)
 
     def platform_resources(self, workload_platform: Platform | None = None) -> list[str]:
-        """What the platform's own plugins offer here. A vendor's resource counts only with that vendor's hardware."""
+        """Returns what the platform's own plugins offer here. A vendor's resource needs its hardware."""
         platform = self.node.platform or workload_platform or self.platform
         absent = [resource for vendor, resource in RESOURCES.items() if not self.node.hardware.has(vendor)]
         return [name for name in platform.own_resources(self.node.labels) if name not in absent] if platform else []
 
     def has_platform_plugin(self, vendor: Vendor | None = None) -> bool:
-        """Whether the platform's own plugin serves that vendor's accelerators here, or by default anyone's."""
+        """Returns whether the platform's own plugin serves that vendor's accelerators here, or any."""
         offered = self.platform_resources()
         return any(resource in offered for maker, resource in RESOURCES.items() if vendor in (None, maker))
 
 
 class Placement:
+    """Which of an inventory's DaemonSets run on each group of nodes."""
+
     def __init__(
         self,
         inventory: Inventory,
@@ -104,7 +105,7 @@ class Placement:
         self._apply_quotas()
 
     def node_names(self, at_least: Answer = YES) -> dict[str, list[str]]:
-        """From each DaemonSet's `namespace/name` to the sorted names of the nodes that it runs on."""
+        """Maps each DaemonSet's `namespace/name` to the sorted names of the nodes that it runs on."""
         return {
             workload.key: node_names(
                 node for group in self.groups if group.runs(workload) >= at_least for node in group.nodes
@@ -113,7 +114,7 @@ class Placement:
         }
 
     def _apply_quotas(self) -> None:
-        """A pod counts against a quota once it is made, bound or not. A declared pool counts as one node."""
+        """Counts each pod against the quotas once it is made, bound or not. A pool counts as one node."""
         quotas = self.inventory.of_kind("", "ResourceQuota")
         pods = {}
         for workload in self.inventory.daemon_sets if quotas else ():
@@ -179,7 +180,7 @@ class Placement:
                 held.setdefault(port.number, []).append((port, workload))
 
     def _alike(self, platforms: Sequence[Platform]) -> list[list[Node]]:
-        """Nodes are placed a group at a time, so that the work grows with the kinds of node, not their number."""
+        """Groups the nodes that no pod can tell apart, so that the work grows with their kinds and not their number."""
         if all(node.declared and len(node.pool_variants) < 2 for node in self.nodes):
             return [[node] for node in self.nodes]
         workloads = {*self.inventory.workloads, *self.inventory.daemon_sets}

@@ -32,7 +32,7 @@ class HostPort(NamedTuple):
 
 
 def untolerated(workload: Workload, taints: Iterable[Taint]) -> list[Taint]:
-    """The taints that keep the workload's pods off a node."""
+    """Returns the taints that keep the workload's pods off a node."""
     return [
         taint
         for taint in taints
@@ -43,14 +43,14 @@ def untolerated(workload: Workload, taints: Iterable[Taint]) -> list[Taint]:
 
 
 def waits_for_itself(workload: Workload, node: Node) -> bool:
-    """Karpenter labels a new node as initialised only once the node advertises what its pods requested."""
+    """Returns whether a plugin selects a label that the node gets only once the plugin has run there."""
     if not (workload.job == Job.PLUGIN and node.variant and INITIALIZED in node.labels and workload.terms):
         return False
     return all(any(part.key == INITIALIZED and not part.met_by(None) for part in term) for term in workload.terms)
 
 
 def declared_ports(workload: Workload) -> list[HostPort]:
-    """The host ports that the scheduler knows of. An init container holds its ports only if it is a sidecar."""
+    """Returns the host ports that the scheduler knows of. An init container's count only for a sidecar."""
     pod = workload.pod
     sidecars = [container for container in pod.get("initContainers", ()) if container.get("restartPolicy") == "Always"]
     return host_ports(pod, (*pod.get("containers", ()), *sidecars))
@@ -66,7 +66,7 @@ def host_ports(pod: Pod, containers: Iterable[Container], any_address: str = ANY
 
 
 def priority(inventory: Inventory, workload: Workload) -> int:
-    """A class that is not in the input is taken to be just above the default."""
+    """Returns the pod's priority. A class that is not in the input is taken to be just above the default."""
     name = workload.pod.get("priorityClassName", "")
     for priority_class in inventory.of_kind("scheduling.k8s.io", "PriorityClass"):
         if priority_class.name == name or (not name and priority_class.body.get("globalDefault")):

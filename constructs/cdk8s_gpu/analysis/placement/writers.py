@@ -7,8 +7,7 @@ from cdk8s_gpu.analysis.inventory.operators import Operator
 from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.nodes.fresh import is_passing, without_hints
 from cdk8s_gpu.analysis.nodes.node import ARCH, HOSTNAME, UNKNOWN
-from cdk8s_gpu.analysis.placement.nfd_rules import labels_of, rule_labels
-from cdk8s_gpu.analysis.placement.nfd_worker import UNSEEN, worker_config, worker_labels
+from cdk8s_gpu.analysis.placement.nfd import UNSEEN, labels_of, rule_labels, worker_config, worker_labels
 from cdk8s_gpu.analysis.placement.pci import gpu_devices
 from cdk8s_gpu.analysis.selectors import NODE_NAME
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE, NFD_PREFIX
@@ -19,6 +18,8 @@ _TOPOLOGY = ("topology.kubernetes.io/", "failure-domain.beta.kubernetes.io/")
 
 
 class Writers:
+    """The workloads and operators of one cluster that write node labels."""
+
     def __init__(self, inventory: Inventory) -> None:
         self._inventory = inventory
         self.workers = [workload for workload in inventory.daemon_sets if workload.job == Job.NFD_WORKER]
@@ -35,14 +36,17 @@ class Writers:
         return key.startswith(NFD_PREFIX) or key in self._rule_keys
 
     def is_agent_label(self, key: str) -> bool:
-        """Whether a label is of a kind that some agent writes, and not one that a node joins with."""
+        """Returns whether a label is of a kind that some agent writes, and not one that a node joins with."""
         return self.is_nfd_label(key) or self._inventory.catalogue.writer_of(key) is not None
 
     def operator_of(self, key: str) -> Operator | None:
         return next((operator for operator in self.operators if operator.writes(key)), None)
 
     def has_platform_nfd(self, platform: Platform | None) -> bool:
-        """Not if the platform's NFD came with its operator, and the input holds the two."""
+        """Returns whether the platform runs an NFD outside the input.
+
+        It does not if its NFD comes with its operator, and the input holds both.
+        """
         if not (platform and platform.own_feature_discovery):
             return False
         return not (platform.own_gpu_operator and self.operators and self.workers)
@@ -52,7 +56,7 @@ class Writers:
         return bool(in_input or (platform and platform.own_feature_discovery) or seen_by_nfd(node))
 
     def before_agents(self, node: Node, platform: Platform | None) -> Labels:
-        """The node's own labels, and those of writers that are not DaemonSets in the input."""
+        """Returns the node's own labels, and those of writers that are not DaemonSets in the input."""
         labels = Labels({**node.labels, NODE_NAME: UNKNOWN if node.declared else node.name})
         if node.declared:
             labels.known.setdefault(HOSTNAME, UNKNOWN)
@@ -76,7 +80,7 @@ class Writers:
         return labels
 
     def written_by(self, writer: Workload, node: Node, platform: Platform | None) -> Labels:
-        """What a worker or a labeller writes, if it runs on the node."""
+        """Returns what a worker or a labeller writes, if it runs on the node."""
         if writer.job == Job.NFD_WORKER:
             new = not seen_by_nfd(node)
             key = (writer, node.hardware, node.labels.get(ARCH), new)
@@ -96,7 +100,7 @@ class Writers:
 
 
 def seen_by_nfd(node: Node) -> bool:
-    """Whether NFD has labelled this node. A pool that lists one of NFD's labels has only that."""
+    """Returns whether NFD has labelled this node. A pool that lists one of NFD's labels has only that one."""
     return not node.declared and any(key.startswith(NFD_PREFIX) for key in node.labels)
 
 
@@ -105,7 +109,7 @@ def seen_by(writer: WrittenLabels, node: Node) -> bool:
 
 
 def fresh_node(node: Node, catalogue: Catalogue) -> Node:
-    """The next new node of the same pool, once it is ready. Its hardware is what was inferred of this one."""
+    """Returns the next new node of the same pool, once it is ready. It keeps this one's hardware."""
     keys, prefixes = set(node.nfd_labels), [NFD_PREFIX]
     opt_outs: dict[str, str] = {}
     for written in catalogue.label_writers.values():

@@ -1,16 +1,18 @@
-"""The labels that an NFD worker's own config gives a node."""
+"""The labels that NFD gives a node, from its worker's config and from NodeFeatureRules.
+
+Only the node's accelerators are known, so any other feature may be there.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from cdk8s_gpu.analysis.inventory import Inventory, Requirement, Workload, dig, flag
-from cdk8s_gpu.analysis.inventory.labels import NO, YES, Labels
+from cdk8s_gpu.analysis.inventory.labels import MAYBE, NO, YES, Answer, Labels
 from cdk8s_gpu.analysis.nodes import Node
-from cdk8s_gpu.analysis.nodes.node import ARCH
+from cdk8s_gpu.analysis.nodes.node import ARCH, UNKNOWN
 from cdk8s_gpu.analysis.placement.configs import config_at, parse_config
-from cdk8s_gpu.analysis.placement.nfd_rules import rule_labels, search
-from cdk8s_gpu.analysis.placement.pci import Devices
+from cdk8s_gpu.analysis.placement.pci import Device, Devices
 from cdk8s_gpu.analysis.shapes import FEATURE_RULES, WrongShape, with_shape
 from cdk8s_gpu.model import Json
 from cdk8s_gpu.model.hardware import NFD_PREFIX, PCI_VENDORS
@@ -27,7 +29,7 @@ TEGRA = Requirement(f"{NFD_PREFIX}cpu-model.vendor_id", "In", ("NVIDIA",))
 
 
 class WorkerConfig(NamedTuple):
-    """The defaults are NFD's."""
+    """The settings of an NFD worker that decide its labels. The defaults are NFD's."""
 
     known: bool = True
     publishes: bool = True
@@ -57,7 +59,7 @@ def worker_config(inventory: Inventory, worker: Workload) -> WorkerConfig:
 
     def has_pci(flag_name: str, *names: str) -> bool:
         listed = flag(arguments, flag_name)
-        sources = listed.split(",") if listed else _texts(setting("core", names[0]) or setting("core", names[-1]))
+        sources = listed.split(",") if listed else strings_at(setting("core", names[0]) or setting("core", names[-1]))
         return not sources or (bool({"all", "pci"} & set(sources)) and "-pci" not in sources)
 
     try:
@@ -65,15 +67,16 @@ def worker_config(inventory: Inventory, worker: Workload) -> WorkerConfig:
     except WrongShape:
         return UNSEEN
     stock = WorkerConfig()
+    # NFD turns an unquoted 0300 into the text 192, as strings_at does.
     classes = setting("sources", "pci", "deviceClassWhitelist")
-    fields = _texts(setting("sources", "pci", "deviceLabelFields"))
+    fields = strings_at(setting("sources", "pci", "deviceLabelFields"))
     silent = {"-no-publish", "--no-publish", "-no-publish=true", "--no-publish=true"} & set(arguments)
     return WorkerConfig(
         known=not any("matchOn" in rule for rule in rules),  # The rules of before 0.10.
         publishes=not (silent or setting("core", "noPublish")),
         finds_pci=has_pci("feature-sources", "featureSources"),
         labels_pci=has_pci("label-sources", "labelSources", "sources"),
-        classes=stock.classes if classes is None else tuple(pci_class.lower() for pci_class in _texts(classes)),
+        classes=stock.classes if classes is None else tuple(pci_class.lower() for pci_class in strings_at(classes)),
         fields=tuple(field for field in _FIELDS if field in fields) or stock.fields,
         allowed=str(setting("core", "labelWhiteList") or ""),
         rules=rules,
@@ -81,7 +84,7 @@ def worker_config(inventory: Inventory, worker: Workload) -> WorkerConfig:
 
 
 def worker_labels(config: WorkerConfig, rules: Sequence[Json], devices: Devices, node: Node, new: bool) -> Labels:
-    """What the worker, and the cluster's `rules`, write. `new` says that NFD has not labelled the node yet."""
+    """Returns what the worker and the cluster's `rules` write. `new` says that NFD has not seen the node yet."""
     if not config.publishes:
         return Labels()
     if not config.finds_pci:
@@ -114,7 +117,7 @@ def _add_pci_labels(labels: Labels, config: WorkerConfig, devices: Devices) -> N
 
 
 def _is_other_feature(requirement: Requirement, arm: bool) -> bool:
-    """Whether the label is NFD's own, and tells of something other than GPUs."""
+    """Returns whether the label is NFD's own, and tells of something other than GPUs."""
     if (requirement.key, requirement.values) == (TEGRA.key, TEGRA.values):
         return arm
     return requirement.key.startswith(_BUILT_IN) and not _GPU_LABEL.fullmatch(requirement.key)
@@ -125,6 +128,78 @@ def _could_describe(key: str, vendor_ids: set[str]) -> bool:
     return found[2] in vendor_ids if found else bool(vendor_ids) and not key.startswith(_BUILT_IN)
 
 
-def _texts(values: Any) -> list[str]:
-    """NFD turns an unquoted 0300 into the text 192, as this does."""
-    return strings_at(values)
+def rule_labels(rules: Iterable[Json], devices: Devices) -> Labels:
+    labels = Labels()
+    for rule in rules:
+        answer = _all_match(rule.get("matchFeatures", ()), devices)
+        if choices := rule.get("matchAny"):
+            answer = min(answer, max(_all_match(choice.get("matchFeatures", ()), devices) for choice in choices))
+        if answer is not NO:
+            written = Labels(labels_of(rule))
+            lines = (line.strip() for line in rule.get("labelsTemplate", "").splitlines())
+            starts = [re.split(r"\{\{|=", line)[0] for line in lines if line]
+            # A template can make any key that starts as one of its lines does.
+            written.doubt_keys(prefixes=[*map(_qualified, starts), *(start for start in starts if start)])
+            labels.add(written, answer)
+    return labels
+
+
+def labels_of(rule: Json) -> dict[str, str]:
+    """Returns a rule's labels. A value that starts with @ is copied from a feature, and so is unknown."""
+    labels = rule.get("labels", {})
+    return {_qualified(key): UNKNOWN if value.startswith("@") else value for key, value in labels.items()}
+
+
+def _qualified(key: str) -> str:
+    return key if "/" in key else NFD_PREFIX + key
+
+
+def _all_match(matchers: Iterable[Json], devices: Devices) -> Answer:
+    return min((_feature_matches(matcher, devices) for matcher in matchers), default=YES)
+
+
+def _feature_matches(matcher: Json, devices: Devices) -> Answer:
+    expressions = matcher.get("matchExpressions", {})
+    if matcher.get("feature", "").lower() != "pci.device" or "matchName" in matcher:
+        return MAYBE
+    answer = max((_device_matches(expressions, device) for device in devices.assumed), default=NO)
+    if answer is not NO:
+        return answer
+    vendor = expressions.get("vendor", {})
+    only_gpus = vendor.get("op") == "In" and set(vendor.get("value", ())) <= set(PCI_VENDORS.values())
+    return MAYBE if not only_gpus or any(_device_matches(expressions, device) for device in devices.possible) else NO
+
+
+def _device_matches(expressions: Json, device: Device) -> Answer:
+    return min((_holds(expression, device.get(name)) for name, expression in expressions.items()), default=YES)
+
+
+def _holds(expression: Json, value: str | None) -> Answer:
+    if value is None:
+        return MAYBE
+    values = expression.get("value", ())
+    match expression.get("op"):
+        case "In":
+            return YES if value in values else NO
+        case "NotIn":
+            return NO if value in values else YES
+        case "InRegexp":
+            return max((search(pattern, value) for pattern in values), default=NO)
+        case "Exists":
+            return YES
+        case "DoesNotExist" | "IsTrue" | "IsFalse":
+            return NO
+    return MAYBE
+
+
+def search(pattern: str, text: str) -> Answer:
+    """Tries one of Go's regular expressions, which are nearly Python's.
+
+    An expression that differs, or that could take very long here, is left undecided.
+    """
+    if re.search(r"\[\[|[*+}]\)[*+{]|\)[*+{].*\)[*+{]|\|[^()]*\)[*+{]", pattern):
+        return MAYBE
+    try:
+        return YES if re.search(pattern, text) else NO
+    except (re.error, OverflowError, RecursionError):
+        return MAYBE

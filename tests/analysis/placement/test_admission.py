@@ -92,7 +92,7 @@ SIDECAR = {"name": "side", "image": "a:1", "resources": {"requests": {"cpu": "5"
         ([daemon_set(), quota({"limits.memory": "1Ti"})], "maybe: has a container without the limits.memory"),
     ],
 )
-def test_each_hindrance_gives_its_answer_and_reason(manifests, expected):
+def test_each_obstacle_gives_its_answer_and_reason(manifests, expected):
     nodes = [node(name, {"a": "b"}, resources={GPU: "2"}) for name in ("one", "two")]
     assert verdict(manifests, nodes).startswith(expected)
 
@@ -119,20 +119,18 @@ def test_nodes_are_told_apart_only_by_what_the_pods_want():
     assert [len(group.nodes) for group in view.groups] == [1, 28]
 
 
-def test_an_error_that_only_a_hindrance_causes_is_a_warning():
+def test_a_plugin_that_a_quota_keeps_out_is_an_error():
     manifests = [nvidia(), nfd(), pci_rule(), quota({"pods": 0})]
-    found = [finding for finding in findings(None, manifests, [gpu_node()]) if "ResourceQuota" in finding.problem]
-    assert {finding.severity for finding in found} == {"warning"}
-    assert [finding.severity for finding in findings("uncovered-node", manifests, [gpu_node()])] == ["warning"]
-    del manifests[1]
-    assert [finding.severity for finding in findings("uncovered-node", manifests, [gpu_node()])] == ["error"]
+    found = findings("uncovered-node", manifests, [gpu_node()])
+    assert [finding.severity for finding in found] == ["error"]
+    assert "ResourceQuota" in findings("unwritten-label", manifests, [gpu_node()])[0].problem
 
 
-def test_diff_names_a_loss_to_a_hindrance_and_passes(tmp_path):
+def test_diff_fails_on_a_pod_that_no_longer_fits(tmp_path):
     old = write_yaml(tmp_path / "old.yaml", [daemon_set()])
     new = write_yaml(tmp_path / "new.yaml", [wanting({GPU: 1})])
     result = run("diff", old, new, "--nodes", write_nodes(tmp_path / "nodes.json", [cpu_node()]))
-    assert (result.exit_code, "which these nodes do not offer" in result.stdout) == (0, True)
+    assert (result.exit_code, "which these nodes do not offer" in result.stdout) == (1, True)
 
 
 @pytest.mark.parametrize(
