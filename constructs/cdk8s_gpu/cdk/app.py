@@ -8,7 +8,6 @@ import cdk8s
 
 from cdk8s_gpu.agents.catalogue import known_agents
 from cdk8s_gpu.cdk.cluster_state import CheckingApp, ClusterState, InCluster, cluster_of, short_errors
-from cdk8s_gpu.model.collector import collector_paused
 from cdk8s_gpu.model.errors import ConfigError
 from cdk8s_gpu.model.manifests import FACTS_FILE, REPORT_FILE
 from cdk8s_gpu.output.layout import cluster_files, folder_name
@@ -33,7 +32,7 @@ class GpuApp(cdk8s.App, CheckingApp):
 
     def synth(self) -> None:
         """Write the output. Raises ConfigError, and writes nothing, if any check finds an error."""
-        with self._progress, collector_paused():
+        with self._progress:
             write_output(self._folder, self._render(), self._progress)
 
     def synth_yaml(self) -> str:
