@@ -17,7 +17,7 @@ COMMON_KEYS = {"nameOverride": "", "fullnameOverride": "", "global": Open()}
 ACCOUNT_KEYS = {"create": True, "annotations": Open(), "name": ""}
 
 
-class Chart(NamedTuple, Generic[Result]):
+class HelmChart(NamedTuple, Generic[Result]):
     name: str
     keys: Callable[[Version], Json]
     props: Callable[[Values, Version], Result]
@@ -28,6 +28,9 @@ class Chart(NamedTuple, Generic[Result]):
 
     def newest_keys(self) -> Json:
         return self.keys(self.versions[1] if self.versions else ())
+
+
+Chart = HelmChart
 
 
 def chart_named(charts: Mapping[str, Chart[Any]], name: str) -> str:

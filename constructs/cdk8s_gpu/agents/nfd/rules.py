@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cdk8s_gpu.model import Json
 from cdk8s_gpu.model.hardware import AMD_GPUS, AMD_VIRTUAL_FUNCTIONS, NFD_PREFIX, NODE_LABELS, PCI_VENDORS
-from cdk8s_gpu.render.builders import resource, shared
+from cdk8s_gpu.render.builders import resource
 
 
 def gpu_rule(name: str, extra_amd_ids: Sequence[str]) -> Json:
@@ -18,7 +18,7 @@ def gpu_rule(name: str, extra_amd_ids: Sequence[str]) -> Json:
         _pci_rule("amd-gpu-mi210", f"{NFD_PREFIX}amd-gpu-mi210", {"vendor": amd, "device": ["740f"]}),
         _pci_rule("amd-gpu-mi300x", f"{NFD_PREFIX}amd-gpu-mi300x", {"vendor": amd, "device": ["74a1"]}),
     ]
-    return resource("nfd.k8s-sigs.io/v1alpha1", "NodeFeatureRule", name, spec=shared({"rules": rules}))
+    return resource("nfd.k8s-sigs.io/v1alpha1", "NodeFeatureRule", name, spec={"rules": rules})
 
 
 def _pci_rule(name: str, label: str, attributes: dict[str, Sequence[str]]) -> Json:
