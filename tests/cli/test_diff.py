@@ -251,23 +251,24 @@ def test_a_running_pod_keeps_its_host_port_and_the_newcomer_waits(write, nodes, 
 
 
 @pytest.mark.parametrize(
-    ("need", "pod", "refused"),
+    ("need", "pod"),
     [
-        (thing("v1", "ServiceAccount"), {"serviceAccountName": "a"}, True),
-        (thing("scheduling.k8s.io/v1", "PriorityClass", namespace=None, value=1), {"priorityClassName": "a"}, True),
-        (thing("v1", "ConfigMap"), {"volumes": [{"name": "v", "configMap": {"name": "a"}}]}, False),
-        (thing("v1", "Secret"), {"container": {"envFrom": [{"secretRef": {"name": "a"}}]}}, False),
+        (thing("v1", "ServiceAccount"), {"serviceAccountName": "a"}),
+        (thing("scheduling.k8s.io/v1", "PriorityClass", namespace=None, value=1), {"priorityClassName": "a"}),
+        (thing("v1", "ConfigMap"), {"volumes": [{"name": "v", "configMap": {"name": "a"}}]}),
+        (thing("v1", "Secret"), {"container": {"envFrom": [{"secretRef": {"name": "a"}}]}}),
     ],
 )
-def test_the_nodes_lose_an_agent_whose_pods_need_a_removed_object(write, nodes, need, pod, refused):
+def test_the_nodes_lose_an_agent_whose_pods_need_a_removed_object(write, nodes, need, pod):
     old = write("old.yaml", need, everywhere(**pod))
     new = write("new.yaml", edited(everywhere(**pod), f"{MAIN}/args", ["-v"]))
     status, found = report(old, new, *nodes)
-    assert (status, found["lost"]) == (int(refused), {"gpu/agent": ["cpu-0", "gpu-0", "gpu-1"]})
+    assert (status, found["lost"]) == (1, {"gpu/agent": ["cpu-0", "gpu-0", "gpu-1"]})
     assert found["changes"][0]["detail"].startswith("3 pods stop")
-    assert f"its {need['kind']} a is removed" in run(old, new).output
+    without_nodes = run(old, new)
+    assert (without_nodes.exit_code, f"its {need['kind']} a is removed" in without_nodes.output) == (1, True)
     status, found = report(old, write("new.yaml", everywhere(**pod)), *nodes)
-    assert (status, found["lost"].keys()) == (0, {"gpu/agent"})  # The running pods stay for now.
+    assert (status, found["lost"].keys()) == (1, {"gpu/agent"})  # The next new node gets no pod.
 
 
 def test_an_annotation_accepts_a_loss_once(write, nodes):

@@ -133,16 +133,22 @@ def test_a_removed_cluster_warns_of_its_plugin(synth):
     assert f"lost      {PLUGIN}\n          its whole cluster is removed" in result.stdout
 
 
-def test_a_loss_only_warns_unless_both_sides_name_the_cluster_and_pool(synth):
+def test_a_loss_fails_whichever_side_states_the_pools(synth):
     old, new = synth("old"), synth("new", plugin=None)
-    others = [
-        (old / "prod", synth("other", plugin=None, name="staging") / "staging"),
-        (synth("bare", node_pools=[]), synth("bare-new", plugin=None, node_pools=[])),
-        (shutil.copytree(old, old.with_name("released"), ignore=shutil.ignore_patterns("cluster.facts")), new),
-    ]
-    for sides in others:
+    bare_old, bare_new = synth("bare", node_pools=[]), synth("bare-new", plugin=None, node_pools=[])
+    no_facts = shutil.copytree(old, old.with_name("format-1"), ignore=shutil.ignore_patterns("cluster.facts"))
+    for sides in ((bare_old, bare_new), (old, bare_new), (no_facts, new)):
         status, lines = first_screen(*sides)
-        assert (status, lines[0].split()[0], lines[0].split()[-1]) == (0, "lost", PLUGIN)
+        assert (status, lines[0].split()[0], lines[0].split()[-1]) == (1, "lost", PLUGIN)
+    accepted = synth("accepted", plugin=None, node_pools=[], accept_losses={"nvidia-device-plugin": "DRA."})
+    assert first_screen(bare_old, accepted)[0] == 0
+
+
+@pytest.mark.parametrize("pools", [POOLS, []])
+def test_an_agent_that_another_cluster_lacks_is_only_a_warning(synth, pools):
+    prod, staging = synth("old", node_pools=pools), synth("new", plugin=None, name="staging", node_pools=pools)
+    status, lines = first_screen(prod / "prod", staging / "staging")
+    assert (status, lines[0].split()[0], lines[0].split()[-1]) == (0, "lost", PLUGIN)
 
 
 def test_pools_that_come_go_or_change_are_told_though_no_object_changes(synth):

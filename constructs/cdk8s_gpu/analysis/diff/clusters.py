@@ -16,6 +16,7 @@ from cdk8s_gpu.analysis.diff.operands import add_operand_effects
 from cdk8s_gpu.analysis.diff.pairing import ClusterSide, Objects, identify
 from cdk8s_gpu.analysis.diff.unread import with_unread_objects
 from cdk8s_gpu.analysis.facts.recorded import facts_of
+from cdk8s_gpu.analysis.finding import Severity
 from cdk8s_gpu.analysis.inventory import Catalogue, Inventory, Object
 from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.reading import Manifest, split_clusters
@@ -100,11 +101,12 @@ def _with_meaning(diff: ClusterDiff, old: Objects, new: Objects, ground: Ground,
         before, after = inventory_of(old, catalogue), inventory_of(new, catalogue)
         add_operand_effects(diff.changes, old | new, before, after, None)
         if not pair.is_removed:
-            losses = [*unplaced_losses(before, after), *_without_what_they_need(before, after)]
+            severity: Severity = "error" if ground.binding else "warning"
+            losses = [*unplaced_losses(before, after, severity), *_without_what_they_need(before, after, severity)]
             meaning = meaning_without_nodes(before, after, losses)
         else:  # A cluster whose last construct is deleted has no folder either.
             plugins = (workload for workload in before.daemon_sets if workload.job == Job.PLUGIN)
-            losses = [Loss(plugin.key, [], "its whole cluster is removed", advisory=True) for plugin in plugins]
+            losses = [Loss(plugin.key, [], "its whole cluster is removed", "warning") for plugin in plugins]
     return diff._replace(
         losses=losses,
         meaning=meaning,
@@ -114,9 +116,9 @@ def _with_meaning(diff: ClusterDiff, old: Objects, new: Objects, ground: Ground,
     )
 
 
-def _without_what_they_need(before: Inventory, after: Inventory) -> list[Loss]:
+def _without_what_they_need(before: Inventory, after: Inventory, severity: Severity) -> list[Loss]:
     needs = ((workload, removed_need(workload, before, after)) for workload in after.daemon_sets)
-    return [Loss(workload.key, [], need.reason, advisory=True) for workload, need in needs if need]
+    return [Loss(workload.key, [], need, severity) for workload, need in needs if need]
 
 
 def pair_clusters(old_path: str, old: Sequence[Manifest], new_path: str, new: Sequence[Manifest]) -> list[ClusterPair]:

@@ -24,7 +24,7 @@ def shared_losses(diffs: Sequence[ClusterDiff]) -> list[Shared[Loss]]:
     """Those that fail come first."""
 
     def likeness(loss: Loss) -> Hashable:
-        return loss.agent, loss.reason, loss.advisory, loss.declared, loss.accepted
+        return loss.agent, loss.reason, loss.severity, loss.declared, loss.accepted
 
     found = _shared_by_pools(diffs, lambda diff: diff.losses, likeness)
     return sorted(found, key=lambda shared: not shared.members[0].fails)

@@ -39,7 +39,7 @@ def ground_of(old: Facts | None, new: Facts | None, nodes: Sequence[Node]) -> Gr
     platforms = [facts.platform or None if facts else None for facts in (old or new, new or old)]
     if not (before and after):
         either = [node for pool in (before or after).values() for node in pool]
-        return Ground(either, either, platforms[0], platforms[1], binding=False)
+        return Ground(either, either, platforms[0], platforms[1], binding=same or not (old and new))
     now = [node for pool in after.values() for node in pool]
     was = [_earlier(node, before.get(node.pool, ())) for node in now]
     added, removed = [name for name in after if name not in before], [name for name in before if name not in after]

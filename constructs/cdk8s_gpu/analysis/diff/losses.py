@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from cdk8s_gpu.analysis.diff.rollouts import config_references
+from cdk8s_gpu.analysis.finding import Severity
 from cdk8s_gpu.analysis.inventory import Inventory, Workload, dig
 from cdk8s_gpu.model.images import parse_image
 
@@ -16,8 +17,7 @@ class Loss(NamedTuple):
     nodes: list[str]
     """The names of nodes, or of a declared pool. It is empty if neither is known."""
     reason: str
-    advisory: bool = False
-    """Whether it is shown and does not fail, because it is not sure or because earlier releases passed it."""
+    severity: Severity
     pool: str = ""
     declared: bool = False
     accepted: str = ""
@@ -34,7 +34,7 @@ class Loss(NamedTuple):
 
     @property
     def fails(self) -> bool:
-        return not (self.advisory or self.accepted)
+        return self.severity == "error" and not self.accepted
 
 
 class Heirs:
@@ -63,30 +63,24 @@ def _job(workload: Workload) -> Hashable:
     return frozenset(image.repository.rpartition("/")[2] for image in images)
 
 
-def unplaced_losses(before: Inventory, after: Inventory) -> list[Loss]:
+def unplaced_losses(before: Inventory, after: Inventory, severity: Severity) -> list[Loss]:
     """With no nodes to go by, only a known agent that nothing could replace is surely lost."""
     heirs = Heirs(after)
     return [
-        Loss(agent.key, [], "it is removed, and nothing in the input takes its place", advisory=True)
+        Loss(agent.key, [], "it is removed, and nothing in the input takes its place", severity)
         for agent in before.daemon_sets
         if agent.program and not heirs.itself(agent) and not heirs.with_the_job_of(agent)
     ]
 
 
-class RemovedNeed(NamedTuple):
-    reason: str
-    refused: bool
-    """Whether the API server refuses a pod without it. Otherwise the pod is made, and does not start."""
-
-
-def removed_need(workload: Workload, before: Inventory, after: Inventory) -> RemovedNeed | None:
+def removed_need(workload: Workload, before: Inventory, after: Inventory) -> str | None:
     """An object that the workload's pods name, and that the change removes."""
     for group, kind, name in _needs(workload):
         wanted = (group, kind, workload.namespace, name)
         if before.find(*wanted) and not after.find(*wanted):
             refused = kind not in ("ConfigMap", "Secret")
             outcome = "the API server refuses its new pods" if refused else "its new pods do not start"
-            return RemovedNeed(f"its {kind} {name} is removed: once that is pruned, {outcome}", refused)
+            return f"its {kind} {name} is removed: once that is pruned, {outcome}"
     return None
 
 

@@ -1,7 +1,7 @@
 """What a change means on a given set of nodes: the pods that restart, and the nodes that lose an agent."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from cdk8s_gpu.analysis.descriptions import Job, Presence
 from cdk8s_gpu.analysis.diff.changes import Change
@@ -10,6 +10,7 @@ from cdk8s_gpu.analysis.diff.ground import Ground
 from cdk8s_gpu.analysis.diff.losses import Heirs, Loss, removed_need
 from cdk8s_gpu.analysis.diff.pairing import Identity, Objects
 from cdk8s_gpu.analysis.diff.rollouts import ROLLING
+from cdk8s_gpu.analysis.finding import Severity
 from cdk8s_gpu.analysis.inventory import Catalogue, Inventory, Requirement, Workload, dig
 from cdk8s_gpu.analysis.inventory.labels import Labels
 from cdk8s_gpu.analysis.nodes import Node, node_names
@@ -37,18 +38,17 @@ class NodeEffects:
         changes: Sequence[Change],
         ground: Ground,
         catalogue: Catalogue,
-        seen: Callable[[Inventory], Inventory] = lambda inventory: inventory,
     ) -> None:
         self._old, self._new, self.ground = old, new, ground
         self.changes = {key_of(change.identity): change for change in changes if change.identity.kind == "DaemonSet"}
         """Those of DaemonSets, by `namespace/name`."""
         self.restarting = {key for key, change in self.changes.items() if change.replaces_pods}
         """The DaemonSets whose running pods are replaced."""
-        self.before = Placement(seen(inventory_of(old, catalogue)), ground.before, ground.old_platform)
+        self.before = Placement(inventory_of(old, catalogue), ground.before, ground.old_platform)
         # Of two pods that want one host port, the one that is running keeps it.
         not_running = self.restarting | {workload.key for group in self.before.groups for workload in group.lost_ports}
         late = {id for id in new if id.kind == "DaemonSet" and (id not in old or key_of(id) in not_running)}
-        inventory = seen(inventory_of({id: new[id] for id in sorted(new, key=late.__contains__)}, catalogue))
+        inventory = inventory_of({id: new[id] for id in sorted(new, key=late.__contains__)}, catalogue)
         self.after = Placement(inventory, ground.after, ground.new_platform)
         if (relabelled := _without_retracted_labels(self.before, self.after)) != list(ground.after):
             self.after = Placement(inventory, relabelled, ground.new_platform)
@@ -103,50 +103,37 @@ class NodeEffects:
                 yield workload, f"it {explain(self.after, after, workload).problem}"
 
     def losses(self) -> list[Loss]:
-        losses, sides = self._losses(), (self.before.inventory, self.after.inventory)
-        if not (losses and any(operator.advisory for side in sides for operator in side.operators)):
-            return losses
-        arguments = self._old, self._new, list(self.changes.values()), self.ground, sides[0].catalogue
-        earlier = NodeEffects(*arguments, seen=lambda side: side.without_advisory_operators() or side)
-        seen = {loss.agent for loss in earlier._losses()}
-        return [loss._replace(advisory=loss.advisory or loss.agent not in seen) for loss in losses]
-
-    def _losses(self) -> list[Loss]:
-        found: dict[tuple[str, str, bool, str, bool], list[Node]] = {}
-        plain = dict(zip(self.after.groups, (self.after.without_hindrances() or self.after).groups, strict=True))
+        found: dict[tuple[str, str, Severity, str, bool], list[Node]] = {}
         for agent in self.before.inventory.daemon_sets:
             for (before, after), nodes in self.alike.items():
                 is_new = after.node.pool in self.ground.added_pools
                 if before.runs(agent) is not Answer.YES or (is_new and after.node.pool not in self.ground.successors):
                     continue
-                reason, sure = self._why_lost(agent, before, after)
-                if reason:
-                    binding = self.ground.binding and not is_new
-                    sure = binding and sure and self._why_lost(agent, before, plain[after])[1]
-                    found.setdefault((agent.key, reason, not sure, nodes[0].pool, nodes[0].declared), []).extend(nodes)
+                if reason := self._why_lost(agent, before, after):
+                    severity: Severity = "error" if self.ground.binding and not is_new else "warning"
+                    found.setdefault((agent.key, reason, severity, nodes[0].pool, nodes[0].declared), []).extend(nodes)
         return [Loss(key[0], node_names(nodes), *key[1:]) for key, nodes in sorted(found.items())]
 
-    def _why_lost(self, agent: Workload, before: Group, after: Group) -> tuple[str, bool]:
-        """The reason, if it is lost, and whether the pods go as soon as the change is applied."""
+    def _why_lost(self, agent: Workload, before: Group, after: Group) -> str:
         vendor, device = agent.vendor, agent.program and agent.program.device
         if after.node.hardware.lacks(vendor) or (device and device.on(after.node) is Presence.ABSENT):
-            return "", False  # It had nothing to do there.
+            return ""  # It had nothing to do there.
         if agent.job == Job.PLUGIN and vendor and after.has_platform_plugin(vendor):
-            return "", False
+            return ""
         first = need = None
         for heir in self._heirs_of(agent, before):
             first = first or heir
             if after.runs(heir):
                 if not (missing := removed_need(heir, self.before.inventory, self.after.inventory)):
-                    return "", False
-                need = missing.reason, missing.refused and (heir.key != agent.key or heir.key in self.restarting)
+                    return ""
+                need = missing
         if need:
             return need
         if first and first.rollout_note and first.key == agent.key and _only_taints_bar(first, after):
-            return "", False  # Its pod is not replaced, so it stays.
+            return ""  # Its pod is not replaced, so it stays.
         if first is None:
-            return "it is removed, and nothing takes its place", True
-        return f"{'it' if first.key == agent.key else first} {explain(self.after, after, first).problem}", True
+            return "it is removed, and nothing takes its place"
+        return f"{'it' if first.key == agent.key else first} {explain(self.after, after, first).problem}"
 
     def _heirs_of(self, agent: Workload, before: Group) -> Iterator[Workload]:
         """One that already ran beside it takes nobody's place."""
