@@ -3,8 +3,8 @@
 import enum
 import inspect
 import re
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar, get_args, overload
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self, TypeVar, get_args, overload
 
 import pydantic
 from pydantic_core import ErrorDetails
@@ -34,13 +34,31 @@ OMITTED: Any = _Omitted.OMITTED
 
 
 def given(value: object) -> bool:
-    """Whether a prop was given at all, even as `False` or empty."""
+    """Returns whether a prop was given at all, even as `False` or empty."""
     return value is not OMITTED
 
 
 def pick(value: T, default: T) -> T:
-    """A prop's value, or `default` if it was omitted."""
+    """Returns a prop's value, or `default` if it was omitted."""
     return default if value is OMITTED else value
+
+
+class PropProblem(NamedTuple):
+    """One reason for which props were refused."""
+
+    prop: str
+    """It is empty if the problem is not that of one prop."""
+    detail: str
+    """What follows the prop's name in the message, such as `: got 0. ...` or `[1]: got 0. ...`."""
+
+    def text(self, owner: str) -> str:
+        return f"{owner}.{self.prop}{self.detail}" if self.prop else f"{owner}{self.detail}"
+
+
+class PropsError(ConfigError):
+    """Props were refused. The message has a line for each of the problems."""
+
+    problems: Sequence[PropProblem] = ()
 
 
 class _NeedsNoProps(Protocol):
@@ -66,7 +84,7 @@ def _signature(cls: Any) -> inspect.Signature:
 
 
 def _documentation(cls: Any) -> str:
-    """The class's docstring, and then each of the library's props with the docstring that stands under it."""
+    """Returns the class's docstring, and then each of the library's props with the docstring that stands under it."""
     source = "".join(inspect.getsource(base) for base in cls.__mro__[::-1] if base.__module__.startswith("cdk8s_gpu."))
     meanings = dict(re.findall(r'(?ms)^    (\w+): .*?"""(.*?)"""', source))
     entries = (f"{name}\n    {meanings.get(name, '')}" for name in cls.model_fields)
@@ -102,21 +120,23 @@ class Props(pydantic.BaseModel, **{"metaclass": _SelfDescribing}):  # Spelt so t
                 try:
                     super().__init__(**{name: value for name, value in values.items() if given(value)})
                 except pydantic.ValidationError as error:
-                    problems = list(_explain(cls, error.errors()))
+                    problems = list(_explain(error.errors()))
                 else:
                     problems = list(_coerced(self, values))
             if problems:
-                raise ConfigError("\n".join(problems))
+                refusal = PropsError("\n".join(problem.text(title(cls)) for problem in problems))
+                refusal.problems = problems
+                raise refusal
 
         def replace(self, **changes: Any) -> Self:
-            """A validated copy with some props changed. Props that were omitted stay omitted."""
+            """Returns a validated copy with some props changed. Props that were omitted stay omitted."""
             return type(self)(**{**given_props(self), **changes})
 
         def __setattr__(self, name: str, value: Any) -> None:
             raise ConfigError(f"{type(self).__name__} is frozen. Use .replace({name}=...) for a changed copy.")
 
         def __getattribute__(self, name: str) -> Any:
-            """A prop is read as a copy, so changing it changes no props. Unlike a frozen dict, it is plain data."""
+            """Returns a copy of a prop that is a dict or a list, so that a caller cannot change the props."""
             value = object.__getattribute__(self, name)
             return _copy(value) if type(value) in _CONTAINERS and name in type(self).__pydantic_fields__ else value
 
@@ -145,13 +165,13 @@ def _copy(value: Any) -> Any:
 
 
 def given_props(props: Props) -> dict[str, Any]:
-    """The props that were given, by name, in the order of their declaration."""
+    """Returns the props that were given, by name, in the order of their declaration."""
     names = props.model_fields_set
     return {name: value for name, value in props.__dict__.items() if name in names}
 
 
 def title(cls: type[Props]) -> str:
-    """What users call these props."""
+    """Returns the name by which users know this props class."""
     return cls.model_config.get("title") or cls.__name__
 
 
@@ -164,49 +184,51 @@ def _with_positional(cls: type[Props], args: tuple[Any, ...], values: dict[str, 
     return {**dict(zip(names, args, strict=False)), **values}
 
 
-def _misuse(cls: type[Props], values: dict[str, Any]) -> Iterator[str]:
+def _misuse(cls: type[Props], values: dict[str, Any]) -> Iterator[PropProblem]:
     fields = cls.model_fields
     for name, value in values.items():
         if name not in fields:
-            yield f"{title(cls)} has no prop {name!r}. {suggest(name, fields)}"
+            yield PropProblem("", f" has no prop {name!r}. {suggest(name, fields)}")
         elif value is None:
             takes_false = re.search(r"Literal\[False\]|\bbool\b", str(fields[name].annotation))
             off = ", or pass False to turn it off" if takes_false else ""
-            yield f"{title(cls)}.{name}: None is not accepted. Omit the prop for its default{off}."
+            yield PropProblem(name, f": None is not accepted. Omit the prop for its default{off}.")
 
 
-def _coerced(props: Props, values: dict[str, Any]) -> Iterator[str]:
-    """What pydantic takes even when strict: 0 for False, a dict for props, and another agent's props."""
+def _coerced(props: Props, values: dict[str, Any]) -> Iterator[PropProblem]:
+    """Yields a problem for what strict pydantic still takes: 0 for False, a dict for props, another agent's props."""
     for name, value in values.items():
-        stored, where = vars(props)[name], f"{title(type(props))}.{name}"
+        stored = vars(props)[name]
         if type(value) is int and stored is False:
-            yield f"{where}: got 0. Pass False to turn it off."
+            yield PropProblem(name, ": got 0. Pass False to turn it off.")
         elif given(value) and isinstance(stored, Props):
             annotation = type(props).model_fields[name].annotation
             wanted = [member for member in get_args(annotation) or [annotation] if isinstance(member, type(Props))]
             own = next(base for base in type(stored).__mro__ if base.__module__.startswith("cdk8s_gpu."))
             if wanted and (stored is not value or {own, type(stored)}.isdisjoint(wanted)):
-                yield f"{where}: got {shown(value)}. Give {' or '.join(f'{cls.__name__}(...)' for cls in wanted)}."
+                calls = " or ".join(f"{cls.__name__}(...)" for cls in wanted)
+                yield PropProblem(name, f": got {shown(value)}. Give {calls}.")
 
 
-def _explain(cls: type[Props], errors: list[ErrorDetails]) -> Iterator[str]:
-    """One line for each bad prop. Pydantic reports every member of a union; the most telling one is kept."""
+def _explain(errors: list[ErrorDetails]) -> Iterator[PropProblem]:
+    """Yields one problem for each bad prop. Of pydantic's errors for a union's members, it keeps the most telling."""
     by_prop: dict[str, list[ErrorDetails]] = {}
     for error in errors:
         if error["type"] != "default_factory_not_called":
             by_prop.setdefault(str(error["loc"][0]) if error["loc"] else "", []).append(error)
     for name, found in by_prop.items():
         best = max(found, key=lambda error: (not _is_wrong_type(error), len(error["loc"])))
-        where = title(cls) + (f".{name}" if name else "") + _path(best["loc"][1:])
+        where = _path(best["loc"][1:])
         if best["type"] == "value_error":
             message = str(best["ctx"]["error"])
-            yield f"{where}{message}" if message.startswith((".", "[")) else f"{where}: {message}"
+            separator = "" if message.startswith((".", "[")) else ": "
+            yield PropProblem(name, f"{where}{separator}{message}")
         elif best["type"] == "missing":
-            yield f"{where} is required. Pass {name}=..."
+            yield PropProblem(name, f"{where} is required. Pass {name}=...")
         else:
             rivals = [error for error in found if len(error["loc"]) == len(best["loc"])]
             wanted = dict.fromkeys(map(_wanted, rivals if _is_wrong_type(best) else [best]))
-            yield f"{where}: got {shown(best['input'])}. Give {' or '.join(wanted)}."
+            yield PropProblem(name, f"{where}: got {shown(best['input'])}. Give {' or '.join(wanted)}.")
 
 
 def _is_wrong_type(error: ErrorDetails) -> bool:
@@ -227,6 +249,6 @@ def _wanted(error: ErrorDetails) -> str:
 
 
 def _path(location: tuple[int | str, ...]) -> str:
-    """The indexes and keys in a pydantic location, without its labels for the members of a union."""
+    """Returns the indexes and keys in a pydantic location, without its labels for the members of a union."""
     member = re.compile(r".*[\[\]].*|(constrained-)?(str|int|bool)|[A-Z][a-z]+([A-Z][a-z]+)+")
     return "".join(f"[{part!r}]" for part in location if isinstance(part, int) or not member.fullmatch(part))
