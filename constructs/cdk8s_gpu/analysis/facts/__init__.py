@@ -1,4 +1,4 @@
 """`cluster.facts`: what synthesis knew of a cluster, kept beside its manifests.
 
-`file` is all that the writer needs, and `recorded` has the facts themselves.
+`file` reads and writes what all formats share, which is all that the writer needs. `recorded` has the facts themselves.
 """

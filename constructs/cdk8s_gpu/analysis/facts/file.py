@@ -23,7 +23,7 @@ def facts_text(name: str, facts: Json) -> bytes:
 
 
 def read_document(path: Path) -> Json:
-    """The file's data, with a `name` and a `format` that this release reads."""
+    """Returns the file's data, which has a `name` and a `format` that this release reads."""
     try:
         documents = read_documents(path)
     except ConfigError as error:

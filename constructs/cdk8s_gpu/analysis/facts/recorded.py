@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 from cdk8s_gpu.analysis.checks import ClusterView
 from cdk8s_gpu.analysis.facts.file import REPAIR, facts_text, read_document
-from cdk8s_gpu.analysis.facts.props_data import as_data, from_data
 from cdk8s_gpu.analysis.inventory import Inventory
 from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool
 from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
@@ -15,11 +14,12 @@ from cdk8s_gpu.model import ConfigError, Json, Version
 from cdk8s_gpu.model.manifests import FACTS_FILE, STAGES
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
-from cdk8s_gpu.model.props import OMITTED, Props
+from cdk8s_gpu.model.props import OMITTED, Props, given, given_props
 from cdk8s_gpu.model.scalars import matching
 from cdk8s_gpu.model.versions import kubernetes_version
 
 M = TypeVar("M", Json, Manifest)
+P = TypeVar("P", bound=Props)
 
 
 class OwnPlatform(Props):
@@ -35,7 +35,7 @@ class Facts(Props):
 
     name: str
     gpu_cluster: bool
-    """False for a plain Chart."""
+    """Whether it is a `GpuCluster`, and not a plain Chart."""
     platform: Platform = OMITTED
     kubernetes: Annotated[str, matching(r"[0-9]{1,4}\.[0-9]{1,4}", 'a version such as "1.34"')] = OMITTED
     node_pools: Sequence[NodePool]
@@ -59,9 +59,9 @@ class Facts(Props):
         platform: Platform | None = None,
         kubernetes: Version | None = None,
     ) -> ClusterView:
-        """The cluster as synthesis sees it. Nodes, a platform or a version that are given replace the recorded ones."""
+        """Returns the cluster as synthesis sees it. Given nodes, platform or version replace the recorded ones."""
         platform, kubernetes = platform or self.platform or None, kubernetes or self.version
-        nodes = [_with_signs_of(platform, node) for node in nodes] if platform else nodes
+        nodes = [_with_hardware_from(platform, node) for node in nodes] if platform else nodes
         nodes = nodes or [node for pool in self.node_pools for node in nodes_from_pool(pool, platform, kubernetes)]
         own = {(workload.namespace, workload.name): workload.platform for workload in self.workload_platforms}
         return ClusterView(
@@ -69,15 +69,21 @@ class Facts(Props):
         )
 
 
-def _with_signs_of(platform: Platform, node: Node) -> Node:
-    """The nodes were read before their cluster was known, and only its platform knows its labels for accelerators."""
+def _with_hardware_from(platform: Platform, node: Node) -> Node:
+    """Returns the node with the accelerators that this platform's own labels show.
+
+    Nodes are read before their cluster is known, so those labels meant nothing then.
+    """
     if node.declared or node.hardware.vendors or not any(match.key in node.labels for match in platform.gpu_nodes):
         return node
     return node._replace(hardware=infer_hardware(node.labels, node.taints, platform=platform))
 
 
 def in_file_order(manifests: Iterable[M]) -> list[M]:
-    """The order of a stage's files. It decides which of two rivals a finding is about, so both sides use it."""
+    """Returns the manifests in the order of their files in `dist/`.
+
+    The order decides which of two rivals a finding is about, so synthesis and the command line both use it.
+    """
 
     def file_name(manifest: M) -> str:
         body = manifest.body if isinstance(manifest, Manifest) else manifest
@@ -95,7 +101,7 @@ def read_facts(path: Path) -> Facts:
 
 
 def facts_of(folder: str, manifests: Sequence[Manifest], paths: Sequence[str | Path]) -> Facts | None:
-    """The facts of one of `split_clusters`' folders, if it has any and the paths that were read cover all of it.
+    """Returns the facts in a cluster's folder, if it has any and the paths that were read cover all of it.
 
     Against the pools, a part of a cluster would seem to lack the agents in its other parts.
     """
@@ -107,3 +113,46 @@ def facts_of(folder: str, manifests: Sequence[Manifest], paths: Sequence[str | P
         if not all(file in read for stage in STAGES for file in (cluster / stage).glob("[!.]*.yaml")):
             return None
     return read_facts(cluster / FACTS_FILE)
+
+
+def as_data(value: Any) -> Any:
+    """Returns props as JSON data. A preset is written by value, so a later release of it changes no stored file."""
+    if isinstance(value, Props):
+        return {name: as_data(prop) for name, prop in _stated(value).items()}
+    if isinstance(value, Mapping):
+        return {key: as_data(value[key]) for key in sorted(value)}
+    return [as_data(entry) for entry in value] if isinstance(value, list | tuple) else value
+
+
+def from_data(cls: type[P], data: Mapping[str, Any]) -> P:
+    """Returns the props that `as_data` wrote, validated as a user's are."""
+    fields = cls.model_fields
+    if not all(isinstance(name, str) for name in data):
+        raise ConfigError(f"{cls.__name__} has a key that is not text.")
+    values = dict(data)
+    for name in data:
+        if name in fields:
+            values[name] = _with_props(fields[name].annotation, data[name])
+    return cls(**values)
+
+
+def _stated(props: Props) -> dict[str, Any]:
+    """Returns the props to store. Of a user's subclass, its own defaults are stored and its own fields are not."""
+    ours: Any = next(cls for cls in type(props).__mro__ if cls.__module__.startswith("cdk8s_gpu."))
+    if ours is type(props):
+        return given_props(props)
+    return {name: value for name in ours.model_fields if given(value := getattr(props, name))}
+
+
+def _with_props(annotation: object, data: Any) -> Any:
+    """Returns a field's data, with props in place of mappings if its annotation names a props class."""
+    cls = _props_class(annotation)
+    if cls and isinstance(data, list):
+        return [_with_props(cls, entry) for entry in data]
+    return from_data(cls, data) if cls and isinstance(data, dict) else data
+
+
+def _props_class(annotation: object) -> type[Props] | None:
+    if isinstance(annotation, type(Props)):
+        return annotation
+    return next(filter(None, map(_props_class, get_args(annotation))), None)
