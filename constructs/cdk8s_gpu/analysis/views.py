@@ -1,4 +1,4 @@
-"""The fields of a pod that analysis reads, with their types. shapes.py holds the input to them."""
+"""The fields of a pod that analysis reads, with their types. shapes.py checks that the input has them."""
 
 from typing import Literal, TypedDict
 

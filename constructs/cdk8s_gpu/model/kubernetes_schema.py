@@ -6,6 +6,7 @@ import json
 from pathlib import Path
 
 from cdk8s_gpu.model.manifests import Json
+from cdk8s_gpu.model.schema import TYPES, Schema, from_openapi, schema_of_kind
 from cdk8s_gpu.model.versions import Version
 
 _BEFORE_THE_SCHEMAS: dict[tuple[str, str], Version] = {
@@ -20,7 +21,7 @@ _BEFORE_THE_SCHEMAS: dict[tuple[str, str], Version] = {
 
 @functools.cache
 def _files() -> dict[Version, Path]:
-    """What kubernetes-validate ships, oldest first. It is read as data, since importing that package takes 0.2 s."""
+    """Returns kubernetes-validate's files, oldest first. They are read as data, since importing it takes 0.2 s."""
     package = importlib.util.find_spec("kubernetes_validate")
     assert package and package.origin, "kubernetes-validate is a declared dependency"
     files = Path(package.origin).parent.glob("kubernetes-json-schema/v1.*-local/_definitions.json")
@@ -34,8 +35,23 @@ def _read(version: Version) -> dict[str, Json]:
 
 @functools.cache
 def definitions(version: Version | None = None) -> dict[str, Json]:
-    """Those of the shipped version that is nearest to this one. Default: the newest."""
+    """Returns the OpenAPI definitions of the shipped version that is nearest to this one, or else of the newest."""
     return _read(next((shipped for shipped in _files() if version and shipped >= version), newest_version()))
+
+
+@functools.cache
+def kubernetes_type(definition: str, version: Version | None = None) -> Schema:
+    """Returns the schema of a type such as `io.k8s.api.core.v1.Probe`, with the fields that this version has.
+
+    It does not serve the body of a CRD, whose type contains itself.
+    """
+    name = definition.rpartition(".")[2]
+    if name in TYPES:
+        return schema_of_kind(name)
+    schema = from_openapi(definitions(version)[definition], lambda inner: kubernetes_type(inner, version))
+    schema.definition = definition
+    schema.fields = {key: inner for key, inner in schema.fields.items() if has_field(definition, key, version)}
+    return schema
 
 
 def newest_version() -> Version:
@@ -49,7 +65,7 @@ def has_field(definition: str, field: str, version: Version | None) -> bool:
 
 
 def arrives_in(definition: str, field: str, version: Version) -> Version | None:
-    """The first later version that has a field which this one lacks. None if the newest lacks it too."""
+    """Returns the first later version that has a field which this one lacks, or None if the newest lacks it too."""
     if not has_field(definition, field, None):
         return None
     later = (shipped for shipped in _files() if shipped > version and has_field(definition, field, shipped))

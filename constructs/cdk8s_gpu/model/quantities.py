@@ -11,14 +11,14 @@ _DECIMAL = {unit: Fraction(1000) ** power for power, unit in enumerate(["n", "u"
 
 
 class Quantity(str):
-    """A stored spelling. The server keeps the family of the unit, so `1Ki` and `1024` differ, with one `amount`."""
+    """A quantity as the API server spells it. `1Ki` and `1024` are different spellings with the same `amount`."""
 
     amount: Fraction
 
 
 @functools.lru_cache(maxsize=1024)
 def amount_of(text: str) -> Fraction | None:
-    """The exact amount. It is None for what is no quantity, or has too many digits to compute with."""
+    """Returns the exact amount, or None if the text is no quantity or has too many digits to compute with."""
     found = QUANTITY.fullmatch(text.strip())
     if not found or len(found[1]) > 80 or len((found[2] or "").lstrip("+-")) > 2:
         return None
@@ -26,7 +26,7 @@ def amount_of(text: str) -> Fraction | None:
 
 
 def stored_quantity(value: object) -> object:
-    """`500m` for `0.5` and `1Gi` for `1024Mi`. What is no quantity is returned as it is."""
+    """Returns the API server's spelling, such as `500m` for `0.5`. A value that is no quantity is returned as it is."""
     text = f"{value:.9f}" if isinstance(value, float) else str(value).strip()  # A number is sent in plain digits.
     exact = amount_of(text)
     if exact is None:

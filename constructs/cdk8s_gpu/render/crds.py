@@ -5,22 +5,23 @@ import os
 from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
+from typing import Any, NoReturn
 
 import yaml
 
 from cdk8s_gpu.analysis.reading import read_manifests
 from cdk8s_gpu.model import ConfigError, Json, shown, suggest
+from cdk8s_gpu.model.schema import FieldPath, Schema, Walker, from_openapi, path_text
 from cdk8s_gpu.output.layout import protected
 from cdk8s_gpu.render.builders import compact
 
 Crds = bool | str | Path | Sequence[str | Path]
 
-_TYPES: dict[str, type] = {"object": dict, "array": list, "string": str, "boolean": bool, "integer": int}
 _HELM_LABELS = ("helm.sh/chart", "app.kubernetes.io/managed-by")
 
 
 def definitions(choice: Crds, package: str, names: Sequence[str]) -> list[Json]:
-    """The CRDs in the user's files, and the package's own for each of `names` that those files lack."""
+    """Returns the CRDs in the user's files, and the package's own for each of `names` that those files lack."""
     if choice is False:
         return []
     paths = [] if choice is True else [choice] if isinstance(choice, str | os.PathLike) else choice
@@ -38,23 +39,37 @@ def own_definition(package: str, name: str) -> Json:
 
 
 def check_fields(value: object, schema: Json, kind: str, path: str, depth: int) -> None:
-    """The project's CRD lists every field down to `depth`, and lets the rest through."""
-    if "type" in schema and type(value) is not _TYPES[schema["type"]]:
-        raise ConfigError(f"{path}: got {shown(value)}. Give a value of type {schema['type']}.")
-    if value not in schema.get("enum", [value]):
-        raise ConfigError(f"{path}: got {shown(value)}. {suggest(value, schema['enum'])}")
-    if isinstance(value, dict) and (fields := schema.get("properties")):
-        for key, inner in value.items():
-            if key not in fields and depth > 0:
-                raise ConfigError(f"{path}: a {kind} has no field {key!r} here. {suggest(key, fields)}")
-            check_fields(inner, fields.get(key, {}), kind, f"{path}.{key}", depth - 1)
-    elif isinstance(value, dict):
-        for key, inner in value.items():
-            check_fields(inner, schema.get("additionalProperties", {}), kind, f"{path}.{key}", 0)
+    """Raises a ConfigError, which starts with `path`, if a custom resource does not fit its OpenAPI schema.
+
+    The project's schemas list every field only down to `depth`, so an unknown field below that passes.
+    """
+    _CustomResourceWalker(kind, path, depth).walk(value, from_openapi(schema))
+
+
+class _CustomResourceWalker(Walker):
+    def __init__(self, kind: str, root: str, depth: int) -> None:
+        self._kind, self._root, self._depth = kind, root, depth
+
+    def scalar(self, value: Any, schema: Schema, path: FieldPath) -> None:
+        if schema.choices and value not in schema.choices:
+            self._fail(path, f"got {shown(value)}. {suggest(value, schema.choices)}")
+
+    def null(self, schema: Schema, path: FieldPath, *, is_entry: bool) -> None:
+        self.walk(None, schema, path)
+
+    def unknown_field(self, key: str, member: Any, schema: Schema, path: FieldPath) -> None:
+        if schema.fields and len(path) < self._depth:
+            self._fail(path, f"a {self._kind} has no field {key!r} here. {suggest(key, schema.fields)}")
+
+    def wrong_type(self, value: Any, schema: Schema, path: FieldPath) -> NoReturn:
+        self._fail(path, f"got {shown(value)}. Give a value of type {schema.kind}.")
+
+    def _fail(self, path: FieldPath, message: str) -> NoReturn:
+        raise ConfigError(f"{self._root}{path_text(path)}: {message}")
 
 
 def _included(body: Json, file: object) -> Json:
-    """Upstream's definition as it is, but for what belongs to Helm or to a live object."""
+    """Returns upstream's definition without what belongs to Helm or to a live object."""
     if body["kind"] != "CustomResourceDefinition":
         raise ConfigError(f"crds: {file} holds a {body['kind']}. Give files that hold only CustomResourceDefinitions.")
     metadata = {key: body["metadata"].get(key) for key in ("name", "labels", "annotations")}

@@ -26,7 +26,7 @@ Pasted = Mapping[str, Any]
 
 
 class _TurnedOff(tuple[()]):
-    """The empty list that `False` stands for. Unlike `[]`, it clears a subclass's entries under `merge_defaults`."""
+    """The empty list that `False` stands for. Unlike `[]`, it also clears a subclass's default entries."""
 
 
 def _read_by(function: Any) -> GetPydanticSchema:

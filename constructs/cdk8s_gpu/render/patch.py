@@ -10,7 +10,7 @@ _NAMED_LISTS = ("containers", "initContainers", "env", "volumes", "volumeMounts"
 
 
 def apply_patch(target: Json, patch: Json, path: str, parent: str = "") -> Json:
-    """`target` with `patch` merged in. Neither is changed. Errors start with `path`."""
+    """Returns `target` with `patch` merged in. Neither is changed. Errors start with `path`."""
     if "$patch" in patch:
         raise ConfigError(
             f"{path}: got '$patch': {shown(patch['$patch'])}. Only 'delete' is supported, on a named entry of "
@@ -36,7 +36,7 @@ def apply_patch(target: Json, patch: Json, path: str, parent: str = "") -> Json:
 
 
 def _displaced(parent: str, target: Json, patch: Json) -> set[str]:
-    """Keys that cannot stand beside one that the patch sets: a second handler, source or kind of value."""
+    """Returns the keys that cannot stand beside one that the patch sets: a second handler, source or kind of value."""
     added = {key for key, value in patch.items() if value is not None}
     rivals: set[str] = set()
     if parent.endswith("Probe"):

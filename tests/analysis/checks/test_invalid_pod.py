@@ -2,9 +2,8 @@
 
 import pytest
 
-from cdk8s_gpu.analysis.checks.field_rules import FIELD_RULES
-from cdk8s_gpu.analysis.checks.field_walk import misspelling_of
-from cdk8s_gpu.analysis.checks.partner_rules import PARTNER_RULES
+from cdk8s_gpu.analysis.validation.field_rules import COMBINATION_RULES, FIELD_RULES
+from cdk8s_gpu.analysis.validation.fields import misspelling_of
 from cdk8s_gpu.model.kubernetes_schema import definitions
 from tests.support.checking import (
     config_map,
@@ -62,15 +61,15 @@ def severities(workload, version=None):
     return [found.severity for found in findings("invalid-pod", [workload], kubernetes=version)]
 
 
-def test_a_misspelt_field_is_a_warning():
+def test_a_misspelt_field_is_an_error():
     found = the_finding("invalid-pod", [daemon_set(container={"volumeMount": []})])
-    assert (found.severity, found.remedy) == ("warning", "Did you mean 'volumeMounts'?")
+    assert (found.severity, found.remedy) == ("error", "Did you mean 'volumeMounts'?")
     assert found.problem == "Its containers[main] has the unknown field 'volumeMount', which kubectl refuses."
 
 
 def test_a_field_like_no_other_is_reported_only_if_the_schema_of_the_version_is_at_hand():
     misplaced = daemon_set(container={"privileged": True})
-    assert [severities(misplaced, version) for version in ((1, 34), None, (1, 99))] == [["warning"], [], []]
+    assert [severities(misplaced, version) for version in ((1, 34), None, (1, 99))] == [["error"], [], []]
 
 
 def test_no_field_that_kubernetes_added_to_a_pod_would_have_passed_for_a_misspelling():
@@ -85,7 +84,7 @@ def test_every_rule_is_for_a_field_that_exists():
         name.rpartition(".")[2]: schema.get("properties") for name, schema in definitions().items() if ".v1." in name
     }
     assert [(name, key) for name, rules in FIELD_RULES.items() for key in rules if key not in fields[name]] == []
-    assert PARTNER_RULES.keys() <= fields.keys()
+    assert COMBINATION_RULES.keys() <= fields.keys()
 
 
 def test_what_only_newer_api_servers_refuse_is_a_warning_on_older_ones():
@@ -121,3 +120,16 @@ def test_an_object_too_large_to_store_is_an_error():
 
 def test_fires_on_a_key_that_no_config_map_can_have():
     assert "'a/b'" in the_finding("invalid-pod", [config_map("files", {"a/b": "", ".a": ""})]).problem
+
+
+def test_workloads_with_one_spec_are_each_the_subject_of_their_own_finding():
+    twins = [daemon_set(name, container={"imagePullPolicy": "always"}) for name in ("first", "second")]
+    assert [found.identity[2] for found in findings("invalid-pod", twins)] == ["first", "second"]
+
+
+@pytest.mark.parametrize(("enable", "severity"), [(True, "error"), (False, "warning")])
+def test_a_bad_toleration_in_an_operators_resource_is_an_error_while_its_section_is_on(enable, severity):
+    exporter = {"enable": enable, "tolerations": [{"key": "a", "operator": "exists"}]}
+    assert severities(resource("amd.com/v1alpha1", "DeviceConfig", "gpus", spec={"metricsExporter": exporter})) == [
+        severity
+    ]

@@ -1,20 +1,18 @@
 """One object of the input, with its identity worked out."""
 
-import functools
-import pickle
 from collections.abc import Mapping
 
 from cdk8s_gpu.analysis.finding import Place
 from cdk8s_gpu.analysis.reading import Manifest
-from cdk8s_gpu.analysis.shapes import WORKLOADS, WrongShape, shape_of, with_shape
+from cdk8s_gpu.analysis.shapes import WrongShape, shape_of, with_shape
 from cdk8s_gpu.model import ConfigError
 from cdk8s_gpu.model.manifests import CLUSTER_SCOPED, Json, api_group, dig
 
 
 class Object:
-    """`body` has the types in `shapes.py`, and no nulls there. An absent or unknown `namespace` is empty.
+    """A manifest whose `body` has the types in `shapes.py`, with no nulls in those fields.
 
-    Workloads with equal specs may share one copy of the spec, so nothing may change a body.
+    `original` is the manifest as it was given. An absent or unknown `namespace` is empty.
     """
 
     def __init__(
@@ -29,15 +27,8 @@ class Object:
         self.is_custom = (self.group, self.kind) in custom_specs
         """Whether it is of a kind for which a known operator makes DaemonSets."""
         shape = shape_of(self.group, self.kind, custom_specs.get((self.group, self.kind)))
-        self.spec_key = b""
-        """For a workload: two that have the same key have the same spec."""
         try:
-            if (self.group, self.kind) in WORKLOADS and self.original.get("spec") is not None:
-                self.spec_key = pickle.dumps(self.original["spec"])
-                self.body: Json = with_shape({**self.original, "spec": None}, shape)
-                self.body |= _shaped_spec(self.group, self.kind, self.spec_key)
-            else:
-                self.body = with_shape(self.original, shape)
+            self.body: Json = with_shape(self.original, shape)
         except WrongShape as error:
             raise ConfigError(f"{self.where}{self.kind} {dig(self.original, 'metadata', 'name')}: {error}") from None
         self.metadata: Json = self.body.get("metadata", {})
@@ -53,9 +44,3 @@ class Object:
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
-
-
-@functools.lru_cache(maxsize=512)
-def _shaped_spec(group: str, kind: str, spec_key: bytes) -> Json:
-    """Most of a fleet's workloads are alike, and pickling one is many times quicker than walking it."""
-    return dict(with_shape({"spec": pickle.loads(spec_key)}, shape_of(group, kind)))

@@ -1,58 +1,64 @@
-"""The API server's rules for a container that no schema expresses. Each problem completes "Container x ..."."""
+"""The API server's rules for a container that no schema expresses."""
 
+import dataclasses
 import re
-from collections.abc import Iterator
 
-from cdk8s_gpu.analysis.checks.field_rules import PORT_NAME
-from cdk8s_gpu.analysis.checks.refusals import repeated
-from cdk8s_gpu.analysis.finding import PropList, probe_prop
+from cdk8s_gpu.analysis.finding import Findings, PropList, probe_prop
 from cdk8s_gpu.analysis.inventory import Container, Workload, dig
 from cdk8s_gpu.analysis.inventory.workloads import PROBES
+from cdk8s_gpu.analysis.validation import refused, repeated
+from cdk8s_gpu.analysis.validation.field_rules import PORT_NAME
 from cdk8s_gpu.model import Version, shown, suggest
 from cdk8s_gpu.model.quantities import amount_of
 from cdk8s_gpu.model.scalars import LABEL_KEY
 
 IMAGE_TRIGGERS = "image.openshift.io/triggers"
 
-_Problem = tuple[str, str] | tuple[str, str, PropList]
 _HANDLERS = ("exec", "httpGet", "tcpSocket", "grpc")
 _STANDARD_RESOURCES = ("cpu", "memory", "ephemeral-storage")
 _VARIABLE = re.compile(r"[ -<>-~]+")
 _VARIABLE_BEFORE_1_30 = re.compile(r"(?a)(?!\d|\.\.|\.\Z)[-.\w]+")
 
 
-def container_refusals(workload: Workload, version: Version | None) -> Iterator[tuple[str, str, PropList]]:
+def container_findings(workload: Workload, version: Version | None) -> Findings:
     for index, container in enumerate(workload.containers):
         is_init = index >= len(workload.pod.get("containers", ()))
-        for found in _problems(workload, container, is_init, version):
-            problem, remedy, props = found[0], found[1], found[2:]
-            prop = ["init_containers"] if is_init else props[0] if props and not index else ["patch"]
-            yield f"Container {container.get('name', '(unnamed)')} {problem}", remedy, prop
+        for found in _container(workload, container, is_init, version):
+            props: PropList = ["patch"]
+            if is_init:
+                props = ["init_containers"]
+            elif index == 0 and found.props:  # A construct's own props set only its first container.
+                props = found.props
+            problem = f"Container {container.get('name', '(unnamed)')} {found.problem}"
+            yield dataclasses.replace(found, problem=problem, props=props)
 
 
-def _problems(workload: Workload, container: Container, is_init: bool, version: Version | None) -> Iterator[_Problem]:
+def _container(workload: Workload, container: Container, is_init: bool, version: Version | None) -> Findings:
+    """Yields findings whose problem lacks its first words, "Container x". The functions below do the same."""
     if not container.get("image") and IMAGE_TRIGGERS not in workload.source.annotations:
-        yield "has no image.", "Give it one.", ["image"]
+        yield refused("has no image.", "Give it one.", "image")
     for variable in container.get("env", ()):
         if variable.get("value") and "valueFrom" in variable:
-            yield f"gives {variable.get('name')} both value and valueFrom.", "Keep one.", ["extra_env"]
+            yield refused(f"gives {variable.get('name')} both value and valueFrom.", "Keep one.", "extra_env")
         if remedy := _variable_remedy(name := variable.get("name", ""), version):
-            yield f"has a variable named {shown(name)}.", remedy, ["extra_env"]
+            yield refused(f"has a variable named {shown(name)}.", remedy, "extra_env")
     sources = container.get("envFrom")
     for prefix in (dig(source, "prefix") for source in (sources if isinstance(sources, list) else ())):
         if prefix and (remedy := _variable_remedy(str(prefix), version)):
-            yield f"has the variable prefix {shown(prefix)}.", remedy
+            yield refused(f"has the variable prefix {shown(prefix)}.", remedy)
     policy = container.get("restartPolicy")
     if is_init and policy != "Always":
         for name in (field for field in (*PROBES, "lifecycle") if container.get(field) is not None):
-            yield f"is an init container with a {name}.", "Remove that, or set restartPolicy: Always."
+            yield refused(f"is an init container with a {name}.", "Remove that, or set restartPolicy: Always.")
     if version and (1, 29) <= version < (1, 34) and policy and (not is_init or policy in ("OnFailure", "Never")):
-        yield f"has the restartPolicy {shown(policy)}.", "Remove it. On this version, only a sidecar has one."
+        yield refused(f"has the restartPolicy {shown(policy)}.", "Remove it. On this version, only a sidecar has one.")
     grace = workload.pod.get("terminationGracePeriodSeconds", 30)
     for hook in ("postStart", "preStop"):
         seconds = dig(container, "lifecycle", hook, "sleep", "seconds")
         if isinstance(seconds, int) and isinstance(grace, int) and seconds > grace >= 0:
-            yield f"sleeps for {seconds} seconds in {hook}.", f"Keep within terminationGracePeriodSeconds, {grace}."
+            yield refused(
+                f"sleeps for {seconds} seconds in {hook}.", f"Keep within terminationGracePeriodSeconds, {grace}."
+            )
     yield from _security(container)
     yield from _ports(workload, container)
     yield from _mounts(container)
@@ -66,91 +72,99 @@ def _variable_remedy(name: str, version: Version | None) -> str | None:
     return None if _VARIABLE.fullmatch(name) else "Give a name in printable ASCII, with no '='."
 
 
-def _security(container: Container) -> Iterator[_Problem]:
+def _security(container: Container) -> Findings:
     context = container.get("securityContext", {})
     if context.get("allowPrivilegeEscalation") is False:
-        remedy, props = "Remove allowPrivilegeEscalation, or the privilege.", ["security_context"]
+        remedy = "Remove allowPrivilegeEscalation, or the privilege."
         if context.get("privileged"):
-            yield "is privileged and has allowPrivilegeEscalation: false.", remedy, props
+            yield refused("is privileged and has allowPrivilegeEscalation: false.", remedy, "security_context")
         if "CAP_SYS_ADMIN" in context.get("capabilities", {}).get("add", ()):
-            yield "adds CAP_SYS_ADMIN and has allowPrivilegeEscalation: false.", remedy, props
+            yield refused("adds CAP_SYS_ADMIN and has allowPrivilegeEscalation: false.", remedy, "security_context")
 
 
-def _ports(workload: Workload, container: Container) -> Iterator[_Problem]:
+def _ports(workload: Workload, container: Container) -> Findings:
     ports = container.get("ports", ())
     for port in ports:
         number, host_port = port.get("containerPort", 0), port.get("hostPort", 0)
         if port.get("name") and not PORT_NAME.fullmatch(port["name"]):
             remedy = "Use at most 15 lower-case letters, digits and inner hyphens, with at least one letter."
-            yield f"has the port name {shown(port['name'])}, which is not valid.", remedy
+            yield refused(f"has the port name {shown(port['name'])}, which is not valid.", remedy)
         if not (1 <= number <= 65535 and 0 <= host_port <= 65535):
-            yield f"has the port {shown(port)}, which is out of range.", "Give a port from 1 to 65535."
+            yield refused(f"has the port {shown(port)}, which is out of range.", "Give a port from 1 to 65535.")
         elif workload.pod.get("hostNetwork") and host_port not in (0, number):
-            yield f"maps port {number} to host port {host_port} on the host's network.", "Remove hostPort."
+            yield refused(f"maps port {number} to host port {host_port} on the host's network.", "Remove hostPort.")
     for name in repeated(port["name"] for port in ports if port.get("name")):
-        yield f"has two ports named {name}.", "Rename or remove one."
+        yield refused(f"has two ports named {name}.", "Rename or remove one.")
 
 
-def _mounts(container: Container) -> Iterator[_Problem]:
+def _mounts(container: Container) -> Findings:
     mounts = container.get("volumeMounts", ())
     for path in repeated(mount.get("mountPath", "") for mount in mounts):
-        yield f"has two mounts at {path}.", "Move or remove one.", ["extra_volume_mounts"]
+        yield refused(f"has two mounts at {path}.", "Move or remove one.", "extra_volume_mounts")
     for mount in mounts:
         sub_path = mount.get("subPath", "")
         if not mount.get("mountPath"):
-            yield f"mounts {mount.get('name')} with no mountPath.", "Give one.", ["extra_volume_mounts"]
+            yield refused(f"mounts {mount.get('name')} with no mountPath.", "Give one.", "extra_volume_mounts")
         if sub_path.startswith("/") or ".." in sub_path.split("/"):
-            yield f"has the subPath {shown(sub_path)}.", "Give a relative path without '..'.", ["extra_volume_mounts"]
+            yield refused(
+                f"has the subPath {shown(sub_path)}.", "Give a relative path without '..'.", "extra_volume_mounts"
+            )
         if mount.get("mountPropagation") == "Bidirectional" and not dig(container, "securityContext", "privileged"):
             problem = f"mounts {mount.get('name')} with Bidirectional propagation and is not privileged."
-            yield problem, "Make it privileged, or use HostToContainer.", ["security_context"]
+            yield refused(problem, "Make it privileged, or use HostToContainer.", "security_context")
 
 
-def _probes(container: Container, version: Version | None) -> Iterator[_Problem]:
+def _probes(container: Container, version: Version | None) -> Findings:
     for name in (field for field in PROBES if field in container):
-        probe, prop = container[name], [probe_prop(name)]
+        probe, prop = container[name], probe_prop(name)
         handlers = [handler for handler in _HANDLERS if handler in probe]
         if len(handlers) != 1:
             has = " and ".join(handlers) or "no handler"
-            yield f"has a {name} with {has}.", f"Give it exactly one of {', '.join(_HANDLERS)}.", prop
+            yield refused(f"has a {name} with {has}.", f"Give it exactly one of {', '.join(_HANDLERS)}.", prop)
         if name != "readinessProbe" and probe.get("successThreshold", 1) > 1:
-            yield f"has a {name} with successThreshold {probe['successThreshold']}.", "Make it 1.", prop
+            yield refused(f"has a {name} with successThreshold {probe['successThreshold']}.", "Make it 1.", prop)
         has_grace = probe.get("terminationGracePeriodSeconds") is not None and not (version and version < (1, 25))
         if name == "readinessProbe" and has_grace:
-            yield f"has a {name} with terminationGracePeriodSeconds.", "Remove it: this probe ends no container.", prop
+            yield refused(
+                f"has a {name} with terminationGracePeriodSeconds.", "Remove it: this probe ends no container.", prop
+            )
 
 
-def _resources(container: Container) -> Iterator[_Problem]:
+def _resources(container: Container) -> Findings:
     requests, limits = (dig(container, "resources", key) or {} for key in ("requests", "limits"))
     names = list(map(str, {**requests, **limits}))
     for name in names:
-        for problem, remedy in _resource(name, requests.get(name), limits.get(name)):
-            yield problem, remedy, ["resources"]
+        for found in _resource(name, requests.get(name), limits.get(name)):
+            yield dataclasses.replace(found, props=["resources"])
     if any(name.startswith("hugepages-") for name in names) and not {"cpu", "memory"} & set(names):
-        yield "asks for huge pages, and for neither cpu nor memory.", "Ask for one of those too.", ["resources"]
+        yield refused("asks for huge pages, and for neither cpu nor memory.", "Ask for one of those too.", "resources")
 
 
-def _resource(name: str, request: object, limit: object) -> Iterator[tuple[str, str]]:
+def _resource(name: str, request: object, limit: object) -> Findings:
     pages = name.startswith("hugepages-")
     extended = "/" in name and "kubernetes.io/" not in name
     known = pages or name in _STANDARD_RESOURCES or ("/" in name and not (extended and name.startswith("requests.")))
     if not (known and LABEL_KEY.fullmatch(name)):
         hint = suggest(name, _STANDARD_RESOURCES)
         remedy = "Use cpu, memory, ephemeral-storage, hugepages-<size>, or a name with its domain: example.com/gpu."
-        yield f"asks for the unknown resource {shown(name)}.", hint if hint.startswith("Did") else remedy
+        yield refused(f"asks for the unknown resource {shown(name)}.", hint if hint.startswith("Did") else remedy)
         return
     page = amount_of(name.removeprefix("hugepages-")) if pages else None
     for given in (amount for amount in (request, limit) if amount not in (None, "")):
         problem, amount = f"asks for {shown(given)} of {name}.", amount_of(str(given))
         if amount is None or amount < 0:
-            yield problem, "Give a quantity such as 100m or 256Mi."
+            yield refused(problem, "Give a quantity such as 100m or 256Mi.")
         elif extended and amount % 1:
-            yield problem, "Give a whole number."
+            yield refused(problem, "Give a whole number.")
         elif pages and (not page or page < 0 or amount % page):
-            yield problem, "Give a multiple of the page size, with a name such as hugepages-2Mi."
+            yield refused(problem, "Give a multiple of the page size, with a name such as hugepages-2Mi.")
     low, high = amount_of(str(request)), amount_of(str(limit))
     if low is not None and high is not None and low > high:
-        yield f"requests {request} of {name}, above its limit of {limit}.", "Raise the limit, or lower the request."
+        yield refused(
+            f"requests {request} of {name}, above its limit of {limit}.", "Raise the limit, or lower the request."
+        )
     elif (pages or extended) and low is not None and (limit is None or (high is not None and low < high)):
         has = "no limit" if limit is None else f"a limit of {limit}"
-        yield f"requests {request} of {name}, with {has}.", "Give a limit that equals the request, or only a limit."
+        yield refused(
+            f"requests {request} of {name}, with {has}.", "Give a limit that equals the request, or only a limit."
+        )

@@ -1,13 +1,13 @@
-"""The table of enumerations, ranges and names that Kubernetes' schemas leave out, by type and field.
+"""The rules for fields that Kubernetes' schemas leave out: enumerations, ranges, names, and fields that go together.
 
-It holds what people trip over, and only what the API server refuses. docs/validation.md names what it leaves out.
+The tables hold what people trip over, and only what the API server refuses. docs/validation.md names what they omit.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from cdk8s_gpu.model import Version, suggest
+from cdk8s_gpu.model import Json, Version, shown, suggest
 from cdk8s_gpu.model.quantities import amount_of
 from cdk8s_gpu.model.scalars import DNS_LABEL, DNS_SUBDOMAIN, LABEL_KEY, LABEL_VALUE
 
@@ -17,7 +17,7 @@ CONFIG_KEY = re.compile(r"(?!\.\.|\.\Z)[-.\w]{1,253}", re.ASCII)
 
 
 class Rule(NamedTuple):
-    """For one field, or for each entry if the field is a list."""
+    """What the value of one field must be. If the field is a list, the rule holds for each entry."""
 
     allows: Callable[[Any], object]
     wanted: str
@@ -83,10 +83,10 @@ _TIMINGS = ("initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successTh
 _CONTROLLER = dict.fromkeys(("minReadySeconds", "revisionHistoryLimit"), _NATURAL)
 
 LABEL_VALUES = _like(LABEL_VALUE, "a label's value: at most 63 letters, digits and inner '-', '_' or '.'")
-ENV_FIELDS = _field_path(
+_ENV_FIELDS = _field_path(
     "spec.nodeName spec.host spec.serviceAccountName status.hostIP status.hostIPs status.podIP status.podIPs"
 )
-FILE_FIELDS = _field_path("metadata.labels metadata.annotations")
+_FILE_FIELDS = _field_path("metadata.labels metadata.annotations")
 
 FIELD_RULES: dict[str, dict[str, Rule]] = {
     "DaemonSetSpec": _CONTROLLER,
@@ -164,3 +164,75 @@ FIELD_RULES: dict[str, dict[str, Rule]] = {
         "whenUnsatisfiable": _required(_one_of("DoNotSchedule ScheduleAnyway")),
     },
 }
+"""The rules for single fields, by the name of the type and of the field."""
+
+_Complaints = Iterator[tuple[str, str]]
+"""Each is the words that follow the field's path in a problem, and a remedy."""
+
+_CombinationRule = Callable[[Json], _Complaints]
+
+
+def _exactly_one(words: str) -> _CombinationRule:
+    def rule(value: Json) -> _Complaints:
+        given = [key for key in words.split() if key in value]
+        if len(given) != 1:
+            yield f"has {' and '.join(given) or 'no source'}", f"Give exactly one of {', '.join(words.split())}."
+
+    return rule
+
+
+def _field_ref(allowed: Rule) -> _CombinationRule:
+    def rule(value: Json) -> _Complaints:
+        if "fieldRef" in value and not allowed.allows(path := value["fieldRef"].get("fieldPath", "")):
+            yield f"has the fieldPath {shown(path)}", allowed.remedy(path)
+
+    return rule
+
+
+def _profile(profile: Json) -> _Complaints:
+    if profile.get("type") == "Localhost" and "localhostProfile" not in profile:
+        yield "is Localhost and has no localhostProfile", "Give one."
+    if profile.get("type") in ("RuntimeDefault", "Unconfined") and "localhostProfile" in profile:
+        yield f"is {profile['type']} and has a localhostProfile", "Remove it, or use the type Localhost."
+
+
+def _divisor(selector: Json) -> _Complaints:
+    units = "1 1m" if selector.get("resource", "").endswith(".cpu") else "1 1k 1M 1G 1T 1P 1E 1Ki 1Mi 1Gi 1Ti 1Pi 1Ei"
+    if amount_of(str(divisor := selector.get("divisor", 0))) not in (0, *map(amount_of, units.split())):
+        yield f"has the divisor {shown(divisor)}", f"Give one of {', '.join(units.split())}."
+
+
+def _mount(mount: Json) -> _Complaints:
+    if mount.get("subPath") and mount.get("subPathExpr"):
+        yield "has both subPath and subPathExpr", "Keep one."
+
+
+def _selector(selector: Json) -> _Complaints:
+    for key, value in selector.get("matchLabels", {}).items():
+        if not (LABEL_KEY.fullmatch(key) and LABEL_VALUE.fullmatch(value)):
+            yield f"matches {shown(f'{key}={value}')}, which is no label", "Give a label's key and value."
+
+
+def _requirement(wanted: Json) -> _Complaints:
+    if wanted.get("operator") in ("In", "NotIn") and not wanted.get("values"):
+        yield f"has {wanted['operator']} and no values", "Give at least one value."
+    if wanted.get("operator") in ("Exists", "DoesNotExist") and wanted.get("values"):
+        yield f"has {wanted['operator']} and values", "Remove the values."
+
+
+COMBINATION_RULES: dict[str, tuple[_CombinationRule, ...]] = {
+    "EnvVarSource": (
+        _exactly_one("fieldRef resourceFieldRef configMapKeyRef secretKeyRef fileKeyRef"),
+        _field_ref(_ENV_FIELDS),
+    ),
+    "EnvFromSource": (_exactly_one("configMapRef secretRef"),),
+    "DownwardAPIVolumeFile": (_exactly_one("fieldRef resourceFieldRef"), _field_ref(_FILE_FIELDS)),
+    "LifecycleHandler": (_exactly_one("exec httpGet tcpSocket sleep"),),
+    "ResourceFieldSelector": (_divisor,),
+    "SeccompProfile": (_profile,),
+    "AppArmorProfile": (_profile,),
+    "VolumeMount": (_mount,),
+    "LabelSelector": (_selector,),
+    "LabelSelectorRequirement": (_requirement,),
+}
+"""The rules for fields that need or exclude each other, by the name of the type that has them."""

@@ -1,144 +1,137 @@
-"""Walks a workload along Kubernetes' schema, to hold each field against its rules and the cluster's version."""
+"""Holds each field of a workload against its type, its rules and the cluster's version."""
 
 import difflib
-import pickle
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from cdk8s_gpu.analysis.checks.field_rules import FIELD_RULES, INT32, Rule
-from cdk8s_gpu.analysis.checks.partner_rules import PARTNER_RULES
-from cdk8s_gpu.analysis.checks.refusals import FieldPath, Refusal, prop_for
+from cdk8s_gpu.analysis.finding import NOWHERE, Finding, PropList, probe_prop
 from cdk8s_gpu.analysis.inventory import Object
+from cdk8s_gpu.analysis.inventory.workloads import PROBES
+from cdk8s_gpu.analysis.validation import TOLERATION_PROPS, severity_on
+from cdk8s_gpu.analysis.validation.field_rules import COMBINATION_RULES, FIELD_RULES, INT32, Rule
 from cdk8s_gpu.model import Json, Version, shown, suggest
-from cdk8s_gpu.model.kubernetes_schema import arrives_in, definitions, has_field, newest_version
+from cdk8s_gpu.model.kubernetes_schema import arrives_in, definitions, kubernetes_type, newest_version
+from cdk8s_gpu.model.schema import FieldPath, Schema, Walker
 from cdk8s_gpu.model.versions import version_text
 
-_TYPES: dict[str, tuple[Any, str]] = {
-    "string": ((str,), "text, in quotes"),
-    "integer": ((int,), "a whole number"),
-    "boolean": ((bool,), "true or false"),
-    "array": ((list, tuple), "a list"),
-    "object": ((dict,), "a mapping"),
-    "IntOrString": ((int, str), "a whole number or text"),
-    "Quantity": ((int, float, str), "a quantity"),
+_WANTED = {
+    "object": "a mapping",
+    "array": "a list",
+    "string": "text, in quotes",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "IntOrString": "a whole number or text",
+    "Quantity": "a quantity",
 }
 _WAY_TO_THE_POD = ("jobTemplate", "template", "spec")
-_LARGE_PARTS = ("containers", "initContainers", "volumes", "affinity")
-_FAULTLESS: set[object] = set()
-"""The large parts of pods that were seen last and had no fault. A fleet's pods mostly differ in the small ones."""
+_CONTAINER_PROPS: dict[str | int, PropList] = {
+    "image": ["image"],
+    "imagePullPolicy": ["image_pull_policy"],
+    "env": ["extra_env"],
+    "volumeMounts": ["extra_volume_mounts"],
+    "resources": ["resources"],
+    "securityContext": ["security_context"],
+    **{probe: [probe_prop(probe)] for probe in PROBES},
+}
+_POD_PROPS: dict[str | int, PropList] = {
+    "initContainers": ["init_containers"],
+    "volumes": ["extra_volumes"],
+    "affinity": ["affinity"],
+    "tolerations": TOLERATION_PROPS,
+    "replicas": ["replicas"],
+    "updateStrategy": ["update_strategy"],
+    "strategy": ["update_strategy"],
+}
 
 
-def field_refusals(source: Object, version: Version | None) -> list[Refusal]:
-    walk = _Walk(source.spec, version)
+def field_findings(source: Object, version: Version | None) -> list[Finding]:
+    """Returns what is wrong with the fields in a workload's spec."""
     definition = f"io.k8s.api.{source.group or 'core'}.v1.{source.kind}Spec"
-    if definition in walk.definitions:
-        walk.visit(source.spec, {"$ref": definition}, ())
-    return walk.refusals
+    if definition not in definitions(version):
+        return []
+    walker = _RuleWalker(source.spec, version)
+    walker.walk(source.spec, kubernetes_type(definition, version))
+    return walker.findings
 
 
 def misspelling_of(field: str, known: Iterable[str]) -> str | None:
-    """The known field that differs from this one by a slip of the hand. A new field seldom comes so near an old one."""
+    """Returns the known field that differs from this one by a slip of the hand. A new field seldom comes so near."""
     spellings = {name.lower(): name for name in known if abs(len(name) - len(field)) <= 2}
     nearest = difflib.get_close_matches(field.lower().replace("_", ""), spellings, n=1, cutoff=0.85)
     return spellings[nearest[0]] if nearest else None
 
 
-class _Walk:
+class _RuleWalker(Walker):
+    """Collects findings. Its copy lacks nulls and values of the wrong type, so that the rules can trust it."""
+
     def __init__(self, spec: Json, version: Version | None) -> None:
-        self.spec, self.version, self.definitions = spec, version, definitions(version)
-        self.refusals: list[Refusal] = []
+        self._spec, self._version = spec, version
+        self.findings: list[Finding] = []
 
-    def visit(self, value: Any, schema: Json, path: FieldPath) -> Any:
-        """The value without its nulls and its members of the wrong type, so that the rules can trust it."""
-        definition = schema.get("$ref", "").rpartition("/")[2]
-        name = definition.rpartition(".")[2]
-        schema = self.definitions[definition] if definition else schema
-        kind = name if name in _TYPES else schema.get("type", "")
-        kind = kind[0] if isinstance(kind, list) else kind
-        if kind not in _TYPES:
-            return value
-        types, wanted = _TYPES[kind]
-        if type(value) is float and value.is_integer():
-            value = int(value)
-        if not isinstance(value, types) or (isinstance(value, bool) and kind != "boolean"):
-            self._refuse(path, f"is {shown(value)}", f"Give {wanted}.")
-            return None
-        is_int32 = kind == "IntOrString" or schema.get("format") == "int32"
-        if is_int32 and isinstance(value, int) and not -INT32 - 1 <= value <= INT32:
-            self._refuse(path, f"is {shown(value)}", f"Give a number up to {INT32}.")
-            return None
-        if kind == "array":
-            given = ((index, entry) for index, entry in enumerate(value) if entry is not None)
-            entries = (self.visit(entry, schema["items"], (*path, index)) for index, entry in given)
-            return [entry for entry in entries if entry is not None]
-        return self._object(value, definition, schema, path) if kind == "object" else value
+    def convert(self, value: Any, schema: Schema, path: FieldPath) -> Any:
+        return int(value) if isinstance(value, float) and value.is_integer() else value
 
-    def _object(self, value: Json, definition: str, schema: Json, path: FieldPath) -> Json:
-        fields, like = schema.get("properties", {}), schema.get("additionalProperties", {})
-        if not fields and not like:
-            return value
-        trusted, whole = {}, True
-        for key, member in value.items():
-            if member is None:
-                continue
-            if fields and not has_field(definition, key, self.version):
-                self._unknown(definition, fields, path, str(key))
-                whole = False
-            elif key in _LARGE_PARTS and definition.endswith(".PodSpec"):
-                self._visit_once(member, fields[key], (*path, key))
-            elif (member := self.visit(member, fields[key] if fields else like, (*path, key))) is None:
-                whole = False
-            else:
-                trusted[str(key)] = member
-        name = definition.rpartition(".")[2]
-        for key, rule in FIELD_RULES.get(name, {}).items():
-            if key in trusted or value.get(key) is None:
-                self._apply(rule, trusted.get(key), (*path, key))
-        for partners in PARTNER_RULES.get(name, ()) if whole else ():  # An unknown field may be the missing partner.
-            for problem, remedy in partners(trusted):
-                self._refuse(path, problem, remedy)
+    def scalar(self, value: Any, schema: Schema, path: FieldPath) -> Any:
+        if schema.is_int32 and isinstance(value, int) and not -INT32 - 1 <= value <= INT32:
+            self._report(path, f"is {shown(value)}", f"Give a number up to {INT32}.")
+            return None
+        return value
+
+    def wrong_type(self, value: Any, schema: Schema, path: FieldPath) -> None:
+        self._report(path, f"is {shown(value)}", f"Give {_WANTED[schema.kind]}.")
+
+    def unknown_field(self, key: str, member: Any, schema: Schema, path: FieldPath) -> Any:
+        if member is None or not schema.fields:
+            return member
+        version, problem = self._version, f"has the unknown field {shown(key)}, which kubectl refuses"
+        if version and (first := arrives_in(schema.definition, key, version)):
+            problem = f"needs Kubernetes {version_text(first)}, and the cluster has {version_text(version)}"
+            self._report((*path, key), problem, "Remove it, or correct the cluster's version.")
+        elif meant := misspelling_of(key, schema.fields):
+            self._report(path, problem, f"Did you mean {meant!r}?")
+        elif version and version <= newest_version():  # On any other version, it may be a new field.
+            hint = suggest(key, schema.fields)
+            self._report(
+                path, problem, hint if hint.startswith("Did") else "Remove it, or move it to where it belongs."
+            )
+        return None
+
+    def mapping(self, value: Mapping[str, Any], schema: Schema, path: FieldPath) -> Json:
+        trusted = super().mapping(value, schema, path)
+        name = schema.definition.rpartition(".")[2]
+        if name in FIELD_RULES:
+            for key, rule in FIELD_RULES[name].items():
+                if key in trusted:
+                    self._apply(rule, trusted[key], (*path, key))
+                elif rule.required and value.get(key) is None:
+                    self._apply(rule, "", (*path, key))
+        # A field that was left out as unknown or mistyped may be the one that a combination lacks.
+        if name in COMBINATION_RULES and all(key in trusted or value[key] is None for key in value):
+            for combination in COMBINATION_RULES[name]:
+                for problem, remedy in combination(trusted):
+                    self._report(path, problem, remedy)
         return trusted
 
-    def _visit_once(self, part: Any, schema: Json, path: FieldPath) -> None:
-        key, earlier = (path[-1], self.version, pickle.dumps(part)), len(self.refusals)
-        if key not in _FAULTLESS:
-            self.visit(part, schema, path)
-            if len(_FAULTLESS) >= 1024:
-                _FAULTLESS.clear()
-            if len(self.refusals) == earlier:
-                _FAULTLESS.add(key)
-
     def _apply(self, rule: Rule, value: Any, path: FieldPath) -> None:
-        if rule.required and value in (None, "", []):
-            self._refuse(path, "is missing or empty", rule.remedy(""))
-        elif value is not None:
-            for entry in value if isinstance(value, list) else [value]:
-                if not rule.allows(entry):
-                    self._refuse(path, f"is {shown(entry)}", rule.remedy(entry), since=rule.since)
+        if rule.required and value in ("", []):
+            self._report(path, "is missing or empty", rule.remedy(""))
+            return
+        for entry in value if isinstance(value, list) else [value]:
+            if not rule.allows(entry):
+                self._report(path, f"is {shown(entry)}", rule.remedy(entry), since=rule.since)
 
-    def _unknown(self, definition: str, fields: Json, path: FieldPath, key: str) -> None:
-        """A field that no version has is a warning, since Helm and others let the API server drop it."""
-        version, problem = self.version, f"has the unknown field {shown(key)}, which kubectl refuses"
-        if version and (first := arrives_in(definition, key, version)):
-            problem = f"needs Kubernetes {version_text(first)}, and the cluster has {version_text(version)}"
-            self._refuse((*path, key), problem, "Remove it, or correct the cluster's version.")
-        elif meant := misspelling_of(key, fields):
-            self._refuse(path, problem, f"Did you mean {meant!r}?", advisory=True)
-        elif version and version <= newest_version():
-            hint = suggest(key, fields)
-            remedy = hint if hint.startswith("Did") else "Remove it, or move it to where it belongs."
-            self._refuse(path, problem, remedy, advisory=True)
-
-    def _refuse(self, path: FieldPath, problem: str, remedy: str, since: Version = (), advisory: bool = False) -> None:
+    def _report(self, path: FieldPath, problem: str, remedy: str, since: Version = ()) -> None:
         if "topologySpreadConstraints" in path and "labelSelector" in path:
             since = (1, 27)
-        advisory = advisory or bool(self.version and self.version < since)
         start = next((index for index, step in enumerate(path) if step not in _WAY_TO_THE_POD), len(path))
-        self.refusals.append((f"Its {self._spelt(path, start)} {problem}.", remedy, prop_for(path[start:]), advisory))
+        sentence = f"Its {self._where(path, start)} {problem}."
+        severity = severity_on(self._version, refused_since=since)
+        self.findings.append(Finding(severity, NOWHERE, sentence, remedy, _props_for(path[start:])))
 
-    def _spelt(self, path: FieldPath, start: int) -> str:
-        """Such as `containers[agent].env[NODE].valueFrom`: from the pod on, with entries by name if they have one."""
-        value: Any = self.spec
+    def _where(self, path: FieldPath, start: int) -> str:
+        """Returns the path from `start` on, with entries by name if they have one, as in `containers[agent].env`."""
+        value: Any = self._spec
         steps = []
         for step in path:
             value = value[step] if isinstance(step, int) else value.get(step)
@@ -146,3 +139,10 @@ class _Walk:
             label = name if isinstance(name, str) and name and name.isprintable() else step
             steps.append(f"[{label}]" if isinstance(step, int) else f".{step}")
         return "".join(steps[start:] or steps).lstrip(".") or "spec"
+
+
+def _props_for(path: FieldPath) -> PropList:
+    """Returns the props that set a field, which is given by its path from the pod's spec or the workload's."""
+    if len(path) > 2 and path[:2] == ("containers", 0):
+        return _CONTAINER_PROPS.get(path[2], ["patch"])
+    return _POD_PROPS.get(path[0], ["patch"]) if path else ["patch"]

@@ -90,5 +90,5 @@ def _capabilities_beyond(workload: Workload, allowed: set[str]) -> Iterator[str]
 
 
 def _contexts(workload: Workload) -> list[Security]:
-    """The pod's security context, then each container's."""
+    """Returns the pod's security context, and then each container's."""
     return [holder.get("securityContext", {}) for holder in (workload.pod, *workload.containers)]
