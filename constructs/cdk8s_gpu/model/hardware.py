@@ -6,6 +6,8 @@ NFD_PREFIX = "feature.node.kubernetes.io/"
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 HYPERPOD_PREFIX = "ml."
 """How HyperPod's instance types start."""
+AWS_SIZE = r"[a-z0-9-]*\.(nano|micro|small|medium|\d*x?large|metal[a-z0-9-]*)"
+"""A pattern for the end of an EC2 instance type: the rest of its family, and its size."""
 
 PCI_VENDORS: dict[Vendor, str] = {"nvidia": "10de", "amd": "1002"}
 

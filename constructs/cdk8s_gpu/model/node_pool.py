@@ -9,15 +9,16 @@ from cdk8s_gpu.model.errors import ConfigError, shown, suggest
 from cdk8s_gpu.model.manifests import Json
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.props import OMITTED, Props
-from cdk8s_gpu.model.scalars import LABEL_KEY, LABEL_VALUE, Count, Labels, PciId, Vendor, matching
+from cdk8s_gpu.model.scalars import LABEL_KEY, LABEL_VALUE, Count, Labels, PciId, matching
 from cdk8s_gpu.model.taints import TaintText
+from cdk8s_gpu.model.vendors import VendorName
 
 _COMPARISONS = ("Gt", "Lt", "Gte", "Lte")
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", *_COMPARISONS)
 
 
 def _requirement(fields: Mapping[str, Any]) -> Json:
-    """`minValues` is dropped, since it affects no label."""
+    """Returns a valid requirement. Its `minValues` is dropped, since that affects no label."""
     key, operator, values = fields.get("key"), fields.get("operator"), fields.get("values", [])
     if unknown := fields.keys() - {"key", "operator", "values", "minValues"}:
         raise ConfigError(f"got the field {shown(min(unknown))}. Give key, operator and values.")
@@ -43,7 +44,7 @@ class NodePool(Props):
     """Labels that a new node has. Linux on amd64 is assumed unless they say otherwise."""
     taints: Sequence[TaintText] = ()
     """Written `key=value:Effect`. Every node agent in the cluster tolerates them."""
-    accelerator: Vendor | Literal[False] = OMITTED
+    accelerator: VendorName | Literal[False] = OMITTED
     """The vendor of the pool's hardware, or `False` for none. Default: inferred from PCI ids, labels,
     taints and instance type."""
     pci_ids: Sequence[PciId] = ()

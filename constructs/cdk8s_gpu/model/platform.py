@@ -7,10 +7,10 @@ import pydantic
 
 from cdk8s_gpu.model import scalars
 from cdk8s_gpu.model.errors import ConfigError
-from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.props import Props
-from cdk8s_gpu.model.scalars import DottedName, HostPath, LabelKey, LabelValue, Name, Port, Vendor, matching
+from cdk8s_gpu.model.scalars import DottedName, HostPath, LabelKey, LabelValue, Name, Port, matching
 from cdk8s_gpu.model.taints import TaintText
+from cdk8s_gpu.model.vendors import DEFAULT_VENDOR, VendorName
 
 _WHOLE_SYSTEMS = ("/", "/run/nvidia/driver")
 _SubPath = Annotated[str, matching(r"(?!.*\.\.)[\w.+-][\w.+/-]*", "a path below the root, such as 'lib64'")]
@@ -47,7 +47,7 @@ class NodeMatch(Props):
     """The label's key."""
     values: Sequence[LabelValue] = ()
     """The values that count. Default: any."""
-    vendor: Vendor = "nvidia"
+    vendor: VendorName = DEFAULT_VENDOR.name
     """Whose hardware the label stands for."""
     guaranteed: bool = True
     """Whether every such node has the label, so that a `NodePool` need not list it."""
@@ -122,14 +122,16 @@ class Platform(Props):
     """The SecurityContextConstraints that a node agent's account must be allowed to use."""
 
     def own_resources(self, labels: Mapping[str, str]) -> tuple[str, ...]:
-        """The extended resources that the platform offers on a node with these labels, if it has the hardware."""
+        """Returns the resources that the platform offers on a node with these labels, if it has the hardware."""
         key, _, value = (self.own_device_plugin_off_label or "").partition("=")
         if key and labels.get(key) == value:
             return ()
-        return (*([RESOURCES["nvidia"]] if self.own_device_plugin else []), *self.own_plugin_resources)
+        if self.own_device_plugin:
+            return (DEFAULT_VENDOR.resource, *self.own_plugin_resources)
+        return tuple(self.own_plugin_resources)
 
     def exports_metrics_on(self, labels: Mapping[str, str]) -> bool:
-        """Whether the platform's own exporter runs on an NVIDIA node with these labels."""
+        """Returns whether the platform's own exporter runs on an NVIDIA node with these labels."""
         if isinstance(self.own_metrics_exporter, bool):
             return self.own_metrics_exporter
         key, _, value = self.own_metrics_exporter.partition("=")

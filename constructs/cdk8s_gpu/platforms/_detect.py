@@ -10,11 +10,15 @@ _OPERATOR_LABELS = "nvidia.com/gpu.deploy."
 _OKE_LABELS = "oke.oraclecloud.com/"
 
 AUTO_MODE_LABELS = {"eks.amazonaws.com/compute-type": "auto"}
+GKE_POOL_LABEL = "cloud.google.com/gke-nodepool"
 
 
 def cluster_preset(labels: Mapping[str, str], provider_id: str, kubelet_version: str, os_image: str) -> Platform | None:
-    """The kind of cluster that a node is in. A cloud's provider id is no sign: a cluster there may be self-managed."""
-    if "-gke." in kubelet_version or "cloud.google.com/gke-nodepool" in labels:
+    """Returns the kind of cluster that a node is in.
+
+    A cloud's provider id is no sign, since a cluster there may be self-managed.
+    """
+    if "-gke." in kubelet_version or GKE_POOL_LABEL in labels:
         # Google's distributions for other people's machines have these signs too, and none of GKE's GPU set-up.
         return presets.GKE if provider_id.partition(":")[0] in ("", "gce") else None
     if "/hyperpod-" in provider_id or "sagemaker.amazonaws.com/cluster-name" in labels:
@@ -42,14 +46,14 @@ def cluster_preset(labels: Mapping[str, str], provider_id: str, kubelet_version:
 
 
 def node_preset(labels: Mapping[str, str], os_image: str) -> Platform | None:
-    """The preset of a node that differs from its cluster, whatever that is."""
+    """Returns the preset of a node that needs one of its own, whichever cluster it is in."""
     if AUTO_MODE_LABELS.items() <= labels.items():
         return presets.EKS_AUTO
     return presets.EKS_BOTTLEROCKET if os_image.startswith("Bottlerocket") else None
 
 
 def common_preset(seen: Iterable[Platform | None], label_keys: Iterable[str]) -> Platform | None:
-    """The preset that most nodes point to. `label_keys` are those of all nodes."""
+    """Returns the preset that most nodes point to. `label_keys` are those of all nodes."""
     names = Counter(preset.name for preset in seen if preset)
     if not names:
         return None

@@ -1,8 +1,9 @@
 """The presets' facts. docs/platforms.md gives their sources, and says which are unverified."""
 
 from cdk8s_gpu.model import ConfigError, suggest
-from cdk8s_gpu.model.hardware import EFA_RESOURCE, HYPERPOD_INSTANCE_TYPES, INSTANCE_TYPE, RESOURCES
+from cdk8s_gpu.model.hardware import EFA_RESOURCE, INSTANCE_TYPE
 from cdk8s_gpu.model.platform import DriverLayout, NodeMatch, Platform
+from cdk8s_gpu.model.vendors import AMD, NEURON, NVIDIA
 
 GENERIC = Platform(name="generic")
 
@@ -38,11 +39,11 @@ EKS_BOTTLEROCKET = EKS.replace(
     name="eks-bottlerocket", own_device_plugin=True, preinstalled_driver="always", injection_needs_sys_admin=True
 )
 
-EKS_AUTO = EKS_BOTTLEROCKET.replace(name="eks-auto", own_plugin_resources=[RESOURCES["neuron"], EFA_RESOURCE])
+EKS_AUTO = EKS_BOTTLEROCKET.replace(name="eks-auto", own_plugin_resources=[NEURON.resource, EFA_RESOURCE])
 
 HYPERPOD = EKS.replace(
     name="hyperpod",
-    gpu_nodes=[NodeMatch(key=INSTANCE_TYPE, values=HYPERPOD_INSTANCE_TYPES["nvidia"], guaranteed=False)],
+    gpu_nodes=[NodeMatch(key=INSTANCE_TYPE, values=NVIDIA.hyperpod_types, guaranteed=False)],
     gpu_taints=["sagemaker.amazonaws.com/node-health-status=Unschedulable:NoSchedule"],
     preinstalled_driver="always",
 )
@@ -71,7 +72,7 @@ OKE = Platform(
     ],
     gpu_taints=["nvidia.com/gpu=present:NoSchedule", "amd.com/gpu=present:NoSchedule"],
     own_device_plugin=True,
-    own_plugin_resources=[RESOURCES["amd"]],
+    own_plugin_resources=[AMD.resource],
     own_device_plugin_off_label="oci.oraclecloud.com/disable-gpu-device-plugin=true",
     control_plane_visible=False,
     preinstalled_driver="usually",
@@ -134,7 +135,7 @@ PRESETS = {preset.name: preset for preset in list(globals().values()) if isinsta
 
 
 def preset_named(name: str) -> Platform:
-    """The preset that the command line calls `name`. Case, and `_` for `-`, make no difference."""
+    """Returns the preset that the command line calls `name`. Case, and `_` for `-`, make no difference."""
     try:
         return PRESETS[name.lower().replace("_", "-")]
     except KeyError:

@@ -1,75 +1,73 @@
 """Which accelerators a node has, from the strongest sign that it gives. With no sign, that stays unknown."""
 
-import functools
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE, NFD_PREFIX, NODE_LABELS, PCI_VENDORS, RESOURCES
-from cdk8s_gpu.model.platform import NodeMatch, Platform
-from cdk8s_gpu.model.scalars import Vendor
+from cdk8s_gpu.model.hardware import INSTANCE_TYPE, NFD_PREFIX
+from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.taints import Taint
-from cdk8s_gpu.platforms._presets import OKE, PRESETS
+from cdk8s_gpu.model.vendors import VENDORS, VENDORS_BY_PCI_ID, Vendor, VendorName
+from cdk8s_gpu.platforms._instance_types import vendors_of_type
+from cdk8s_gpu.platforms._traits import portable_gpu_labels
 
-VENDOR_NAMES: dict[Vendor, str] = {"nvidia": "NVIDIA", "amd": "AMD", "neuron": "Neuron"}
+VENDOR_NAMES = {name: vendor.title for name, vendor in VENDORS.items()}
+
+_PCI_CLASSES = ("0302", "1200", "0380", "0300")
+"""The classes that accelerators have. An on-board display adapter has the last too, so it counts least."""
 
 
 class Hardware(NamedTuple):
-    vendors: tuple[Vendor, ...] | None = None
-    """Empty for a node with no accelerator, and None if that is not known."""
+    """What is known of a node's accelerators."""
+
+    vendors: tuple[VendorName, ...] | None = None
+    """It is empty for a node with no accelerator, and None if that is not known."""
     pci_ids: tuple[str, ...] = ()
     pci_class: str = ""
     """The accelerators' PCI class, where a label gives it away."""
     virtual: bool = False
-    """Whether they are virtual functions."""
+    """Whether the accelerators are virtual functions."""
     gpu_count: int | None = None
-    """Physical GPUs, where that is sure. Sharing and partitioning change what a node advertises."""
+    """The number of physical GPUs, where that is sure. Sharing and partitioning change what a node advertises."""
     advertised: int = 0
     """How many of the vendor's resource the node offers."""
     none_found: bool = False
     """Whether NFD has labelled a node of unknown hardware, and found no GPU that it was told to look for."""
 
-    def has(self, vendor: Vendor | None) -> bool:
+    def has(self, vendor: VendorName | None) -> bool:
         return vendor in (self.vendors or ())
 
-    def lacks(self, vendor: Vendor | None) -> bool:
+    def lacks(self, vendor: VendorName | None) -> bool:
+        """Returns whether the node is known not to have the vendor's hardware."""
         return vendor is not None and self.vendors is not None and vendor not in self.vendors
 
     def __str__(self) -> str:
         if self.vendors is None:
             return "hardware unknown"
-        return " and ".join(VENDOR_NAMES[vendor] for vendor in self.vendors) or "no accelerator"
+        return " and ".join(VENDORS[name].title for name in self.vendors) or "no accelerator"
 
 
-_RESOURCE_PREFIXES: dict[Vendor, tuple[str, ...]] = {
-    "nvidia": ("nvidia.com/gpu", "nvidia.com/mig-"),
-    "amd": ("amd.com/gpu", "amd.com/spx_", "amd.com/dpx_", "amd.com/qpx_", "amd.com/cpx_"),
-    "neuron": ("aws.amazon.com/neuron",),
-}
-_LABEL_SIGNS = tuple(
-    {
-        (match.key, match.vendor, tuple(match.values)): match
-        for match in (
-            *(NodeMatch(key, values=["true"], vendor=vendor) for vendor, keys in NODE_LABELS.items() for key in keys),
-            # Elsewhere, people put labels with the keys of OKE's on nodes for reasons of their own.
-            *(match for preset in PRESETS.values() if preset is not OKE for match in preset.gpu_nodes),
-            *(NodeMatch(f"nvidia.com/gpu.{key}") for key in ("product", "count")),
-            *(NodeMatch(f"amd.com/gpu.{key}", vendor="amd") for key in ("device-id", "family", "vram")),
-            NodeMatch("karpenter.k8s.aws/instance-gpu-manufacturer", values=["amd"], vendor="amd"),
-        )
-    }.values()
-)
+class _Sign(NamedTuple):
+    """A label that reveals a vendor's hardware. With no `values`, any value does."""
 
-# The first match decides. None is a family that takes no accelerator.
-_AWS_SIZE = r"[a-z0-9-]*\.(nano|micro|small|medium|\d*x?large|metal[a-z0-9-]*)"
-_INSTANCE_TYPES: tuple[tuple[str, Vendor | None], ...] = (
-    (rf"g4ad{_AWS_SIZE}|Standard_N\w*(MI\d+|V620|V710)\w*|Standard_NV\d+as_v4|BM\.GPU\.MI.*", "amd"),
-    (rf"(ml\.)?(inf|trn)\d{_AWS_SIZE}", "neuron"),
-    (r"(ml\.)?(p[2-9]|gr?[3-9])[a-z0-9-]*\.(\d*xlarge|metal)|g6f\.large", "nvidia"),
-    (r"(a[234]x?|g[24])-(highgpu|megagpu|ultragpu|edgegpu|standard)-.*|Standard_N[CDV]\d.*|[BV]M\.GPU.*", "nvidia"),
-    (rf"(ml\.)?[cimrt][3-9]{_AWS_SIZE}|Standard_[BDEFLM]S?\d.*", None),
-    (r"(e2|n[24]d?|c[234][ad]?|t2[ad])-(standard|highmem|highcpu|custom|micro|small|medium).*", None),
-)
+    key: str
+    values: tuple[str, ...]
+    vendor: VendorName
+
+
+def _known_signs() -> list[_Sign]:
+    """Returns the labels that reveal hardware on any platform, with the surest first."""
+    signs: list[_Sign] = []
+    for vendor in VENDORS.values():
+        signs += [_Sign(key, ("true",), vendor.name) for key in vendor.labels]
+    signs += [_Sign(match.key, tuple(match.values), match.vendor) for match in portable_gpu_labels()]
+    for vendor in VENDORS.values():
+        for key, value in vendor.other_labels.items():
+            signs.append(_Sign(key, (value,) if value else (), vendor.name))
+    return list(dict.fromkeys(signs))
+
+
+_SIGNS = _known_signs()
 
 
 def infer_hardware(
@@ -78,54 +76,74 @@ def infer_hardware(
     resources: Mapping[str, object] | None = None,
     platform: Platform | None = None,
 ) -> Hardware:
-    """From resources, else labels, else the instance type, else taints."""
+    """Returns a node's hardware, as its resources show it, or else its labels, its instance type or its taints."""
     offered = {name: int(str(amount)) for name, amount in (resources or {}).items() if _is_count(amount)}
-    vendors: tuple[Vendor, ...] | None = (
-        _unique(vendor for vendor, starts in _RESOURCE_PREFIXES.items() for name in offered if name.startswith(starts))
-        or _unique(_labelled(labels, (*(platform.gpu_nodes if platform else ()), *_LABEL_SIGNS)))
-        or _by_instance_type(labels.get(INSTANCE_TYPE) or labels.get("beta.kubernetes.io/instance-type", ""))
-    )
-    if vendors is None:
+    instance_type = labels.get(INSTANCE_TYPE) or labels.get("beta.kubernetes.io/instance-type", "")
+    names = _by_resources(offered) or _by_labels(labels, platform) or vendors_of_type(instance_type)
+    if names is None:
         keys = {taint.key for taint in taints}
-        vendors = _unique(vendor for vendor, resource in RESOURCES.items() if resource in keys) or None
-    if not vendors:
-        return Hardware(vendors, none_found=vendors is None and any(key.startswith(NFD_PREFIX) for key in labels))
-    device = labels.get("amd.com/gpu.device-id", "")
-    suffix = f"_{PCI_VENDORS.get(vendors[0])}.present"
-    classes = (code for code in ("0302", "1200", "0380", "0300") if f"{NFD_PREFIX}pci-{code}{suffix}" in labels)
-    count = labels.get("nvidia.com/gpu.count")
-    partitioned = "MIG" in labels.get("nvidia.com/gpu.product", "") or labels.get("nvidia.com/mig.strategy") == "mixed"
+        names = tuple(vendor.name for vendor in VENDORS.values() if vendor.resource in keys) or None
+    if not names:
+        return Hardware(names, none_found=names is None and any(key.startswith(NFD_PREFIX) for key in labels))
+    first = VENDORS[names[0]]
     return Hardware(
-        vendors,
-        pci_ids=(f"{PCI_VENDORS['amd']}:{device}",) if re.fullmatch("[0-9a-f]{4}", device) else (),
-        pci_class=next(classes, ""),
-        virtual=f"{NFD_PREFIX}amd-vgpu" in labels,
-        gpu_count=int(str(count)) if _is_count(count) and not partitioned else None,
-        advertised=offered.get(RESOURCES[vendors[0]], 0),
+        names,
+        pci_ids=_pci_ids(labels),
+        pci_class=_pci_class(labels, first),
+        virtual=any(vendor.virtual_label in labels for vendor in VENDORS.values()),
+        gpu_count=_gpu_count(labels),
+        advertised=offered.get(first.resource, 0),
     )
 
 
-def vendors_of(pci_ids: Sequence[str]) -> tuple[Vendor, ...]:
-    return _unique(vendor for vendor, prefix in PCI_VENDORS.items() for pci_id in pci_ids if pci_id.startswith(prefix))
+def vendors_of(pci_ids: Sequence[str]) -> tuple[VendorName, ...]:
+    """Returns the vendors of the devices, which are written as `1002:74a1`."""
+    codes = {pci_id.partition(":")[0] for pci_id in pci_ids}
+    return tuple(vendor.name for code, vendor in VENDORS_BY_PCI_ID.items() if code in codes)
 
 
-def _labelled(labels: Mapping[str, str], signs: Iterable[NodeMatch]) -> Iterator[Vendor]:
-    for sign in signs:
+def _by_resources(offered: Mapping[str, int]) -> tuple[VendorName, ...]:
+    names = []
+    for vendor in VENDORS.values():
+        starts = (vendor.resource, *vendor.partition_resources)
+        if any(resource.startswith(starts) for resource in offered):
+            names.append(vendor.name)
+    return tuple(names)
+
+
+def _by_labels(labels: Mapping[str, str], platform: Platform | None) -> tuple[VendorName, ...]:
+    names = []
+    for sign in (*(platform.gpu_nodes if platform else ()), *_SIGNS):
         if sign.key in labels and (not sign.values or labels[sign.key] in sign.values):
-            yield sign.vendor
+            names.append(sign.vendor)
+    return tuple(dict.fromkeys(names))
 
 
-@functools.lru_cache(maxsize=1024)
-def _by_instance_type(name: str) -> tuple[Vendor, ...] | None:
-    for pattern, vendor in _INSTANCE_TYPES if name else ():
-        if re.fullmatch(pattern, name, re.IGNORECASE):
-            return (vendor,) if vendor else ()
+def _pci_ids(labels: Mapping[str, str]) -> tuple[str, ...]:
+    ids = []
+    for vendor in VENDORS_BY_PCI_ID.values():
+        device = labels.get(vendor.device_id_label)
+        if device and re.fullmatch("[0-9a-f]{4}", device):
+            ids.append(f"{vendor.pci_id}:{device}")
+    return tuple(ids)
+
+
+def _pci_class(labels: Mapping[str, str], vendor: Vendor) -> str:
+    for code in (*_PCI_CLASSES, *vendor.pci_classes):
+        if f"{NFD_PREFIX}pci-{code}_{vendor.pci_id}.present" in labels:
+            return code
+    return ""
+
+
+def _gpu_count(labels: Mapping[str, str]) -> int | None:
+    for vendor in VENDORS.values():
+        count = labels.get(vendor.count_label)
+        if count and _is_count(count):
+            patterns = vendor.partition_labels.items()
+            is_partitioned = any(re.fullmatch(pattern, labels.get(key, "")) for key, pattern in patterns)
+            return None if is_partitioned else int(count)
     return None
 
 
 def _is_count(amount: object) -> bool:
     return re.fullmatch("[1-9][0-9]{0,17}", str(amount)) is not None
-
-
-def _unique(vendors: Iterable[Vendor]) -> tuple[Vendor, ...]:
-    return tuple(dict.fromkeys(vendors))

@@ -4,11 +4,10 @@ import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.nodes import instance_types as types
-from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
 from cdk8s_gpu.analysis.nodes.node import ARCH, UNKNOWN
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE
-from cdk8s_gpu.model.scalars import Vendor
+from cdk8s_gpu.model.vendors import VENDORS, VendorName
+from cdk8s_gpu.platforms import _instance_types as types
 
 Named = Callable[[str], Sequence[str]]
 """From a label's key to the values that a pool lists for it. It gives none if the pool has no such list."""
@@ -18,7 +17,7 @@ class Machine(NamedTuple):
     name: str
     """An instance type, or what is known in its place, such as a family."""
     labels: Mapping[str, str]
-    vendors: tuple[Vendor, ...] | None
+    vendors: tuple[VendorName, ...] | None
     gpu_count: int | None = None
 
 
@@ -36,7 +35,7 @@ class Provider(NamedTuple):
 
     def is_accelerator_key(self, key: str) -> bool:
         """Whether the label is absent from a node without such an accelerator."""
-        return key.startswith((self.gpu_key(""), f"{self.prefix}{_NEURON_LABEL}"))
+        return key.startswith((self.gpu_key(""), f"{self.prefix}{_ACCELERATOR_LABEL}"))
 
 
 AWS = Provider("karpenter.k8s.aws/", "EC2NodeClass", "instance-gpu-")
@@ -44,7 +43,7 @@ AUTO_MODE = Provider("eks.amazonaws.com/", "NodeClass", "instance-gpu-")
 AZURE = Provider("karpenter.azure.com/", "AKSNodeClass", "sku-gpu-")
 PROVIDERS = (AWS, AUTO_MODE, AZURE)
 
-_NEURON_LABEL = "instance-accelerator-"
+_ACCELERATOR_LABEL = "instance-accelerator-"  # For accelerators that are not GPUs.
 _AWS_LABELS = ("category", "generation", "family", "size", "cpu", "cpu-manufacturer", "memory", "network-bandwidth")
 _CPUS = {"g4dn.metal": 96, "g5g.metal": 64, "g6f.large": 2}  # Other sizes have four for each "xlarge".
 _GPU_MEMORY = {"g6f.large": 2861, "g6f.xlarge": 2861, "g6f.2xlarge": 5722, "g6f.4xlarge": 11444}
@@ -62,12 +61,15 @@ def named_machines(provider: Provider | None, named: Named) -> list[Machine]:
 def accelerated_machines(provider: Provider) -> tuple[Machine, ...]:
     """Every machine with accelerators that is known here."""
     if provider is AZURE:
-        return _azure("NVIDIA sizes", "nvidia", family="N"), _azure("AMD sizes", "amd", family="N")
-    families = types.AWS_FAMILIES.items()
-    return tuple(_aws(provider, name, size) for name, family in families for size in family.devices)
+        vendors = [vendor for vendor in VENDORS.values() if vendor.azure_gpus]
+        return tuple(_azure(f"{vendor.title} sizes", vendor.name, family="N") for vendor in vendors)
+    machines: list[Machine] = []
+    for name, family in types.AWS_FAMILIES.items():
+        machines += [_aws(provider, name, size) for size in family.devices]
+    return tuple(machines)
 
 
-def unnamed_machine(provider: Provider, vendor: Vendor | None) -> Machine:
+def unnamed_machine(provider: Provider, vendor: VendorName | None) -> Machine:
     """A machine of which only the accelerators' vendor is known."""
     if provider is AZURE:
         return _azure("other sizes", vendor)
@@ -78,7 +80,7 @@ def unnamed_machine(provider: Provider, vendor: Vendor | None) -> Machine:
 def machine_of_type(name: str) -> Machine:
     """An instance type in a pool that is not Karpenter's."""
     if not types.AWS_TYPE.fullmatch(name):
-        return Machine(name, {INSTANCE_TYPE: name}, infer_hardware({INSTANCE_TYPE: name}).vendors)
+        return Machine(name, {INSTANCE_TYPE: name}, types.vendors_of_type(name))
     machine = _aws(AWS, *name.split("."))
     return machine._replace(labels={key: machine.labels[key] for key in (INSTANCE_TYPE, ARCH)})
 
@@ -115,18 +117,25 @@ def _aws(provider: Provider, family: str, size: str = "") -> Machine:
     }
     if known and (memory := _GPU_MEMORY.get(name, known.gpu_memory)):
         labels[provider.gpu_key("memory")] = str(memory)
-    return Machine(name, labels, (vendor,) if vendor else (), count if count and vendor != "neuron" else None)
+    if vendor is None:
+        return Machine(name, labels, ())
+    return Machine(name, labels, (vendor,), count if count and VENDORS[vendor].makes_gpus else None)
 
 
 def _aws_accelerator(
-    provider: Provider, vendor: Vendor | None, model: str = UNKNOWN, count: int | None = None
+    provider: Provider, vendor: VendorName | None, model: str = UNKNOWN, count: int | None = None
 ) -> dict[str, str]:
     if vendor is None:
         return {}
-    facts = {"name": model, "count": UNKNOWN if count is None else str(count)}
-    if vendor == "neuron":
-        return {f"{provider.prefix}{_NEURON_LABEL}{key}": v for key, v in {**facts, "manufacturer": "aws"}.items()}
-    return {provider.gpu_key(key): v for key, v in {**facts, "manufacturer": vendor, "memory": UNKNOWN}.items()}
+    facts = {
+        "name": model,
+        "count": UNKNOWN if count is None else str(count),
+        "manufacturer": VENDORS[vendor].karpenter_name or vendor,
+    }
+    if not VENDORS[vendor].makes_gpus:
+        return {f"{provider.prefix}{_ACCELERATOR_LABEL}{ending}": value for ending, value in facts.items()}
+    facts["memory"] = UNKNOWN
+    return {provider.gpu_key(ending): value for ending, value in facts.items()}
 
 
 def _named_on_azure(named: Named) -> Iterator[Machine]:
@@ -138,13 +147,13 @@ def _named_on_azure(named: Named) -> Iterator[Machine]:
         yield from (_azure(name, types.azure_vendor(name), series=name, family=name[:1]) for name in series)
     elif models := named(AZURE.gpu_key("name")):
         for model in models:
-            yield _azure(model, "amd" if types.is_azure_amd(model) else "nvidia", family="N", **{"gpu-name": model})
+            yield _azure(model, types.azure_gpu_vendor(model), family="N", **{"gpu-name": model})
     else:
         for family in named(f"{AZURE.prefix}sku-family"):
             yield from accelerated_machines(AZURE) if family == "N" else [_azure(family, None, family=family)]
 
 
-def _azure(title: str, vendor: Vendor | None, /, **known: str) -> Machine:
+def _azure(title: str, vendor: VendorName | None, /, **known: str) -> Machine:
     gpus = {"gpu-manufacturer": vendor, "gpu-name": UNKNOWN, "gpu-count": UNKNOWN} if vendor else {}
     facts = {**dict.fromkeys(_AZURE_LABELS, UNKNOWN), **gpus, **known}
     labels = {f"{AZURE.prefix}sku-{ending}": value for ending, value in facts.items()}

@@ -11,7 +11,7 @@ from cdk8s_gpu.analysis.selectors import Requirement, selects
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.taints import parse_taint
 from cdk8s_gpu.model.wording import counted, listed
-from cdk8s_gpu.platforms import GKE
+from cdk8s_gpu.platforms._traits import optional_taints
 
 
 def belongs_to(pool: NodePool) -> Callable[[Node], bool]:
@@ -63,8 +63,7 @@ def _label_drift(node: Node, pool: NodePool) -> Iterator[str]:
 
 def _taint_drift(node: Node, pool: NodePool) -> Iterator[str]:
     declared, at_start = ([parse_taint(text) for text in texts] for texts in (pool.taints, pool.startup_taints))
-    # GKE adds its GPU taint to some pools and not to others.
-    optional = GKE.gpu_taints if "cloud.google.com/gke-nodepool" in node.labels else ()
+    optional = optional_taints(node.labels)
     for taint in declared:
         if taint not in node.taints and str(taint) not in optional:
             yield f"lacks the taint {taint}"

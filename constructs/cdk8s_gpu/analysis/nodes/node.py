@@ -17,8 +17,6 @@ HOSTNAME = "kubernetes.io/hostname"
 CONTROL_PLANE_LABELS = tuple(f"node-role.kubernetes.io/{role}" for role in ("control-plane", "master", "controlplane"))
 _VIRTUAL_TAINTS = ("eks.amazonaws.com/compute-type", "virtual-kubelet.io/provider")
 
-AL2023 = "Amazon Linux 2023"
-
 POOL_LABELS = (
     "cloud.google.com/gke-nodepool",
     "sagemaker.amazonaws.com/instance-group-name",

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Mapping
 
 from cdk8s_gpu.analysis.nodes.hardware import Hardware, infer_hardware, vendors_of
-from cdk8s_gpu.analysis.nodes.node import AL2023, ARCH, OS, UNKNOWN, Node
+from cdk8s_gpu.analysis.nodes.node import ARCH, OS, UNKNOWN, Node
 from cdk8s_gpu.analysis.nodes.variants import INITIALIZED, PossibleNodes, Variant
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.props import given
 from cdk8s_gpu.model.taints import parse_taint
+from cdk8s_gpu.model.vendors import VENDORS
 from cdk8s_gpu.model.versions import Version
-
-_AL2023_LABELS_GPUS_FROM = (1, 35)
+from cdk8s_gpu.platforms._traits import image_labels
 
 
 def nodes_from_pool(
@@ -24,11 +24,9 @@ def nodes_from_pool(
         variants = PossibleNodes(pool).variants()
         names = tuple(variant.name for variant in variants)
         nodes = [_of_kind(plain, pool, variant, names, cluster_platform) for variant in variants]
-    if pool.os_image == AL2023 and pool.has_driver and (kubernetes or ()) >= _AL2023_LABELS_GPUS_FROM:
-        label = {"nvidia.com/gpu.present": "true"}
-        return [
-            node._replace(labels={**label, **node.labels}) if node.hardware.has("nvidia") else node for node in nodes
-        ]
+    for index, node in enumerate(nodes):
+        if from_image := image_labels(pool, node.hardware.vendors or (), kubernetes):
+            nodes[index] = node._replace(labels={**from_image, **node.labels})
     return nodes
 
 
@@ -71,7 +69,7 @@ def nodes_by_gpu_count(nodes: Iterable[Node]) -> dict[int | None, list[Node]]:
     """Those of a pool's nodes that have GPUs, by their number. None stands for a fraction, or an unknown number."""
     found: dict[int | None, list[Node]] = {}
     for node in nodes:
-        if node.hardware.has("nvidia") or node.hardware.has("amd"):
+        if any(VENDORS[name].makes_gpus for name in node.hardware.vendors or ()):
             found.setdefault(node.hardware.gpu_count, []).append(node)
     return found
 

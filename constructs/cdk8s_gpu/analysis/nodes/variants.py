@@ -11,15 +11,14 @@ from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.analysis.selectors import Requirement
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.props import given
-from cdk8s_gpu.model.scalars import Vendor
 from cdk8s_gpu.model.taints import parse_taint
+from cdk8s_gpu.model.vendors import VENDORS, VendorName
 
 KARPENTER_POOL = "karpenter.sh/nodepool"
 CAPACITY_TYPE = "karpenter.sh/capacity-type"
 INITIALIZED = "karpenter.sh/initialized"
 
 _MOST_COMBINATIONS = 16  # Of label values, for one machine. A label that would give more has an unknown value.
-_VENDORS: tuple[Vendor, ...] = ("nvidia", "amd", "neuron")
 
 
 class Variant(NamedTuple):
@@ -29,7 +28,7 @@ class Variant(NamedTuple):
     """Its machine, and then each label value that tells it from the pool's other nodes."""
     labels: Mapping[str, str]
     """All that the pool gives it. A value may be `UNKNOWN`."""
-    vendors: tuple[Vendor, ...] | None
+    vendors: tuple[VendorName, ...] | None
     gpu_count: int | None
 
 
@@ -72,12 +71,12 @@ class PossibleNodes:
         """Whether any machine that is known here meets the requirements."""
         return bool(self._machines)
 
-    def unasked_vendors(self) -> list[Vendor]:
+    def unasked_vendors(self) -> list[VendorName]:
         """The accelerators that the pool can launch only because it fails to exclude them."""
         if not self._provider or self._named or any(machine.vendors for machine in self._machines):
             return []
         allowed = [machine for machine in machines.accelerated_machines(self._provider) if self._allows(machine)]
-        return [vendor for vendor in _VENDORS if any(machine.vendors == (vendor,) for machine in allowed)]
+        return [vendor for vendor in VENDORS if any(machine.vendors == (vendor,) for machine in allowed)]
 
     def variants(self) -> list[Variant]:
         return [variant for machine in self._machines or [self._stand_in()] for variant in self._labelled(machine)]
@@ -90,12 +89,12 @@ class PossibleNodes:
         plain = machines.unnamed_machine(provider, None)
         if not (self._allows(plain) or given(self._pool.accelerator)):  # It requires an accelerator's label.
             return list(accelerated)
-        # A pool that names no machine may still be marked for one vendor, as by the taint `nvidia.com/gpu`.
+        # A pool that names no machine may still be marked for one vendor, as by that vendor's taint.
         if marked := self._marked_vendors():
             return [machine for machine in accelerated if machine.vendors == marked]
         return [plain]
 
-    def _marked_vendors(self) -> tuple[Vendor, ...] | None:
+    def _marked_vendors(self) -> tuple[VendorName, ...] | None:
         if given(self._pool.accelerator):
             return (self._pool.accelerator,) if self._pool.accelerator else ()
         return infer_hardware(self._labels, map(parse_taint, self._pool.taints)).vendors
@@ -103,7 +102,7 @@ class PossibleNodes:
     def _stand_in(self) -> Machine:
         """Requirements that no known machine meets may be for a new one. Its vendor is the first that they allow."""
         if self._provider and not self._named:
-            for vendor in self._marked_vendors() or _VENDORS:
+            for vendor in self._marked_vendors() or VENDORS:
                 if self._allows(machine := machines.unnamed_machine(self._provider, vendor)):
                     return machine
         vendors = {machine.vendors for machine in self._named}

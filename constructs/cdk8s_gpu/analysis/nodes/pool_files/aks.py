@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from cdk8s_gpu.analysis.nodes.instance_types import azure_architecture, azure_vendor
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS
 from cdk8s_gpu.analysis.nodes.pool_files.declaration import TEXTS, Declaration, new_pool, reading, required
 from cdk8s_gpu.analysis.shapes import with_shape
@@ -11,6 +10,7 @@ from cdk8s_gpu.model.manifests import Json, dig
 from cdk8s_gpu.model.props import OMITTED
 from cdk8s_gpu.model.versions import version_in
 from cdk8s_gpu.platforms import AKS
+from cdk8s_gpu.platforms._instance_types import azure_architecture, azure_vendor
 
 _PREFIX = "kubernetes.azure.com/"
 _SPOT_TAINT = f"{_PREFIX}scalesetpriority=spot:NoSchedule"

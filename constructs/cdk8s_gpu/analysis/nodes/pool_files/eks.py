@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cdk8s_gpu.analysis.nodes.machines import machine_of_type
-from cdk8s_gpu.analysis.nodes.node import AL2023, ARCH, OS
+from cdk8s_gpu.analysis.nodes.node import ARCH, OS
 from cdk8s_gpu.analysis.nodes.pool_files.declaration import (
     REGION,
     TAINTS,
@@ -22,6 +22,7 @@ from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.props import OMITTED
 from cdk8s_gpu.model.versions import version_in
 from cdk8s_gpu.platforms import EKS, EKS_BOTTLEROCKET
+from cdk8s_gpu.platforms._traits import AL2023, EKSCTL_POOL_LABEL
 
 _NODE_GROUP = "eks.amazonaws.com/nodegroup"
 _CAPACITY = "eks.amazonaws.com/capacityType"
@@ -108,7 +109,7 @@ def read_cluster_config(data: Json) -> Iterator[Declaration]:
 
 def _eksctl_pool(group: Json, cluster_labels: Json, managed: bool) -> NodePool:
     name = required(group, "name")
-    labels = {**group.get("labels", {}), **cluster_labels, "alpha.eksctl.io/nodegroup-name": name}
+    labels = {**group.get("labels", {}), **cluster_labels, EKSCTL_POOL_LABEL: name}
     if managed:
         labels[_NODE_GROUP] = name
         if "instanceMarketOptions" not in group:

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
-from cdk8s_gpu.analysis.nodes.instance_types import google_architecture
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS
 from cdk8s_gpu.analysis.nodes.pool_files.declaration import (
     TAINTS,
@@ -16,11 +14,13 @@ from cdk8s_gpu.analysis.nodes.pool_files.declaration import (
 )
 from cdk8s_gpu.analysis.shapes import with_shape
 from cdk8s_gpu.model.errors import ConfigError, shown
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE, RESOURCES
+from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 from cdk8s_gpu.model.manifests import Json, dig
 from cdk8s_gpu.model.props import OMITTED
+from cdk8s_gpu.model.vendors import NVIDIA
 from cdk8s_gpu.model.versions import version_in
 from cdk8s_gpu.platforms import GKE
+from cdk8s_gpu.platforms._instance_types import google_architecture, vendors_of_type
 
 _PREFIX = "cloud.google.com/gke-"
 _ACCELERATOR = {
@@ -53,11 +53,11 @@ def read_pool(data: Json) -> Iterator[Declaration]:
         gpus: Json = next(iter(config.get("accelerators", ())), {})
         system = config.get("imageType", "").partition("_")[0].lower()
         labels = {**config.get("labels", {}), **_labels(name, config, gpus, system)}
-        has_gpus = bool(gpus or infer_hardware({INSTANCE_TYPE: config["machineType"]}).vendors)
+        has_gpus = bool(gpus or vendors_of_type(config["machineType"]))
         # A taint with no effect has none on scheduling.
         taints = cloud_taints(t for t in config.get("taints", ()) if t.get("effect") != "EFFECT_UNSPECIFIED")
         keys = {taint.get("key") for taint in taints}
-        assumed = list(GKE.gpu_taints) if has_gpus and RESOURCES["nvidia"] not in keys else []
+        assumed = list(GKE.gpu_taints) if has_gpus and NVIDIA.resource not in keys else []
         tainted_arm = labels[ARCH] == "arm64" and dig(config, "taintConfig", "architectureTaintBehavior") != "NONE"
         by_arch = [f"{ARCH}=arm64:NoSchedule"] if tainted_arm and ARCH not in keys else []
         driver = dig(gpus, "gpuDriverInstallationConfig", "gpuDriverVersion")
@@ -65,7 +65,7 @@ def read_pool(data: Json) -> Iterator[Declaration]:
             name,
             labels=labels,
             taints=[*taints, *assumed, *by_arch] or OMITTED,
-            accelerator=has_gpus and "nvidia",
+            accelerator=has_gpus and NVIDIA.name,
             gpu_count=_count(gpus.get("acceleratorCount")),
             os_image=_SYSTEMS.get(system, OMITTED),
             has_driver=driver != "INSTALLATION_DISABLED" if driver else OMITTED,

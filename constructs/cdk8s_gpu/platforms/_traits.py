@@ -1,0 +1,55 @@
+"""What platforms do that no field of `Platform` states.
+
+A stored `cluster.facts` holds a platform's fields alone, so these go by a preset's name or by a node's labels.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from cdk8s_gpu.model.node_pool import NodePool
+from cdk8s_gpu.model.platform import NodeMatch, Platform
+from cdk8s_gpu.model.vendors import NEURON, NVIDIA, VendorName
+from cdk8s_gpu.model.versions import Version
+from cdk8s_gpu.platforms._detect import AUTO_MODE_LABELS, GKE_POOL_LABEL
+from cdk8s_gpu.platforms._presets import EKS_AUTO, GENERIC, GKE, OKE, PRESETS
+
+AL2023 = "Amazon Linux 2023"
+EKSCTL_POOL_LABEL = "alpha.eksctl.io/nodegroup-name"
+
+_AL2023_LABELS_GPUS_FROM = (1, 35)
+
+
+def portable_gpu_labels() -> list[NodeMatch]:
+    """Returns the presets' labels for accelerator nodes that mean the same in any cluster."""
+    matches: list[NodeMatch] = []
+    for preset in PRESETS.values():
+        if preset is not OKE:  # Elsewhere, people put labels with its keys on nodes for reasons of their own.
+            matches += preset.gpu_nodes
+    return matches
+
+
+def is_unspecified(platform: Platform) -> bool:
+    """Returns whether the platform stands for any cluster, so that what it does not mention may still exist."""
+    return platform.name == GENERIC.name
+
+
+def served_node_labels(platform: Platform) -> Mapping[str, str]:
+    """Returns the labels of the only nodes that the platform's own plugins serve. It is empty if they serve all."""
+    return AUTO_MODE_LABELS if platform.name == EKS_AUTO.name else {}
+
+
+def optional_taints(labels: Mapping[str, str]) -> Sequence[object]:
+    """Returns the taints that the platform of a node with these labels adds to some pools and not to others."""
+    return GKE.gpu_taints if GKE_POOL_LABEL in labels else ()
+
+
+def image_labels(pool: NodePool, vendors: Collection[VendorName], kubernetes: Version | None) -> dict[str, str]:
+    """Returns the labels that the pool's image gives to a node with these vendors' hardware."""
+    labels_gpus = pool.os_image == AL2023 and pool.has_driver and (kubernetes or ()) >= _AL2023_LABELS_GPUS_FROM
+    return {"nvidia.com/gpu.present": "true"} if labels_gpus and NVIDIA.name in vendors else {}
+
+
+def plugin_installer(pool: NodePool, vendors: Collection[VendorName]) -> str:
+    """Returns the tool that made the pool, if it may have installed device plugins unasked. Otherwise it is empty."""
+    on_amazon_linux = (pool.os_image or "").startswith("Amazon Linux")
+    gets_plugin = on_amazon_linux and (NVIDIA.name in vendors or NEURON.name in vendors)
+    return "eksctl" if EKSCTL_POOL_LABEL in pool.labels and (gets_plugin or pool.efa) else ""
