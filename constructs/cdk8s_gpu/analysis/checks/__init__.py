@@ -2,7 +2,7 @@
 
 import dataclasses
 import importlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from cdk8s_gpu.analysis.checks.base import AgentCheck, Check, ClusterView, KnownAgents
 from cdk8s_gpu.analysis.finding import SEVERITIES, Finding, Prop, as_prop
@@ -25,13 +25,22 @@ _CHECKS = (importlib.import_module(f"{__name__}.{name}").check for name in _MODU
 CHECKS: Mapping[str, Check] = {check.name: check for check in _CHECKS}
 
 
-def check_cluster(cluster: ClusterView, agent_checks: Sequence[AgentCheck]) -> list[Finding]:
-    """Returns every finding that no annotation waives: the gravest first, then in the order of their objects."""
+def check_cluster(
+    cluster: ClusterView, agent_checks: Sequence[AgentCheck], patched_files: Container[str] = ()
+) -> list[Finding]:
+    """Returns every finding that no annotation waives: the gravest first, then in the order of their objects.
+
+    `patched_files` are those that a patch may change which was not read. A fault in one is a warning, since the input
+    does not show the object as it will be applied.
+    """
     findings: dict[Finding, None] = {}
     for name, check in CHECKS.items():
         for run in (check.run, *(added.run for added in agent_checks if added.name == name)):
             for found in run(cluster):
                 found = dataclasses.replace(found, check=name)
+                parties = filter(None, (found.subject, found.changes, *found.others))
+                if found.severity == "error" and any(party.place.file in patched_files for party in parties):
+                    found = dataclasses.replace(found, severity="warning")
                 if not found.waived_by(_waivers(found)):
                     findings[_for_report(cluster, found)] = None
     order = {str(obj): index for index, obj in enumerate(cluster.inventory.objects)} if findings else {}
