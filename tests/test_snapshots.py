@@ -1,4 +1,7 @@
-"""The YAML itself. `make test ARGS=--snapshot-update` accepts a change: read it first."""
+"""The YAML of each construct. The example apps' snapshot is dist/, which tests/test_make.py holds to them.
+
+`make test ARGS=--snapshot-update` accepts a change: read it first.
+"""
 
 import kubernetes_validate
 import pytest
@@ -11,7 +14,6 @@ from tests.support.rendering import render, render_app
 RENDERERS = {
     **{f"default-{name}": lambda each=each: render(each) for name, each in DEFAULTS.items()},
     **{f"options-{name}": lambda each=each: render(each, namespace="gpu") for name, each in EVERY_OPTION.items()},
-    **{f"app-{each.__name__.partition('.')[2]}": lambda each=each: render_app(each) for each in APPS},
 }
 
 
@@ -28,7 +30,8 @@ def test_yaml(name, snapshot):
 @pytest.fixture(scope="module")
 def built_in_objects():
     """Every distinct object of a kind that Kubernetes' schema covers."""
-    found = {repr(each): each for make in RENDERERS.values() for each in make()}
+    rendered = [*(make() for make in RENDERERS.values()), *map(render_app, APPS)]
+    found = {repr(each): each for objects in rendered for each in objects}
     groups = ("v1", "apps", "rbac.authorization.k8s.io", "node.k8s.io", "admissionregistration.k8s.io")
     return [each for each in found.values() if each["apiVersion"].partition("/")[0] in groups]
 
