@@ -227,7 +227,7 @@ def test_the_taint_of_a_lone_control_plane_node_is_tolerated(project, taint):
         [machine("alone", labels={"node-role.kubernetes.io/control-plane": ""}, taints=[f"{taint}:NoSchedule"])]
     )
     assert made.agents[WORKER] == ["alone"]
-    assert all(f"key: {taint}" in path.read_text() for path in made.dist.rglob("d*_*.yaml"))
+    assert {f"key: {taint}" in path.read_text() for path in made.dist.rglob("d*_*.yaml")} == {True}
 
 
 HOSTILE = ['"); raise SystemExit #', "'''\n\"\"\"\\", "{{body}} $(shell touch x) <b>", "\x1b[2J\u202e\U0001f600\0", " "]

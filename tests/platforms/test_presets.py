@@ -52,16 +52,36 @@ def test_a_users_platform_renders_the_same_bytes_as_the_preset(agent):
     assert mine == preset
 
 
-def test_no_construct_asks_which_platform_it_is_on():
+def questions_about_the_platform(source):
+    """The code that names a preset other than the default one, or compares a platform's name."""
     names = {each.name for each in PRESETS.values()}
-    for folder in ("health", "device_plugin", "feature_discovery", "amd_operator", "synthesis"):
-        for file in (ROOT / "constructs" / "cdk8s_gpu" / folder).glob("*.py"):
-            for node in ast.walk(ast.parse(file.read_text())):
-                code = ast.unparse(node) if isinstance(node, ast.Attribute | ast.Compare | ast.ImportFrom) else ""
-                assert not re.match(r"platforms\.(?!GENERIC)[A-Z]|from cdk8s_gpu\.platforms", code), f"{file}: {code}"
-                if isinstance(node, ast.Compare):
-                    assert "platform.name" not in code, f"{file}: {code}"
-                    assert not any(repr(name) in code for name in names), f"{file}: {code}"
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Attribute):
+            asks = re.match(r"platforms\.(?!GENERIC)[A-Z]", ast.unparse(node))
+        elif isinstance(node, ast.ImportFrom):
+            asks = (node.module or "").startswith("cdk8s_gpu.platforms") and [a.name for a in node.names] != ["GENERIC"]
+        elif isinstance(node, ast.Compare):
+            code = ast.unparse(node)
+            is_about_a_container = "container" in code  # NVIDIA's operator has one with the name of a preset.
+            asks = "platform.name" in code or (any(repr(name) in code for name in names) and not is_about_a_container)
+        else:
+            asks = False
+        if asks:
+            yield ast.unparse(node)
+
+
+@pytest.mark.parametrize("folder", ["agents", "cdk", "render", "output"])
+def test_no_construct_asks_which_platform_it_is_on(folder):
+    files = list((ROOT / "constructs/cdk8s_gpu" / folder).rglob("*.py"))
+    assert files
+    assert [f"{file}: {code}" for file in files for code in questions_about_the_platform(file.read_text())] == []
+
+
+@pytest.mark.parametrize(
+    "source", ["p is platforms.GKE", "from cdk8s_gpu.platforms import EKS", "platform.name in known", "name == 'talos'"]
+)
+def test_each_way_of_asking_is_seen(source):
+    assert list(questions_about_the_platform(source))
 
 
 def test_a_pools_taint_is_declared_once_and_every_node_agent_tolerates_it():
