@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 import sys
 
 import cdk8s
@@ -127,7 +128,21 @@ def test_a_good_run_removes_its_own_stale_files_and_nothing_else(tmp_path):
 def test_stale_files_go_though_git_gave_them_crlf(tmp_path):
     for path, content in synth(tmp_path, GpuHealthDaemonSet).items():
         (tmp_path / path).write_bytes(content.replace(b"\n", b"\r\n"))
-    assert synth(tmp_path) == {}
+    assert synth(tmp_path, FeatureDiscovery) == synth(tmp_path / "fresh", FeatureDiscovery)
+
+
+@pytest.mark.parametrize("empty_clusters", [[], ["lab"], ["other"]])
+def test_an_app_that_renders_nothing_does_not_empty_the_folder(tmp_path, empty_clusters):
+    before = synth(tmp_path, GpuHealthDaemonSet)
+    app = GpuApp(tmp_path)
+    for id in empty_clusters:
+        GpuCluster(app, id)
+    with pytest.raises(ConfigError, match=r"renders no cluster.* delete lab there yourself"):
+        app.synth()
+    assert tree(tmp_path) == before
+    shutil.rmtree(tmp_path / "lab")
+    app.synth()
+    assert tree(tmp_path) == {}
 
 
 def test_all_errors_are_reported_together_and_no_file_changes(tmp_path):

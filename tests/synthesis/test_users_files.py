@@ -12,6 +12,7 @@ from cdk8s_gpu import ConfigError, DevicePlugin, DevicePluginProps, GpuApp, GpuC
 from cdk8s_gpu.output import writer
 from tests.support.checking import run
 from tests.support.files import tree
+from tests.support.tools import ROOT
 
 FORMAT_1 = Path(__file__).with_name("format_1")
 """What the first release wrote for `synth` below. Never regenerate it."""
@@ -168,6 +169,43 @@ def test_publish_from_inside_a_clusters_folder_is_whole(tmp_path, monkeypatch):
     built = synth(tmp_path / "build", "a", "b", slices=3)
     monkeypatch.chdir(tmp_path / "dist/a")
     assert run("publish", "../../build", "..").exit_code == 0
+    assert tree(tmp_path / "dist") == built
+
+
+@pytest.mark.parametrize(
+    ("pattern", "named"),
+    [
+        ("1-agents/*", "DaemonSet gpu/nvidia-device-plugin"),
+        ("*/daemonset_*", "DaemonSet gpu/nvidia-device-plugin"),
+        ("*/configmap_*", "1-agents/configmap_gpu_nvidia-device-plugin-configs.yaml"),
+        ("0-cluster/*", NAMESPACE),
+        ("*.*", "cluster.facts"),
+        ("*.md", "PLACEMENT.md"),
+        ("**/*.*", "all of its files"),
+    ],
+)
+def test_publish_refuses_a_half_deleted_source(tmp_path, pattern, named):
+    before = synth(tmp_path / "dist", "lab", "other")
+    source = shutil.copytree(tmp_path / "dist", tmp_path / "build")
+    for path in list((source / "lab").glob(pattern)):
+        path.unlink()
+    result = run("publish", source, tmp_path / "dist")
+    assert (result.exit_code, tree(tmp_path / "dist")) == (2, before)
+    assert "is incomplete" in result.stderr and f"\n  {named}\n" in result.stderr
+
+
+@pytest.mark.parametrize("kind", ["serviceaccount", "role", "clusterrole", "clusterrolebinding"])
+def test_publish_refuses_a_source_that_lost_an_agents_rights(tmp_path, kind):
+    source, target = (shutil.copytree(ROOT / "dist/talos", tmp_path / name / "talos") for name in ("build", "dist"))
+    min(source.glob(f"*/{kind}_*")).unlink()
+    assert "is incomplete" in run("publish", source.parent, target.parent).stderr
+    assert tree(target) == tree(ROOT / "dist/talos")
+
+
+def test_publish_removes_what_the_app_no_longer_renders(tmp_path):
+    synth(tmp_path / "dist", "lab", "old")
+    built = synth(tmp_path / "build", slices=0)
+    assert run("publish", tmp_path / "build", tmp_path / "dist").exit_code == 0
     assert tree(tmp_path / "dist") == built
 
 

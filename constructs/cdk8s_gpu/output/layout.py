@@ -39,18 +39,18 @@ def identity(manifest: Json) -> tuple[str, str, str]:
 
 
 def annotated(manifest: Json, defaults: Mapping[str, str]) -> Json:
-    """A copy with those of the annotations that the object does not set itself."""
+    """Returns a copy of the object with these annotations added. Those that it sets itself win."""
     metadata = manifest["metadata"]
     return {**manifest, "metadata": {**metadata, "annotations": {**defaults, **metadata.get("annotations", {})}}}
 
 
 def protected(manifest: Json) -> Json:
-    """A CRD or Namespace, marked so that Argo CD and Flux do not prune it. Anything else is left as it is."""
+    """Returns the object, marked so that Argo CD and Flux do not prune it if it is a CRD or a Namespace."""
     return annotated(manifest, _PROTECTION[manifest["kind"]]) if manifest["kind"] in _PROTECTION else manifest
 
 
 def without_stray_namespaces(manifests: list[Json]) -> list[Json]:
-    """A Chart stamps its namespace on every object of the user's, whatever its scope."""
+    """Returns the objects, without the namespace that a Chart puts even on those that are cluster-scoped."""
     scopes = _defined_kinds(manifests)
     result = []
     for manifest in manifests:
@@ -63,7 +63,7 @@ def without_stray_namespaces(manifests: list[Json]) -> list[Json]:
 
 
 def cluster_files(cluster: str, manifests: list[Json]) -> dict[str, bytes]:
-    """From each path below the cluster's folder to its content, in the order of the stages."""
+    """Returns the content of each manifest's file by its path in the cluster's folder, in the order of the stages."""
     defined = _defined_kinds(manifests)
     files: dict[str, bytes] = {}
     for manifest in manifests:
@@ -89,7 +89,7 @@ def _defined_kinds(manifests: list[Json]) -> dict[tuple[str, str], str]:
 
 
 def _file_name(manifest: Json) -> str:
-    """`kind_namespace_name.yaml`. A kind from outside Kubernetes has its group too, since two may share a name."""
+    """Returns `kind_namespace_name.yaml`. A custom kind gets its group too, since two groups may share a kind."""
     kind, namespace, name = identity(manifest)
     group = api_group(manifest)
     built_in = "." not in group or group.endswith(".k8s.io")

@@ -8,7 +8,7 @@ from cdk8s_gpu.model.manifests import FACTS_FILE, REPORT_FILE, STAGES, generated
 
 
 def header(file_name: str) -> bytes:
-    """How a manifest or report of ours starts."""
+    """Returns the first lines of a generated manifest or report, which mark it as generated."""
     notice = generated_notice(file_name)
     return (f"<!-- {notice} -->\n" if file_name == REPORT_FILE else f"---\n# {notice}\n").encode()
 
@@ -21,7 +21,7 @@ def is_generated(file_name: str, content: bytes) -> bool:
 
 
 def generated_files(cluster: Path) -> dict[str, bytes]:
-    """From each generated file's path below the folder to its content. Links are never ours."""
+    """Returns the content of each generated file by its path in the folder. A link never counts as generated."""
     files: dict[str, bytes] = {}
     if cluster.name.startswith("."):
         return files
@@ -39,5 +39,5 @@ def generated_files(cluster: Path) -> dict[str, bytes]:
 
 
 def written_for(cluster: Path, generated: dict[str, bytes]) -> str | None:
-    """The cluster that the folder's facts name. None without facts, and a ConfigError if they cannot be read."""
+    """Returns the cluster that the folder's facts name, or None without facts. Raises ConfigError on damaged ones."""
     return read_document(cluster / FACTS_FILE)["name"] if FACTS_FILE in generated else None

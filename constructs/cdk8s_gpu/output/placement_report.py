@@ -19,7 +19,7 @@ from cdk8s_gpu.output.ownership import header
 
 _COLUMNS = ("Job", "Done by", "Version", "Resources and health conditions")
 _EXPECTED = (Job.PLUGIN, Job.HEALTH)
-"""On accelerator nodes these have a row even if nobody does them."""
+"""These jobs have a row in the table of an accelerator pool even if no agent does them."""
 
 
 def placement_report(name: str, cluster: ClusterView) -> bytes:
@@ -44,7 +44,7 @@ def placement_report(name: str, cluster: ClusterView) -> bytes:
 
 
 def _sections(placement: Placement, groups: Sequence[Group]) -> Iterator[str]:
-    """One for each kind of node in the pool. Kinds that get the same share one."""
+    """Yields the lines of a section for each kind of node in a pool. Kinds that get the same agents share one."""
     alike: dict[tuple[str, ...], list[Node]] = {}
     for group in groups:
         summary = summarize(placement, group)
@@ -94,7 +94,7 @@ def _gives(job: str, provider: Provider) -> list[str]:
 
 
 def _offer(offer: Offer) -> str:
-    """Such as "`nvidia.com/gpu`: 32 (8 devices, time-sliced, 4 replicas each)"."""
+    """Describes a resource, as in "`nvidia.com/gpu`: 32 (8 devices, time-sliced, 4 replicas each)"."""
     count = str(offer.count or "count not known")
     if offer.replicas is None:
         details = ["sharing not known"]

@@ -8,7 +8,7 @@ _QUIET_SECONDS = 1.0
 
 
 class Progress:
-    """Silent in a short run, and wherever standard error is not a terminal. Leaving its block erases the bar."""
+    """Shows a bar once a run has taken a second, if standard error is a terminal. Leaving its block erases the bar."""
 
     def __init__(self) -> None:
         self._quiet_until = time.monotonic() + _QUIET_SECONDS

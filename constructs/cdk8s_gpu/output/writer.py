@@ -4,9 +4,12 @@ New folders are built in a staging folder beside the old ones, and swapped in on
 """
 
 import contextlib
+import ctypes
+import errno
 import os
 import shutil
-from collections.abc import Iterator
+import sys
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from cdk8s_gpu.analysis.facts.file import NewerFormat
@@ -14,22 +17,22 @@ from cdk8s_gpu.model import ConfigError, counted, listed, shown
 from cdk8s_gpu.model.manifests import FACTS_FILE, STAGES
 from cdk8s_gpu.model.warnings import note, warn
 from cdk8s_gpu.model.wording import printable
-from cdk8s_gpu.output.file_system import exchange, locked
 from cdk8s_gpu.output.ownership import generated_files, written_for
 from cdk8s_gpu.output.progress import Progress
-from cdk8s_gpu.output.users_files import UsersFiles
 
 Files = dict[str, bytes]
-"""From each path below a cluster's folder to that file's content."""
+"""Maps each path below a cluster's folder to that file's content."""
 
 Output = dict[str, Files]
 """The files of each cluster, by the name of its folder."""
 
 _STAGING = ".cdk8s-gpu-staging"
+_AT_FDCWD = -100
+_SWAP = 2  # Linux's RENAME_EXCHANGE, and macOS's RENAME_SWAP.
 
 
 def read_output(folder: Path) -> Output:
-    """The files that an earlier run wrote to `folder`. A copy of a cluster's folder is passed over."""
+    """Returns the files that an earlier run wrote to `folder`. A copy of a cluster's folder is passed over."""
     output = {}
     for cluster in sorted(folder.iterdir()):
         files = generated_files(cluster)
@@ -41,14 +44,14 @@ def read_output(folder: Path) -> Output:
 
 
 def write_output(outdir: Path, output: Output, progress: Progress) -> None:
-    """Bring `outdir` up to date, and say what was removed, and what was kept though it is no longer rendered."""
-    changed: dict[str, UsersFiles] = {}
+    """Brings `outdir` up to date, and says what was removed, and what was kept though it is no longer rendered."""
+    changed: dict[str, _UsersFiles] = {}
     removed: dict[str, list[str]] = {}
     with contextlib.ExitStack() as stack:
         try:
             outdir.mkdir(parents=True, exist_ok=True)
             root = outdir.resolve()  # The working directory may be one of the folders that move.
-            stack.enter_context(locked(root))
+            stack.enter_context(_locked(root))
             staging = stack.enter_context(_staging(root))
             names = sorted(output.keys() | {entry.name for entry in root.iterdir()})
             for name in names:
@@ -58,6 +61,11 @@ def write_output(outdir: Path, output: Output, progress: Progress) -> None:
                 if old != new:
                     changed[name] = _stage(root / name, staging / "new" / name, old, new)
                     removed[name] = sorted(old.keys() - new.keys())
+            if changed and not any(output.values()):
+                raise ConfigError(
+                    f"The app renders no cluster with any object, which would empty {outdir}. Nothing was written. "
+                    f"If that is intended, delete {printable(listed(list(changed)))} there yourself, and run again."
+                )
             _swap_all(root, staging, list(changed))
         except OSError as error:
             raise ConfigError(
@@ -74,7 +82,7 @@ def write_output(outdir: Path, output: Output, progress: Progress) -> None:
 
 
 def _replaceable(cluster: Path, new: Files) -> Files:
-    """The old files of a cluster that is rendered. Raises ConfigError if anything else is in the way of the new."""
+    """Returns the generated files in a rendered cluster's folder. Raises ConfigError if others are in the way."""
     for path in (cluster, *(cluster / stage for stage in STAGES)) if new else ():
         if path.is_symlink() or path.is_file():
             raise ConfigError(f"{path} is a link or a file, and the output needs a folder there. Move it away.")
@@ -100,7 +108,7 @@ def _replaceable(cluster: Path, new: Files) -> Files:
 
 
 def _removable(folder: Path) -> Files:
-    """The old files of a folder that is not rendered. They are ours to remove only if its facts name it."""
+    """Returns the generated files to remove from a folder that is not rendered: none, unless its facts name it."""
     try:
         old = generated_files(folder)
     except PermissionError:  # Someone else's folder, such as lost+found.
@@ -119,6 +127,22 @@ def _removable(folder: Path) -> Files:
 
 
 @contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Waits until no other run holds the folder. The lock is on the folder itself, so a killed run leaves none."""
+    if sys.platform == "win32":
+        yield
+        return
+    import filelock  # It is slow to import, and only writing needs it.
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        filelock.lock_descriptor(descriptor)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextlib.contextmanager
 def _staging(outdir: Path) -> Iterator[Path]:
     staging = outdir / _STAGING
     _clear(staging)
@@ -130,7 +154,7 @@ def _staging(outdir: Path) -> Iterator[Path]:
 
 
 def _clear(staging: Path) -> None:
-    """Remove the staging folder. A run that stopped during a swap may have left a cluster's only copy there."""
+    """Removes the staging folder, after putting back any cluster's folder that a killed run left parked in it."""
     if staging.is_symlink():
         staging.unlink()
     for parked in staging.glob("parked/*"):
@@ -143,9 +167,65 @@ def _clear(staging: Path) -> None:
         shutil.rmtree(staging)
 
 
-def _stage(current: Path, staged: Path, old: Files, new: Files) -> UsersFiles:
-    """Build a cluster's next folder: the user's own files from the current one, and the new output."""
-    users_files = UsersFiles(old)
+class _UsersFiles:
+    """Takes a user's own files along when a cluster's folder is replaced, so that each stays the same file."""
+
+    def __init__(self, generated: Container[str]) -> None:
+        self._generated = generated
+        self._staged: dict[str, os.stat_result] = {}
+        self._folders: list[str] = []
+
+    def link(self, current: Path, staged: Path) -> None:
+        """Hard-links each of the user's files into the staged folder, so that it is in place at every instant."""
+        staged.mkdir()
+        self._folders.append("")
+        for path, is_folder in self._entries(current):
+            if is_folder:
+                (staged / path).mkdir()
+                self._folders.append(path)
+                continue
+            try:
+                os.link(current / path, staged / path, follow_symlinks=False)
+            except (OSError, NotImplementedError):  # Not every file can be linked. A copy stands in until `settle`.
+                shutil.copy2(current / path, staged / path, follow_symlinks=False)
+            self._staged[path] = (staged / path).lstat()
+        for path in reversed(self._folders):
+            shutil.copystat(current / path, staged / path)
+            if sys.platform != "win32":
+                status = (current / path).stat()
+                with contextlib.suppress(PermissionError):  # Only root may give a folder away.
+                    os.chown(staged / path, status.st_uid, status.st_gid)
+
+    def settle(self, retired: Path, current: Path) -> None:
+        """Moves over the files that `link` could only copy, and repeats the user's saves and deletions since then."""
+        left = [path for path, is_folder in self._entries(retired) if not is_folder]
+        for path in left:
+            target = current / path
+            if self._is_as_staged(current, path) if path in self._staged else not os.path.lexists(target):
+                with contextlib.suppress(PermissionError):  # Where nothing may be moved, the link or copy stays.
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    (retired / path).replace(target)
+        for path in self._staged.keys() - left:
+            if self._is_as_staged(current, path):
+                (current / path).unlink()
+
+    def _is_as_staged(self, current: Path, path: str) -> bool:
+        return os.path.lexists(current / path) and os.path.samestat((current / path).lstat(), self._staged[path])
+
+    def _entries(self, folder: Path, prefix: str = "") -> Iterator[tuple[str, bool]]:
+        """Yields each path that is not generated, and whether it is a folder. Parents come first."""
+        for entry in list(os.scandir(folder)):
+            path = prefix + entry.name
+            if entry.is_dir(follow_symlinks=False):
+                yield path, True
+                yield from self._entries(Path(entry), f"{path}/")
+            elif path not in self._generated:
+                yield path, False
+
+
+def _stage(current: Path, staged: Path, old: Files, new: Files) -> _UsersFiles:
+    """Builds a cluster's next folder: the user's own files from the current one, and the new output."""
+    users_files = _UsersFiles(old)
     stages = {path.partition("/")[0] for path in (*old, *new)}.intersection(STAGES)
     staged.parent.mkdir(parents=True, exist_ok=True)
     if current.exists():
@@ -165,7 +245,7 @@ def _stage(current: Path, staged: Path, old: Files, new: Files) -> UsersFiles:
     return users_files
 
 
-def _settle(users_files: UsersFiles, retired: Path, current: Path) -> None:
+def _settle(users_files: _UsersFiles, retired: Path, current: Path) -> None:
     try:
         if retired.exists():
             users_files.settle(retired, current)
@@ -186,7 +266,7 @@ def _swap_all(outdir: Path, staging: Path, names: list[str]) -> None:
 
 
 def _swap(current: Path, staged: Path, parked: Path) -> None:
-    """Make the two trade places. Either may be absent."""
+    """Makes `current` and `staged` trade places, by way of `parked` if need be. Either may be absent."""
     if not current.exists():
         staged.rename(current)
     elif not staged.exists():
@@ -196,3 +276,20 @@ def _swap(current: Path, staged: Path, parked: Path) -> None:
         current.rename(parked)
         staged.rename(current)
         parked.rename(staged)
+
+
+def exchange(first: Path, second: Path) -> bool:
+    """Swaps two paths in one step. Returns False, and changes nothing, if the system or file system cannot."""
+    if sys.platform == "win32":
+        return False
+    libc = ctypes.CDLL(None, use_errno=True)
+    if hasattr(libc, "renameat2"):
+        failed = libc.renameat2(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _SWAP)
+    elif hasattr(libc, "renamex_np"):
+        failed = libc.renamex_np(bytes(first), bytes(second), _SWAP)
+    else:
+        return False
+    code = ctypes.get_errno()
+    if failed and code not in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):
+        raise OSError(code, os.strerror(code), str(first))
+    return not failed
