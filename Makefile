@@ -8,13 +8,13 @@ export CDK8S_CHECK_UPGRADE := false
 export JSII_SILENCE_SUPPORT_WARNING := 1
 export JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION := 20
 
-# When an app fails, the cdk8s CLI would follow its error with a JavaScript stack.
-NO_STACK := NODE_OPTIONS="$$NODE_OPTIONS --import=data:text/javascript,Error.prepareStackTrace=String"
+# It leaves out the CLI's list of files, and the JavaScript stack with which the CLI would follow an app's error.
+SYNTH := NODE_OPTIONS="$$NODE_OPTIONS --import=data:text/javascript,Error.prepareStackTrace=String" $(CDK8S) synth >/dev/null
 
-.PHONY: synth test test-gpu drift lint imports docs promises bench wheel tools lock setup scratch
+.PHONY: synth test test-gpu drift lint imports docs promises bench wheel tools lock setup
 
-synth: scratch
-	$(BIN)/cdk8s-gpu publish build/synth dist
+synth: $(SETUP)
+	@$(SYNTH)
 
 test: $(SETUP)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
@@ -23,13 +23,9 @@ test: $(SETUP)
 test-gpu: .venv/.installed
 	$(BIN)/pytest tests/gpu $(ARGS)
 
-drift: scratch
+drift: $(SETUP)
+	@$(SYNTH) --output build/synth
 	@diff -ru dist build/synth || { echo "dist/ is not what the apps render: run 'make synth', and remove other files." >&2; exit 1; }
-
-# The cdk8s CLI empties its output folder before the app starts, so it never gets dist/.
-scratch: $(SETUP)
-	@mkdir -p build
-	@$(NO_STACK) $(CDK8S) synth --output build/synth >build/synth.log || { cat build/synth.log >&2; exit 1; }
 
 lint: $(SETUP)
 	$(BIN)/ruff check .

@@ -22,5 +22,5 @@ def build(app: GpuApp) -> None:
     cluster = GpuCluster(app, "bare-metal", kubernetes="1.34", node_pools=pools)
     FeatureDiscovery(cluster, "nfd")
     NvidiaGpuOperator(cluster, "operator", NvidiaGpuOperatorProps(driver_version="595.91.07", max_parallel_upgrades=2))
-    GpuHealthDaemonSet(cluster, "health")  # After the operator, whose driver and runtime class it uses.
+    GpuHealthDaemonSet(cluster, "health")
     DevicePlugin(cluster, "rdma", DevicePluginProps(plugin=RdmaPlugin()))

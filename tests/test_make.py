@@ -33,28 +33,27 @@ def make(project, *arguments):
     return run(project, "make", *INSTALLED, *arguments)
 
 
-def test_plain_cdk8s_synth_writes_the_committed_output(project):
+def test_plain_cdk8s_synth_renders_every_app_as_it_is_committed_and_keeps_a_users_file(project):
     shutil.rmtree(project / "dist")
+    (project / "dist/gke").mkdir(parents=True)
+    (project / "dist/gke/mine.yaml").write_bytes(b"mine")
     result = run(project, "node_modules/.bin/cdk8s", "synth")
     assert (result.returncode, result.stderr) == (0, "")
-    assert tree(project / "dist") == tree(ROOT / "dist")
+    assert len(list(project.glob("dist/*/cluster.facts"))) == len(list(project.glob("apps/[!_]*.py"))) >= 14
+    assert tree(project / "dist") == tree(ROOT / "dist") | {"gke/mine.yaml": b"mine"}, "run `make synth`"
 
 
 def test_drift_fails_on_a_changed_missing_or_extra_file_and_synth_mends_its_own(project):
     assert make(project, "drift").returncode == 0
-    file, extra = project / FILE, project / "dist" / "gke" / "extra.yaml"
-    content = file.read_bytes()
-    for spoil, named in (
-        (lambda: file.write_bytes(content + b"# more\n"), file),
-        (file.unlink, file),
-        (extra.touch, extra),
-    ):
-        spoil()
-        result = make(project, "--old-file=scratch", "drift")  # The apps have not changed since the first run.
-        assert result.returncode != 0
-        assert named.name in result.stdout
-        assert make(project, "--old-file=scratch", "synth").returncode == 0
-        assert file.read_bytes() == content
+    changed, missing, extra = project / FILE, project / "dist/k3s/PLACEMENT.md", project / "dist/gke/extra.yaml"
+    changed.write_bytes(changed.read_bytes() + b"# more\n")
+    missing.unlink()
+    extra.touch()
+    result = make(project, "drift")
+    assert result.returncode != 0
+    assert all(file.name in result.stdout for file in (changed, missing, extra))
+    assert make(project, "synth").returncode == 0
+    assert tree(project / "dist") == tree(ROOT / "dist") | {"gke/extra.yaml": b""}
 
 
 @pytest.mark.parametrize(

@@ -151,7 +151,7 @@ def project(request):
 def test_the_wheel_holds_every_file_of_the_package_and_no_other(repository, wheel):
     packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     assert packed == files_in(repository / "constructs").keys()
-    for part in ("/py.typed", "/__init__.pyi", "/crds/", "/javascript/", "/scripts/", "/templates/"):
+    for part in ("/py.typed", "/__init__.pyi", "/crds/", "/scripts/", "/templates/"):
         assert any(part in name for name in packed)
 
 

@@ -10,33 +10,48 @@ from cdk8s_gpu.agents.catalogue import known_agents
 from cdk8s_gpu.cdk.cluster_state import CheckingApp, ClusterState, InCluster, cluster_of, short_errors
 from cdk8s_gpu.model.errors import ConfigError
 from cdk8s_gpu.model.manifests import FACTS_FILE, REPORT_FILE
+from cdk8s_gpu.model.warnings import warn
 from cdk8s_gpu.output.layout import cluster_files, folder_name
 from cdk8s_gpu.output.placement_report import placement_report
 from cdk8s_gpu.output.progress import Progress
 from cdk8s_gpu.output.writer import Output, write_output
 from cdk8s_gpu.render.cluster_checks import run_checks
 
+_CLI_COPY = "build/copy-of-dist"
+"""The `output` in a project's cdk8s.yaml. The CLI empties that folder before the app starts, so it is not dist/."""
+
 
 class GpuApp(cdk8s.App, CheckingApp):
     """An App whose `synth` runs the checks, then replaces each cluster's folder whole or not at all.
 
-    `outdir` defaults to the folder that the cdk8s CLI asks for, or else to `dist`.
+    `outdir` defaults to the folder that the cdk8s CLI asks for, or else to `dist`. If the CLI asks for
+    `build/copy-of-dist`, the output goes to `dist` as well.
     """
 
     def __init__(
         self, outdir: str | os.PathLike[str] | None = None, *, resolvers: Sequence[cdk8s.IResolver] = ()
     ) -> None:
-        self._folder = Path(outdir or os.environ.get("CDK8S_OUTDIR") or "dist").absolute()
+        asked_for = os.environ.get("CDK8S_OUTDIR")
+        self._copy = None
+        if asked_for == _CLI_COPY:  # Compared as text, so that no other spelling in `--output` reaches dist/.
+            self._copy, asked_for = Path(_CLI_COPY).absolute(), None
+        elif asked_for == "dist" and not Path("dist").exists():
+            advice = f"To prevent that, set `output: {_CLI_COPY}` in cdk8s.yaml, and give no --output."
+            warn("dist", f"the cdk8s CLI deletes this folder, with any files of yours, before the app starts. {advice}")
+        self._folder = Path(outdir or asked_for or "dist").absolute()
         self._progress = Progress()
         super().__init__(outdir=str(self._folder), resolvers=list(resolvers))
 
     def synth(self) -> None:
-        """Write the output. Raises ConfigError, and writes nothing, if any check finds an error."""
+        """Writes the output. Raises ConfigError, and writes nothing, if any check finds an error."""
         with self._progress:
-            write_output(self._folder, self._render(), self._progress)
+            output = self._render()
+            if self._copy:  # The CLI lists and validates it. It comes first, so that a failure leaves dist/ as it was.
+                write_output(self._copy, output, self._progress)
+            write_output(self._folder, output, self._progress)
 
     def synth_yaml(self) -> str:
-        """The manifests that `synth` would write, as one stream."""
+        """Returns the manifests that `synth` would write, as one stream."""
         with self._progress:
             files = (file for files in self._render().values() for file in files.items())
             return "".join(text.decode() for path, text in files if path.endswith(".yaml"))
@@ -63,7 +78,7 @@ class GpuApp(cdk8s.App, CheckingApp):
         return output
 
     def _run_validations(self) -> None:
-        """Any chart's `to_json` validates the whole app. An empty chart's does so once, and in one call."""
+        """Runs the validations of every construct in the app, which cdk8s does in the `to_json` of any chart."""
         id = "cdk8s-gpu validation"
         try:
             cdk8s.Chart(self, id).to_json()
@@ -71,7 +86,7 @@ class GpuApp(cdk8s.App, CheckingApp):
             self.node.try_remove_child(id)
 
     def _clusters(self) -> list[ClusterState]:
-        """One for each GpuCluster, and for each plain Chart that is inside no other chart."""
+        """Returns a cluster for each GpuCluster, and for each plain Chart that is inside no other chart."""
         by_folder: dict[str, ClusterState] = {}
         for chart in self.charts:
             if isinstance(chart, InCluster) or not any(isinstance(s, cdk8s.Chart) for s in chart.node.scopes[:-1]):
