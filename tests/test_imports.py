@@ -20,6 +20,18 @@ props = cdk8s_gpu.DevicePluginProps(tolerations=[{"key": "a"}], plugin=cdk8s_gpu
 print(props.tolerations, {"cdk8s", "cdk8s_plus_27", "constructs", "jsii"} & sys.modules.keys())
 from cdk8s_gpu import *
 """
+UNCHANGED = """
+import gc, logging, os, sys, threading
+
+def state():
+    logger, threads = logging.getLogger("cdk8s_gpu"), [one for one in threading.enumerate() if not one.daemon]
+    logs = logger.handlers[:], logger.propagate, logger.level, logging.root.handlers[:]
+    return sys.excepthook, dict(os.environ), os.getcwd(), sys.path[:], gc.isenabled(), gc.get_threshold(), logs, threads
+
+before = state()
+from cdk8s_gpu import *
+assert state() == before
+"""
 TYPED = """
 from cdk8s_gpu import HyperPodAgent, NodePool, WorkloadProps, platforms
 from cdk8s_gpu import DevicePlugins  # wrong
@@ -37,6 +49,12 @@ def test_all_but_the_constructs_loads_without_node():
     done = subprocess.run([sys.executable, "-c", WITHOUT_NODE], env=env, capture_output=True, text=True)
     assert done.stdout == "({'key': 'a'},) set()\n", done.stderr
     assert done.stderr == "cdk8s-gpu: 'node' was not found. Install Node.js 22, which cdk8s runs on.\n"
+
+
+def test_importing_every_name_changes_nothing_in_the_process_and_prints_nothing():
+    env = {name: value for name, value in os.environ.items() if not name.startswith("JSII_SILENCE")}
+    done = subprocess.run([sys.executable, "-c", UNCHANGED], env=env, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_a_star_import_gives_every_public_name():

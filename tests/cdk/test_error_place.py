@@ -38,6 +38,15 @@ def test_the_innermost_line_of_the_users_is_put_before_the_message(stderr_of, ma
     assert stderr_of(main) == f"fleet.py:4: {caught.value}\n"
 
 
+def test_an_error_that_waits_for_synthesis_names_the_line_of_its_construct(stderr_of):
+    text = stderr_of(
+        "from cdk8s_gpu import *\napp = GpuApp()\n"
+        "DevicePlugin(GpuCluster(app, 'prod'), 'p', DevicePluginProps(patch={'spek': {}}))\napp.synth()"
+    )
+    assert text.startswith("main.py:3: prod: DevicePlugin 'p': patch")
+    assert text.count("\n") == 1
+
+
 def test_a_bad_fact_names_its_cluster(stderr_of):
     text = stderr_of("from cdk8s_gpu import GpuApp, GpuCluster\nGpuCluster(GpuApp(), 'prod', kubernetes='new')")
     assert text.startswith("main.py:2: prod: GpuCluster.kubernetes: ")

@@ -53,13 +53,12 @@ def test_an_agent_that_the_operator_does_not_change_may_come_before_or_after_it(
     assert render(FeatureDiscovery, NvidiaGpuOperator).text == render(NvidiaGpuOperator, FeatureDiscovery).text
 
 
-def test_one_that_it_changes_must_come_after_it_even_in_a_nested_scope():
+def test_an_earlier_agent_follows_it_even_in_a_nested_scope():
     cluster = GpuCluster(GpuApp(), "test")
     health = GpuHealthDaemonSet(Construct(cluster, "team"), "health")
-    with pytest.raises(ConfigError, match=r"too late for GpuHealthDaemonSet 'health'\. Create it before"):
-        NvidiaGpuOperator(cluster, "operator")
-    assert cluster.node.try_find_child("operator") is None
-    assert health.platform == platforms.GENERIC
+    NvidiaGpuOperator(cluster, "operator")
+    assert health.platform.runtime_class == "nvidia"
+    assert health.daemon_set.to_json()["spec"]["template"]["spec"]["nodeSelector"] == CLIENT
 
 
 def test_another_cluster_is_left_alone():
@@ -76,15 +75,14 @@ def test_an_agent_for_an_unlike_pool_keeps_that_pools_platform():
     assert GpuHealthDaemonSet(cluster, "b", platform=platforms.EKS).platform.gpu_client_label
 
 
-def test_removing_the_operator_is_noticed_where_it_made_a_difference():
+def test_removing_the_operator_undoes_its_changes():
     app = GpuApp()
     cluster = GpuCluster(app, "test")
     NvidiaGpuOperator(cluster, "operator")
     FeatureDiscovery(cluster, "nfd")
     GpuHealthDaemonSet(cluster, "health")
     cluster.node.try_remove_child("operator")
-    with pytest.raises(ConfigError, match="'health' gets at the GPUs by way of 'operator'"):
-        app.synth_yaml()
+    assert app.synth_yaml() == render(FeatureDiscovery, GpuHealthDaemonSet).text
     NvidiaGpuOperator(cluster, "again", NvidiaGpuOperatorProps(host_engine=True))
     assert Objects(app.synth_yaml()).pod(GCM)["nodeSelector"] == CLIENT
     for id in ("again", "health"):

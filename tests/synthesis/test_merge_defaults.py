@@ -1,7 +1,6 @@
-"""What `merge_defaults` keeps of a subclass's `default_props`, and the warning without it."""
+"""How the props of a call are merged over a subclass's `default_props`."""
 
 import pickle
-import re
 
 import pytest
 
@@ -24,7 +23,7 @@ from cdk8s_gpu import (
     WorkloadProps,
 )
 from cdk8s_gpu.model.props import Props
-from cdk8s_gpu.render.subclass_defaults import dropped_defaults, props_in_effect
+from cdk8s_gpu.render.subclass_defaults import props_in_effect
 from tests.support.rendering import render
 
 CALL = DevicePluginProps(extra_env={"B": "2"}, pod_labels={"b": "2"}, plugin=NvidiaPlugin(time_slicing=4))
@@ -36,20 +35,8 @@ class Plugin(DevicePlugin):
     )
 
 
-class MergingPlugin(Plugin):
-    merge_defaults = True
-
-
 def merged(*layers):
-    props = props_in_effect(type(layers[0]), layers, merge=True)
-    assert list(dropped_defaults(layers, props)) == []
-    return props
-
-
-def dropped(*layers):
-    """What the warning names, or nothing if there is no warning."""
-    warning = "".join(dropped_defaults(layers, props_in_effect(type(layers[0]), layers)))
-    return warning and re.search(r"dropped: (.*)\. To keep", warning)[1]
+    return props_in_effect(type(layers[0]), layers)
 
 
 def mount(name, path):
@@ -60,23 +47,14 @@ def check(condition, *args):
     return HealthCheck(condition=condition, args=args)
 
 
-def test_without_merge_defaults_the_call_replaces_and_a_warning_names_what_is_dropped(capsys):
-    assert render((Plugin, CALL)).text == render((DevicePlugin, CALL)).text
-    assert (
-        "Plugin 'construct-0': these default_props are dropped: extra_env[A], plugin.gpu_feature_discovery, "
-        "pod_labels[a]. To keep them, set merge_defaults = True on the class."
-    ) in capsys.readouterr().err
-
-
-def test_with_merge_defaults_all_is_kept(capsys):
+def test_the_classs_entries_and_the_calls_are_all_kept():
     plugin = NvidiaPlugin(gpu_feature_discovery=True, time_slicing=4)
     whole = DevicePluginProps(extra_env={"A": "1", "B": "2"}, pod_labels={"a": "1", "b": "2"}, plugin=plugin)
-    assert render((MergingPlugin, CALL)).text == render((DevicePlugin, whole)).text
-    assert "default_props" not in capsys.readouterr().err
+    assert render((Plugin, CALL)).text == render((DevicePlugin, whole)).text
 
 
 def test_every_level_of_subclass_adds_and_a_variable_keeps_its_place():
-    class Region(MergingPlugin):
+    class Region(Plugin):
         default_props = DevicePluginProps(extra_env={"C": "$(A)"})
 
     env = render((Region, DevicePluginProps(extra_env={"A": "9", "B": "2"}))).container("nvidia-device-plugin")["env"]
@@ -85,7 +63,6 @@ def test_every_level_of_subclass_adds_and_a_variable_keeps_its_place():
 
 def test_a_check_of_the_same_condition_is_rendered_once():
     class Health(GpuHealthDaemonSet):
-        merge_defaults = True
         default_props = GpuHealthProps(agent=GcmAgent(extra_checks=[check("One", "old-one"), check("Two", "old-two")]))
 
     text = render((Health, GpuHealthProps(agent=GcmAgent(extra_checks=[check("One", "new-one")])))).text
@@ -93,30 +70,28 @@ def test_a_check_of_the_same_condition_is_rendered_once():
 
 
 @pytest.mark.parametrize(
-    ("make", "name", "of_class", "of_call", "key"),
+    ("make", "name", "of_class", "of_call"),
     [
         *(
-            (WorkloadProps, name, {"a": "1"}, {"b": "2"}, "a")
+            (WorkloadProps, name, {"a": "1"}, {"b": "2"})
             for name in ("labels", "annotations", "pod_labels", "pod_annotations", "extra_env")
         ),
-        (WorkloadProps, "waive", {"host-port": "why"}, {"wrong-node": "why"}, "host-port"),
-        (WorkloadProps, "extra_args", ["-v", "-v"], ["-q"], "-v"),
-        (WorkloadProps, "extra_tolerations", [{"key": "a"}], [{"key": "a", "value": "b"}], "{'key': 'a'}"),
-        (WorkloadProps, "extra_volumes", [{"name": "a"}], [{"name": "b"}], "a"),
-        (WorkloadProps, "extra_volume_mounts", [mount("a", "/1"), mount("a", "/2")], [mount("b", "/3")], "a"),
-        (FeatureDiscoveryProps, "extra_amd_pci_ids", ["75a8"], ["75a9"], "75a8"),
-        (HyperPodAgent, "extra_regions", {"xx-new-1": "0" * 12}, {"xx-new-2": "1" * 12}, "xx-new-1"),
-        (GcmAgent, "extra_checks", [check("One", "a")], [check("Two", "b")], "One"),
-        (Monitoring, "alert_labels", {"a": "1"}, {"b": "2"}, "a"),
+        (WorkloadProps, "waive", {"host-port": "why"}, {"wrong-node": "why"}),
+        (WorkloadProps, "extra_args", ["-v", "-v"], ["-q"]),
+        (WorkloadProps, "extra_tolerations", [{"key": "a"}], [{"key": "a", "value": "b"}]),
+        (WorkloadProps, "extra_volumes", [{"name": "a"}], [{"name": "b"}]),
+        (WorkloadProps, "extra_volume_mounts", [mount("a", "/1"), mount("a", "/2")], [mount("b", "/3")]),
+        (FeatureDiscoveryProps, "extra_amd_pci_ids", ["75a8"], ["75a9"]),
+        (HyperPodAgent, "extra_regions", {"xx-new-1": "0" * 12}, {"xx-new-2": "1" * 12}),
+        (GcmAgent, "extra_checks", [check("One", "a")], [check("Two", "b")]),
+        (Monitoring, "alert_labels", {"a": "1"}, {"b": "2"}),
     ],
 )
-def test_entries_add_up(make, name, of_class, of_call, key):
+def test_entries_add_up(make, name, of_class, of_call):
     required = {"region": "us-west-2"} if make is HyperPodAgent else {}
     both = of_class | of_call if isinstance(of_class, dict) else of_class + of_call
     below, top, whole = (make(**required, **{name: value}) for value in (of_class, of_call, both))
     assert merged(below, top) == whole
-    assert dropped(below, top) == f"{name}[{key}]"
-    assert dropped(below, whole) == ""
 
 
 @pytest.mark.parametrize(
@@ -143,10 +118,9 @@ def test_entries_add_up(make, name, of_class, of_call, key):
         ("plugin", NvidiaPlugin(time_slicing=2), AmdPlugin()),
     ],
 )
-def test_what_is_replaced_on_purpose_is_replaced_in_silence(name, of_class, of_call):
+def test_what_is_replaced_on_purpose_is_replaced(name, of_class, of_call):
     below, top = DevicePluginProps(**{name: of_class}), DevicePluginProps(**{name: of_call})
     assert merged(below, top) == top
-    assert dropped(below, top) == ""
 
 
 def test_false_clears_and_an_empty_list_adds_nothing():
@@ -156,32 +130,18 @@ def test_false_clears_and_an_empty_list_adds_nothing():
     assert merged(below, off).extra_env == ()
     later = WorkloadProps(extra_env={"B": "2"})
     assert merged(below, off, later).extra_env == later.extra_env
-    assert dropped(below, off, later) == ""
-
-
-def test_a_default_that_the_class_only_repeats_is_no_loss():
-    assert dropped(GpuHealthProps(agent=GcmAgent(retries=2)), GpuHealthProps(agent=GcmAgent(gpu_count=8))) == ""
-
-
-def test_what_a_later_level_gives_again_is_no_loss():
-    layers = [WorkloadProps(labels={key: "1"}) for key in "aba"]
-    assert dropped(*layers) == "labels[b]"
 
 
 @pytest.mark.parametrize(
-    ("make", "path"),
+    "make",
     [
-        (lambda args: FeatureDiscoveryProps(master=WorkloadProps(extra_args=args)), "master"),
-        (lambda args: GpuHealthProps(agent=GcmAgent(xid_check=HealthCheck(extra_args=args))), "agent.xid_check"),
-        (
-            lambda args: DevicePluginProps(plugin=NvidiaPlugin(gpu_feature_discovery=WorkloadProps(extra_args=args))),
-            "plugin.gpu_feature_discovery",
-        ),
+        lambda args: FeatureDiscoveryProps(master=WorkloadProps(extra_args=args)),
+        lambda args: GpuHealthProps(agent=GcmAgent(xid_check=HealthCheck(extra_args=args))),
+        lambda args: DevicePluginProps(plugin=NvidiaPlugin(gpu_feature_discovery=WorkloadProps(extra_args=args))),
     ],
 )
-def test_entries_add_up_at_any_depth(make, path):
+def test_entries_add_up_at_any_depth(make):
     assert merged(make(["-a", "1"]), make(["-b", "1"])) == make(["-a", "1", "-b", "1"])
-    assert dropped(make(["-a"]), make(["-b"])) == f"{path}.extra_args[-a]"
 
 
 def test_settings_of_any_class_merge_under_any_name():
@@ -201,12 +161,10 @@ def test_settings_of_any_class_merge_under_any_name():
 def test_true_keeps_the_settings_of_the_class():
     below, top = GpuHealthProps(monitoring=Monitoring(interval="1m")), GpuHealthProps(monitoring=True)
     assert merged(below, top) == below
-    assert dropped(below, top) == "monitoring.interval"
 
 
-def test_settings_that_conflict_are_refused_only_when_they_are_merged():
+def test_settings_that_conflict_once_merged_are_refused():
     below, top = DevicePluginProps(plugin=NvidiaPlugin(time_slicing=2)), DevicePluginProps(plugin=NvidiaPlugin(mps=2))
-    assert dropped(below, top) == "plugin.time_slicing"
     with pytest.raises(ConfigError, match="got both time_slicing and mps"):
         merged(below, top)
     assert merged(below, DevicePluginProps(plugin=NvidiaPlugin(mps=2, time_slicing=False))).plugin.mps == 2

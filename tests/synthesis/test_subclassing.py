@@ -37,7 +37,7 @@ def test_a_prop_that_replace_gave_counts_as_given():
 def test_a_subclass_of_a_subclass_keeps_its_parents_defaults():
     objects = render(Region)
     assert objects.pod()["priorityClassName"] == "fleet"
-    assert objects.workload()["metadata"]["labels"].keys() == {"app.kubernetes.io/name", "b"}
+    assert objects.workload()["metadata"]["labels"].keys() == {"app.kubernetes.io/name", "a", "b"}
 
 
 def test_a_components_props_merge_field_by_field_too():

@@ -3,21 +3,25 @@
 import importlib
 import os
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 
-import jsii
+_END_OF_LIFE_NOTICE = "JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION"
 
-_NODE = os.environ.get("JSII_NODE", "node")
 
-if not shutil.which(_NODE):  # jsii would print two misleading tracebacks.
-    raise SystemExit(f"cdk8s-gpu: {_NODE!r} was not found. Install Node.js 22, which cdk8s runs on.")
+def _start_node() -> None:
+    """Imports cdk8s, which starts Node, and leaves the environment as it was.
 
-# Node 20 is supported here. jsii's twelve lines about its end of life would bury every finding.
-os.environ.setdefault("JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION", "20")
+    Node 20 is supported here, and jsii's twelve lines about its end of life would bury every finding.
+    """
+    node = os.environ.get("JSII_NODE", "node")
+    if not shutil.which(node):  # jsii would print two misleading tracebacks.
+        raise SystemExit(f"cdk8s-gpu: {node!r} was not found. Install Node.js 22, which cdk8s runs on.")
+    set_by_user = _END_OF_LIFE_NOTICE in os.environ
+    os.environ.setdefault(_END_OF_LIFE_NOTICE, "20")
+    try:
+        importlib.import_module("cdk8s")
+    finally:
+        if not set_by_user:
+            del os.environ[_END_OF_LIFE_NOTICE]
 
-# Node takes as long to start as the rest of this library takes to load, so the two happen at once.
-with ThreadPoolExecutor(1) as _thread:
-    _started = _thread.submit(jsii.stats)
-    importlib.import_module("cdk8s_gpu.agents.choices")
-    importlib.import_module("cdk8s_gpu.agents.catalogue").known_agents()
-_started.result()
+
+_start_node()

@@ -9,32 +9,62 @@ import cdk8s
 import cdk8s_plus_27 as kplus
 from constructs import Construct
 
-from cdk8s_gpu.cdk.builder import Blueprint, build, read
 from cdk8s_gpu.model.manifests import Json, copied
 from cdk8s_gpu.output.layout import identity
 
 CHECKSUM = "checksum/config"
 
+_TOKEN = "automountServiceAccountToken"
+
 
 class ServiceAccount(kplus.ServiceAccount):
-    """An account to which cdk8s-plus can bind roles."""
+    """An account to which cdk8s-plus can bind roles. Its body is in Node."""
 
-    def __init__(self, proxy: Construct, blueprint: Blueprint) -> None:
-        _take_over(self, proxy)
-        self._blueprint = blueprint
+    def __init__(self, scope: Construct, id: str, manifest: Json) -> None:
+        super().__init__(
+            scope, id, metadata=cdk8s.ApiObjectMetadata(**manifest["metadata"]), automount_token=manifest[_TOKEN]
+        )
+        self._scope, self._id = scope, id
+        self._manifest, self._identity = manifest, identity(manifest)
+
+    def _update(self, manifest: Json) -> None:
+        """Takes a new rendering, in which only the token can differ. A user's patch of that field still wins."""
+        body = cdk8s.ApiObject.of(self)
+        if manifest[_TOKEN] != self._manifest[_TOKEN] and finished(body).get(_TOKEN) == self._manifest[_TOKEN]:
+            body.add_json_patch(cdk8s.JsonPatch.add(f"/{_TOKEN}", manifest[_TOKEN]))
+        self._manifest = manifest
 
 
 class ManifestObject(cdk8s.ApiObject):
-    """An ApiObject whose body stays in Python.
+    """An ApiObject whose body stays in Python, since cdk8s's constructor takes none from there.
 
-    Its counterpart in Node routes cdk8s's own calls to the methods below, so this behaves alike under any App.
+    jsii routes cdk8s's own calls to the overrides below, so it behaves alike under any App. What the user does to it is
+    kept apart from the rendered manifest, which can therefore be replaced.
     """
 
-    def __init__(self, proxy: Construct, blueprint: Blueprint, resolvers: Sequence[cdk8s.IResolver] = ()) -> None:
-        _take_over(self, proxy)
-        self._blueprint, self._resolvers = blueprint, resolvers
+    def __init__(self, scope: Construct, id: str, manifest: Json, resolvers: Sequence[cdk8s.IResolver] = ()) -> None:
+        self._scope, self._id, self._resolvers = scope, id, resolvers
+        self._update(manifest)
+        self._config_maps: Sequence[ManifestObject] = ()
         self._patches: list[cdk8s.JsonPatch] = []
-        self._metadata_in_node = False
+        self._metadata_sent: Json = {}
+        self._absorbed: list[ManifestObject] = []
+        _, namespace, name = self._identity
+        metadata = cdk8s.ApiObjectMetadata(name=name, namespace=namespace or None)
+        self._names_sent = {"name": name, "namespace": namespace}
+        super().__init__(scope, id, api_version=manifest["apiVersion"], kind=manifest["kind"], metadata=metadata)
+
+    @property
+    def metadata(self) -> cdk8s.ApiObjectMetadataDefinition:
+        """Labels and annotations are sent to Node when this is first read, since few apps ever read it."""
+        metadata = super().metadata
+        if not self._metadata_sent:
+            self._metadata_sent = self._manifest["metadata"] | self._names_sent
+            for key, value in self._metadata_sent.get("labels", {}).items():
+                metadata.add_label(key, value)
+            for key, value in self._metadata_sent.get("annotations", {}).items():
+                metadata.add_annotation(key, value)
+        return metadata
 
     def add_json_patch(self, *ops: cdk8s.JsonPatch) -> None:
         self._patches.extend(ops)
@@ -42,71 +72,68 @@ class ManifestObject(cdk8s.ApiObject):
     def to_json(self) -> Any:
         return copied(finished(self))
 
-    def _fill_metadata(self) -> None:
-        """Node calls this when `metadata` is first read. From then on, an app may have changed it there."""
-        self._metadata_in_node = True
-        metadata, rendered = self.metadata, self._blueprint.manifest["metadata"]
-        for key, value in rendered.get("labels", {}).items():
-            metadata.add_label(key, value)
-        for key, value in rendered.get("annotations", {}).items():
-            metadata.add_annotation(key, value)
+    def _update(self, manifest: Json) -> None:
+        self._manifest, self._identity = manifest, identity(manifest)
 
-    def _unpatched(self) -> Json:
-        manifest = self._blueprint.manifest
-        if config_maps := self._blueprint.config_maps:
-            manifest = _with_checksum(manifest, [config_map.built for config_map in config_maps])
-        return _Resolution(self, [], None).walk(self._resolvers, [], copied(manifest)) if self._resolvers else manifest
+    def _before_edits(self) -> Json:
+        manifest = _with_checksum(self._manifest, self._config_maps) if self._config_maps else self._manifest
+        if self._resolvers:
+            return dict(_Resolution(self, [], None).walk(self._resolvers, [], copied(manifest)))
+        return manifest
+
+    def _with_edits(self, manifest: Json) -> Json:
+        """Returns the manifest with the user's changes to `metadata`, and then the user's JSON patches."""
+        if self._metadata_sent:
+            manifest = manifest | {"metadata": self._with_metadata_edits(manifest["metadata"])}
+        if not self._patches:
+            return manifest
+        try:
+            manifest = cdk8s.JsonPatch.apply(copied(manifest), *self._patches)
+        except RuntimeError as error:
+            cause = str(error).partition("\n")[0]  # The rest is the whole document.
+            raise RuntimeError(f"A JSON patch on {self.node.path} failed: {cause}. Check its path.") from None
+        if not ("apiVersion" in manifest and "kind" in manifest and "name" in manifest.get("metadata", ())):
+            raise RuntimeError(f"A JSON patch on {self.node.path} removes its apiVersion, kind or name. Keep those.")
+        return manifest
+
+    def _with_metadata_edits(self, rendered: Json) -> Json:
+        """An edit is whatever Node now holds that differs from what it was sent."""
+        metadata = dict(rendered)
+        for field, value in self.metadata.to_json().items():
+            sent = self._metadata_sent.get(field)
+            if field in ("labels", "annotations"):
+                edits = {key: text for key, text in value.items() if text != (sent or {}).get(key)}
+                metadata[field] = dict(sorted((rendered.get(field, {}) | edits).items()))
+            elif value != sent:
+                metadata[field] = value
+        if "namespace" not in rendered:
+            metadata.pop("namespace", None)  # A Chart stamps its namespace on cluster-scoped objects too.
+        return {field: value for field, value in metadata.items() if value != {}}
+
+
+RenderedObject = ManifestObject | ServiceAccount
 
 
 class StandIn(ManifestObject):
-    """Takes the place of a shared object that left the tree with its first owner, and follows its patches."""
+    """Shows an object that has left the tree and is needed still, or again. A construct cannot be put back."""
 
-    def __init__(self, scope: Construct, original: Construct) -> None:
+    def __init__(self, scope: Construct, original: RenderedObject) -> None:
         self.original = original
-        manifest = self._unpatched()
-        blueprint = Blueprint(scope, original.node.id, manifest, identity(manifest))
-        super().__init__(build([blueprint])[0], blueprint)
+        super().__init__(scope, original._id, self._before_edits())
 
-    def _unpatched(self) -> Json:
+    def _before_edits(self) -> Json:
         return finished(cdk8s.ApiObject.of(self.original))
 
 
-def _take_over(obj: Any, proxy: Any) -> None:
-    """jsii's metaclass registers `obj` under this reference after `__init__`, so the tree gives it and no proxy."""
-    obj.__jsii_ref__ = proxy.__jsii_ref__
-
-
 def finished(obj: cdk8s.ApiObject) -> Json:
-    """An object's manifest after resolvers and JSON patches. The caller must not change it."""
-    if not isinstance(obj, ManifestObject):
-        return _checked(obj, dict(obj.to_json()))
-    manifest = obj._unpatched()
-    if obj._metadata_in_node:
-        metadata = {**manifest["metadata"], **obj.metadata.to_json()}
-        if "namespace" not in manifest["metadata"]:
-            metadata.pop("namespace", None)  # A Chart stamps its namespace on cluster-scoped objects too.
-        manifest = {**manifest, "metadata": metadata}
-    if obj._patches:
-        try:
-            manifest = cdk8s.JsonPatch.apply(copied(manifest), *obj._patches)
-        except RuntimeError as error:
-            cause = str(error).partition("\n")[0]  # The rest is the whole document.
-            raise RuntimeError(f"A JSON patch on {obj.node.path} failed: {cause}. Check its path.") from None
-        if not ("apiVersion" in manifest and "kind" in manifest and "name" in manifest.get("metadata", ())):
-            raise RuntimeError(f"A JSON patch on {obj.node.path} removes its apiVersion, kind or name. Keep those.")
-    return manifest
-
-
-def all_finished(objects: Sequence[cdk8s.ApiObject], *, in_order: bool) -> dict[cdk8s.ApiObject, Json]:
-    """Service accounts have their bodies in Node. They are read first, with one call, unless the order matters."""
-    accounts = [obj for obj in objects if not in_order and type(obj) is kplus.k8s.KubeServiceAccount]
-    early = dict(zip(accounts, read(accounts), strict=True))
-    return {obj: _checked(obj, early[obj]) if obj in early else finished(obj) for obj in objects}
-
-
-def _checked(obj: cdk8s.ApiObject, manifest: Json) -> Json:
-    """Of a body that cdk8s holds, no name is asked here. Under a plain App it may have `generateName` instead."""
-    if not ("kind" in manifest and "metadata" in manifest):
+    """Returns an object's manifest after resolvers and the user's edits. The caller must not change it."""
+    if isinstance(obj, ManifestObject):
+        manifest = obj._before_edits()
+        for edited in (obj, *obj._absorbed):
+            manifest = edited._with_edits(manifest)
+        return manifest
+    manifest = dict(obj.to_json())
+    if not ("kind" in manifest and "metadata" in manifest):  # Under a plain App, `generateName` may replace the name.
         raise RuntimeError(f"A JSON patch on {obj.node.path} removes its kind or metadata. Keep those.")
     return manifest
 

@@ -4,7 +4,6 @@ Nothing here remembers what a cluster holds. That is read from the construct tre
 """
 
 import contextlib
-import functools
 from collections.abc import Iterator, Mapping, Sequence
 
 import cdk8s
@@ -12,35 +11,29 @@ import jsii
 from constructs import Construct, IConstruct, IValidation
 
 from cdk8s_gpu.agents.catalogue import known_agents
-from cdk8s_gpu.cdk.api_object import ManifestObject, ServiceAccount, StandIn, all_finished
-from cdk8s_gpu.cdk.builder import Blueprint, build
+from cdk8s_gpu.cdk.api_object import ManifestObject, RenderedObject, finished
+from cdk8s_gpu.cdk.rendered_objects import Held, RenderedObjects
 from cdk8s_gpu.model.errors import ConfigError
 from cdk8s_gpu.model.manifests import Json, api_group
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.warnings import warn
-from cdk8s_gpu.output.layout import identity, without_stray_namespaces
+from cdk8s_gpu.output.layout import without_stray_namespaces
 from cdk8s_gpu.render.cluster_checks import ClusterContents, run_checks
 from cdk8s_gpu.render.cluster_facts import ClusterFacts
 from cdk8s_gpu.render.objects import Rendered, is_used_by
 
-SharedObject = ManifestObject | ServiceAccount
-
 _STATE_ID = "cdk8s-gpu"
+_MOST_ROUNDS = 20
 _BUILT_IN_RESOLVERS = (cdk8s.LazyResolver, cdk8s.ImplicitTokenResolver, cdk8s.NumberStringUnionResolver)
 
 
 @contextlib.contextmanager
 def short_errors(where: str) -> Iterator[None]:
-    """Report what cdk8s refuses without its JavaScript stack."""
+    """Reports what cdk8s refuses, without its JavaScript stack."""
     try:
         yield
     except RuntimeError as error:
         raise ConfigError(f"{where}: {str(error).removeprefix('Error: ')}") from None
-
-
-@functools.cache
-def _custom_resolvers(app: cdk8s.App) -> list[cdk8s.IResolver]:
-    return [resolver for resolver in app.resolvers if type(resolver) not in _BUILT_IN_RESOLVERS]
 
 
 def _makes_pods(body: Json) -> bool:
@@ -56,14 +49,33 @@ class InCluster(Construct):
     """A construct of this library."""
 
     _cluster_state: "ClusterState"
-    _needs: Sequence[SharedObject] = ()
-    """The objects that it rendered. Each is its child, unless another construct or the cluster had it already."""
-    _own_platform: Platform | None = None
-    _follows: Sequence["InCluster"] = ()
-    """The constructs whose changes to the platform it has taken on."""
 
-    def _is_the_same_beside(self, others: Sequence["InCluster"]) -> bool:
-        return True
+
+class Member(InCluster):
+    """A construct that renders objects, and that is rendered again when the facts that it has read change.
+
+    AgentConstruct implements the methods. In each, `members` are all of the cluster's, and may include this one.
+    """
+
+    _rendered: Sequence[Rendered] = ()
+    _held: Held
+    _own_platform: Platform | None = None
+
+    def _is_stale(self, members: Sequence["Member"]) -> bool:
+        """Tells whether the others now publish something else than it read."""
+        raise NotImplementedError
+
+    def _render_again(self, members: Sequence["Member"]) -> None:
+        """Replaces `_rendered`. An error is kept for `_report`, since a later construct may mend it."""
+        raise NotImplementedError
+
+    def _hold(self, held: Held) -> None:
+        """Replaces `_held`, and the attributes that give its objects."""
+        raise NotImplementedError
+
+    def _report(self) -> None:
+        """Gives the warnings of its last rendering, and raises its error."""
+        raise NotImplementedError
 
 
 @jsii.implements(IValidation)
@@ -75,7 +87,8 @@ class ClusterState:
     ) -> None:
         self.chart, self.node, self.name, self.facts = chart, chart.node, name, facts
         self.in_one_file = not isinstance(app, CheckingApp)
-        self._labels, self._resolvers = labels, _custom_resolvers(app)
+        resolvers = [resolver for resolver in app.resolvers if type(resolver) not in _BUILT_IN_RESOLVERS]
+        self._objects = RenderedObjects(chart, labels, resolvers)
         self._nested = False
         self._warned: set[str] = set()
         self._last_validation: tuple[object, list[str]] = None, []
@@ -83,7 +96,7 @@ class ClusterState:
             self.node.add_validation(self)
 
     def constructs(self) -> list[IConstruct]:
-        """All that is in the chart now, but for a GpuCluster inside it and what that holds."""
+        """Returns all that is in the chart now, except a GpuCluster inside it and what that holds."""
         found = self.node.find_all()[1:]
         while clusters := [one for one in found if isinstance(one, InCluster) and isinstance(one, cdk8s.Chart)]:
             start = found.index(clusters[0])
@@ -91,77 +104,68 @@ class ClusterState:
         return found
 
     def neighbours(self, scope: Construct) -> list[IConstruct]:
-        """What a new construct in `scope` may share objects with. In a flat cluster, these are its children."""
+        """Returns the constructs among which a new one in `scope` finds the members and the cluster's own objects."""
         self._nested |= scope is not self.chart
         return self.constructs() if self._nested else self.node.children
 
-    def place(
-        self, agent: Construct, objects: Sequence[Rendered], main: str, neighbours: Sequence[IConstruct]
-    ) -> list[SharedObject]:
-        """Put the objects in the tree. Where an equal one is there already, that one is shared instead.
+    def members(self, constructs: Sequence[IConstruct]) -> list[Member]:
+        return [one for one in constructs if isinstance(one, Member) and one._cluster_state is self]
 
-        The one for the attribute `main` becomes the construct's default child.
-        """
-        known = self._shareable(neighbours)
-        chosen = [self._blueprint_for(agent, rendered, known) for rendered in objects]
-        default = {rendered.attribute: one for rendered, one in zip(objects, chosen, strict=True)}[main]
-        if default.built:
-            agent.node.default_child = default.built
-        new = [one for one in known if not one.built]
-        for one, proxy in zip(new, build(new, default), strict=True):
-            one.built = ServiceAccount(proxy, one) if one.is_account else ManifestObject(proxy, one, self._resolvers)
-        return [one.built for one in chosen]
+    def add(self, member: Member, neighbours: Sequence[IConstruct]) -> None:
+        """Puts a new member's objects in the tree, and renders again whatever depends on that member."""
+        members = self.members(neighbours)
+        shareable = [*self._objects.of_cluster(neighbours), *_needed_by(members)]
+        member._hold(self._objects.place(member, member._rendered, [], shareable))
+        self._settle([*members, member])
 
-    def _shareable(self, constructs: Sequence[IConstruct]) -> list[Blueprint]:
-        agents = [agent for agent in constructs if isinstance(agent, InCluster) and agent._cluster_state is self]
-        ours = (obj._blueprint for obj in constructs if isinstance(obj, ManifestObject))
-        of_cluster = [blueprint for blueprint in ours if blueprint.scope is self.chart]
-        return [*of_cluster, *(obj._blueprint for agent in agents for obj in agent._needs)]
+    def _settle(self, members: Sequence[Member]) -> bool:
+        """Renders members again until each has read what the others publish. Tells whether any was rendered."""
+        changed: dict[int, Member] = {}
+        for _ in range(_MOST_ROUNDS):
+            stale = [member for member in members if member._is_stale(members)]
+            if not stale:
+                break
+            for member in stale:
+                member._render_again(members)
+                changed[id(member)] = member
+        else:
+            names = " and ".join(repr(member.node.id) for member in stale)
+            raise ConfigError(f"{self.name}: what is rendered for {names} never settles. Hooks must change nothing.")
+        if changed:
+            self._update_objects(members, list(changed.values()))
+        return bool(changed)
 
-    def _blueprint_for(self, agent: Construct, rendered: Rendered, known: list[Blueprint]) -> Blueprint:
-        """The known one with an equal manifest, or else a new one, which is added to them."""
-        manifest, metadata = rendered.manifest, rendered.manifest["metadata"]
-        if self._labels:
-            manifest = {**manifest, "metadata": {**metadata, "labels": {**self._labels, **metadata.get("labels", {})}}}
-        id = "_".join(filter(None, key := identity(manifest)))
-        for other in known:
-            if other.identity == key:
-                if other.manifest == manifest:
-                    return other
-                id = max(id, f"{other.id}+")  # The checks report these two, so both must be in the tree.
-        config_maps = tuple(self._blueprint_for(agent, Rendered(config_map), known) for config_map in rendered.reads)
-        scope, is_account = self.chart if rendered.of_cluster else agent, manifest["kind"] == "ServiceAccount"
-        known.append(Blueprint(scope, id, manifest, key, is_account, config_maps))
-        return known[-1]
+    def _update_objects(self, members: Sequence[Member], changed: Sequence[Member]) -> None:
+        before = _needed_by(changed)
+        done = [member for member in members if not any(member is one for one in changed)]
+        unclaimed = [obj for obj in self._objects.of_cluster(self.node.children) if obj not in before]
+        for member in changed:
+            member._hold(self._objects.place(member, member._rendered, member._held, [*unclaimed, *_needed_by(done)]))
+            done.append(member)
+        after = _needed_by(members)
+        for obj in before:
+            if obj not in after:
+                self._objects.drop(obj)
 
     def contents(self) -> ClusterContents:
-        """The finished objects, the user's own among them. This also settles what removed constructs have left."""
+        """Returns the finished objects, the user's own among them, after settling what removed constructs have left."""
         constructs = self.constructs()
-        agents = [agent for agent in constructs if isinstance(agent, InCluster)]
-        for agent in agents:
-            if (gone := [one for one in agent._follows if one not in agents]) and not agent._is_the_same_beside(agents):
-                raise ConfigError(
-                    f"{self.name}: {agent.node.id!r} gets at the GPUs by way of {gone[0].node.id!r}, now removed. "
-                    f"Create {agent.node.id!r} after the removal."
-                )
-        needed = {obj: agent for agent in agents for obj in agent._needs}
-        present = {obj.original if isinstance(obj, StandIn) else obj for obj in constructs}
-        for obj, agent in needed.items():
-            if obj not in present and obj in obj.node.scopes[-2].node.children:  # Its owner was removed, not it.
-                constructs.append(StandIn(agent, obj))
-        objects = [obj for obj in constructs if isinstance(obj, cdk8s.ApiObject)]
-        manifests = all_finished(objects, in_order=bool(self._resolvers))  # A resolver may count, or change the tree.
-        ours = (obj for obj in manifests if isinstance(obj, ManifestObject) and obj not in needed)
-        left_behind = [obj for obj in ours if isinstance(obj._blueprint.scope, cdk8s.Chart)]
-        others = [manifest for obj, manifest in manifests.items() if obj not in left_behind]
-        for obj in left_behind:
-            if not any(is_used_by(manifests[obj], other) for other in others):
-                obj._blueprint.scope.node.try_remove_child(obj.node.id)
-                del manifests[obj]
-        rendered = ((obj._blueprint.manifest, agent._own_platform) for agent in agents for obj in agent._needs)
-        workloads = [(body, platform) for body, platform in rendered if _makes_pods(body)]
+        members = [one for one in constructs if isinstance(one, Member)]
+        for state in dict.fromkeys(member._cluster_state for member in members):  # A nested plain Chart has its own.
+            if state._settle(state.members(constructs)):
+                constructs = self.constructs()
+        for member in members:
+            member._report()
+        needed = _needed_by(members)
+        constructs = self._objects.mend(constructs, needed)
+        manifests = {obj: finished(obj) for obj in constructs if isinstance(obj, cdk8s.ApiObject)}
+        _remove_left_behind(manifests, needed)
+        workloads = []
+        for member in members:
+            bodies = (obj._manifest for _, obj in member._held)
+            workloads += [(body, member._own_platform) for body in bodies if _makes_pods(body)]
         written = without_stray_namespaces(list(manifests.values()))
-        identities = frozenset(obj._blueprint.identity for obj in needed)
+        identities = frozenset(obj._identity for obj in needed)
         return ClusterContents(written, workloads, self.name, isinstance(self.chart, InCluster), identities)
 
     def warn(self, message: str) -> None:
@@ -180,6 +184,22 @@ class ClusterState:
         return self._last_validation[1]
 
 
+def _needed_by(members: Sequence[Member]) -> dict[RenderedObject, Construct]:
+    """Returns each object that the members hold, with one member that holds it."""
+    return {obj: member for member in members for _, obj in member._held}
+
+
+def _remove_left_behind(manifests: dict[cdk8s.ApiObject, Json], needed: Mapping[RenderedObject, Construct]) -> None:
+    """Removes the cluster's objects that only removed constructs asked for, unless another object uses them."""
+    unneeded = [obj for obj in manifests if isinstance(obj, ManifestObject) and obj not in needed]
+    left_behind = [obj for obj in unneeded if isinstance(obj._scope, cdk8s.Chart)]
+    others = [manifest for obj, manifest in manifests.items() if obj not in left_behind]
+    for obj in left_behind:
+        if not any(is_used_by(manifests[obj], other) for other in others):
+            obj._scope.node.try_remove_child(obj._id)
+            del manifests[obj]
+
+
 class _PlainChartState(InCluster):
     def __init__(self, chart: cdk8s.Chart) -> None:
         super().__init__(chart, _STATE_ID)
@@ -189,7 +209,7 @@ class _PlainChartState(InCluster):
 
 
 def cluster_of(scope: Construct) -> ClusterState:
-    """The state of the GpuCluster around `scope`, or else of its plain Chart."""
+    """Returns the state of the GpuCluster around `scope`, or else of its plain Chart."""
     if isinstance(scope, InCluster):
         return scope._cluster_state
     charts = [chart for chart in reversed(scope.node.scopes) if isinstance(chart, cdk8s.Chart)]

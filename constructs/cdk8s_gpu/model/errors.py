@@ -3,9 +3,9 @@
 import difflib
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from types import TracebackType
+from types import FrameType, TracebackType
 
 _NOT_THE_USERS = {"cdk8s_gpu", "cdk8s", "constructs", "jsii", "pydantic", *sys.stdlib_module_names}
 
@@ -17,33 +17,46 @@ class ConfigError(ValueError):
     """
 
     cluster = ""  # Set where the cluster is known and the message does not name it.
+    line = ""  # Set where the user's line at fault is no longer on the stack.
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*args)
+        if not isinstance(sys.excepthook, _ShortReport):  # Done here, so that an import changes nothing.
+            sys.excepthook = _ShortReport(sys.excepthook)
 
     def __str__(self) -> str:
         in_main = self.__traceback__ and self.__traceback__.tb_frame.f_globals.get("__name__") == "__main__"
         return _with_place(self) if in_main else super().__str__()
 
 
-def _with_place(error: ConfigError) -> str:
-    place = ""
-    for frame, line in traceback.walk_tb(error.__traceback__):
+def users_line(frames: Iterable[tuple[FrameType, int]]) -> str:
+    """Returns `file:line` for the first of the frames that runs the user's code. It is empty if none does."""
+    for frame, line in frames:
         if frame.f_globals.get("__name__", "").partition(".")[0] not in _NOT_THE_USERS:
-            place = f"{frame.f_code.co_filename.removeprefix(f'{Path.cwd()}/')}:{line}"
-    return ": ".join(filter(None, [place, error.cluster, ValueError.__str__(error)]))
+            return f"{frame.f_code.co_filename}:{line}"
+    return ""
 
 
-def _report_uncaught(kind: type[BaseException], error: BaseException, stack: TracebackType | None) -> None:
-    """A ConfigError is the user's to fix, so the library's stack is left out, except under `python -X dev`."""
-    if isinstance(error, ConfigError) and not sys.flags.dev_mode:
-        print(_with_place(error), file=sys.stderr)
-    else:
-        _earlier_hook(kind, error, stack)
+def _with_place(error: ConfigError) -> str:
+    line = error.line or users_line(reversed(list(traceback.walk_tb(error.__traceback__))))
+    return ": ".join(filter(None, [line.removeprefix(f"{Path.cwd()}/"), error.cluster, ValueError.__str__(error)]))
 
 
-_earlier_hook, sys.excepthook = sys.excepthook, _report_uncaught
+class _ShortReport:
+    """Prints an uncaught ConfigError without its stack, except under `python -X dev`. Other errors are passed on."""
+
+    def __init__(self, earlier_hook: Callable[..., object]) -> None:
+        self._earlier_hook = earlier_hook
+
+    def __call__(self, kind: type[BaseException], error: BaseException, stack: TracebackType | None) -> None:
+        if isinstance(error, ConfigError) and not sys.flags.dev_mode:
+            print(_with_place(error), file=sys.stderr)
+        else:
+            self._earlier_hook(kind, error, stack)
 
 
 def suggest(seen: object, valid: Iterable[str]) -> str:
-    """A sentence that names the valid choice nearest to `seen`, or lists them all if none is near."""
+    """Returns a sentence that names the valid choice nearest to `seen`, or lists them all if none is near."""
     choices = sorted(valid)
     spellings = {_folded(choice): choice for choice in choices}
     word = _folded(str(seen))
@@ -56,7 +69,7 @@ def suggest(seen: object, valid: Iterable[str]) -> str:
 
 
 def shown(value: object) -> str:
-    """A value as an error message quotes it: on one line, and short."""
+    """Returns a value as an error message quotes it: on one line, and short."""
     text = " ".join(repr(value).split("\n"))
     return text if len(text) <= 70 else text[:67] + "..."
 

@@ -1,25 +1,18 @@
-"""Warnings go to the logger `cdk8s_gpu`, whose own handler writes them to standard error."""
+"""Warnings go to standard error, or to the logger `cdk8s_gpu` if the app has given that a handler."""
 
 import logging
 import sys
 
 
-class _StandardError(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        erase_progress = "\r\x1b[K" if sys.stderr.isatty() else ""
-        sys.stderr.write(f"{erase_progress}{self.format(record)}\n")  # Looked up each time: it may be redirected.
-
-
-_LOGGER = logging.getLogger("cdk8s_gpu")
-if not _LOGGER.handlers:
-    _LOGGER.addHandler(_StandardError())
-    _LOGGER.propagate = False  # An app that has set up logging would get each warning twice.
-
-
 def warn(where: object, message: str) -> None:
-    _LOGGER.warning("%s: warning: %s", where, message)
+    note(where, f"warning: {message}")
 
 
 def note(where: object, message: str) -> None:
-    """Say what was done. It is logged as a warning is, so that it is seen by default."""
-    _LOGGER.warning("%s: %s", where, message)
+    """Says what was done. It is logged as a warning is, so that it is seen by default."""
+    logger = logging.getLogger("cdk8s_gpu")
+    if logger.handlers:
+        logger.warning("%s: %s", where, message)
+    elif logger.isEnabledFor(logging.WARNING):
+        erase_progress = "\r\x1b[K" if sys.stderr.isatty() else ""
+        sys.stderr.write(f"{erase_progress}{where}: {message}\n")

@@ -12,26 +12,25 @@ from typing import Any
 
 import yaml
 
-from cdk8s_gpu.model.cache_key import CacheKey, cache_key
-
 _WORD = re.compile(r"[A-Za-z/][A-Za-z0-9_./-]*")
 _KEYWORDS = frozenset(("false", "n", "no", "null", "off", "on", "true", "y", "yes"))  # YAML 1.1's, in any case.
 
 
 def to_yaml(document: Mapping[str, Any], indent: bytes = b"") -> bytes:
-    """One document in UTF-8, without its `---`. A key whose value is `None` is left out."""
+    """Returns one document in UTF-8, without its `---`. A key whose value is `None` is left out."""
     parts: list[bytes] = []
     for key, value in document.items():
         if key in ("metadata", "spec", "template") and type(value) is dict and any(value.values()):
             parts += indent, key.encode(), b":\n", to_yaml(value, indent + b"  ")
         elif value is not None:
-            parts.append(_field(cache_key({key: value}), indent))
+            parts.append(_field(json.dumps({key: value}), indent))
     return b"".join(parts)
 
 
 @functools.lru_cache(maxsize=1024)  # The clusters of a fleet share most of the fields of their objects and pods.
-def _field(field: CacheKey, indent: bytes) -> bytes:
-    written: str = yaml.dump(field.copy_of_data(), Dumper=_Dumper, width=2**30, allow_unicode=True)
+def _field(field: str, indent: bytes) -> bytes:
+    """Returns the YAML for one field, which is given as JSON so that it can be the key of the memo."""
+    written: str = yaml.dump(json.loads(field), Dumper=_Dumper, width=2**30, allow_unicode=True)
     # After text that ends in a blank line, the emitter ends the document. Here more keys may follow.
     written = written.removesuffix("...\n") if written.endswith("\n...\n") else written
     return re.sub(rb"(?m)^(?=.)", indent, written.encode())

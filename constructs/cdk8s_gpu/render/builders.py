@@ -1,12 +1,8 @@
 """Shorthand for the pieces that most manifests have."""
 
-import functools
-from typing import Any, TypeVar
+from typing import Any
 
 from cdk8s_gpu.model import Json
-from cdk8s_gpu.model.cache_key import CacheKey, cache_key
-
-T = TypeVar("T")
 
 
 def resource(api_version: str, kind: str, name: str, namespace: str | None = None, **body: Any) -> Json:
@@ -17,18 +13,6 @@ def resource(api_version: str, kind: str, name: str, namespace: str | None = Non
 def compact(fields: Json) -> Json:
     """Without the fields that are off or empty. Not for fields where `False`, 0 or `{}` has a meaning."""
     return {key: value for key, value in fields.items() if value}
-
-
-def shared(data: T) -> T:
-    """As `copied`, but equal data may get one and the same copy, so nothing may change it.
-
-    Most of what a fleet's clusters hold is alike. One copy for each would keep the garbage collector busy.
-    """
-    copy: T = _one_copy(cache_key(data))
-    return copy
-
-
-_one_copy = functools.lru_cache(maxsize=1024)(CacheKey.copy_of_data)
 
 
 def env(**values: str) -> list[Json]:

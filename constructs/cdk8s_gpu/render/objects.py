@@ -14,7 +14,7 @@ from cdk8s_gpu.render.builders import resource
 from cdk8s_gpu.render.monitoring import monitoring_objects
 from cdk8s_gpu.render.pool_choice import Alternatives, pool_terms
 from cdk8s_gpu.render.rbac import Account, grants
-from cdk8s_gpu.render.target import Target
+from cdk8s_gpu.render.target import Fact, Target
 from cdk8s_gpu.render.workload import WorkloadDefaults
 from cdk8s_gpu.render.workload_props import DaemonSetProps
 
@@ -31,13 +31,14 @@ class Rendered(NamedTuple):
     """The ConfigMaps, all rendered before it, whose change must restart its pods."""
 
 
-class PlatformChange(NamedTuple):
-    """How an agent changes the facts of its cluster. The cluster's other constructs are rendered for the result."""
+@dataclasses.dataclass(frozen=True)
+class PlatformChange(Fact):
+    """How an agent changes the nodes. The other constructs find the result in `target.platform`."""
 
     apply: Callable[[Platform], Platform]
 
 
-Part = WorkloadDefaults | Rendered | PlatformChange
+Part = WorkloadDefaults | Rendered | Fact
 """What a renderer yields."""
 
 Hooks = Callable[[WorkloadDefaults], tuple[WorkloadDefaults, Json]]
@@ -45,15 +46,17 @@ Hooks = Callable[[WorkloadDefaults], tuple[WorkloadDefaults, Json]]
 
 
 def finished_objects(target: Target, props: Props, parts: Iterable[Part], hooks: Hooks) -> Iterator[Rendered]:
-    """`props` are the construct's."""
+    """Yields the objects for a renderer's parts. `props` are those of the whole construct."""
     terms: Alternatives = ()
     if isinstance(props, DaemonSetProps) and (props.pools or props.except_pools):
         terms = pool_terms(target.cluster.node_pools, props.pools or (), props.except_pools)
     for part in parts:
         if terms and isinstance(part, WorkloadDefaults) and part.kind == "DaemonSet":
             part = dataclasses.replace(part, pool_terms=terms)
-        if not isinstance(part, PlatformChange):
-            yield from [part] if isinstance(part, Rendered) else _with_all_it_needs(target, part, hooks)
+        if isinstance(part, Rendered):
+            yield part
+        elif isinstance(part, WorkloadDefaults):
+            yield from _with_all_it_needs(target, part, hooks)
 
 
 def of_cluster(manifests: Iterable[Json]) -> list[Rendered]:
@@ -61,7 +64,7 @@ def of_cluster(manifests: Iterable[Json]) -> list[Rendered]:
 
 
 def is_used_by(of_cluster: Json, other: Json) -> bool:
-    """Whether `other` may need an object of the whole cluster. In doubt, it does."""
+    """Tells whether `other` may need an object of the whole cluster. In doubt, the answer is yes."""
     kind, metadata, spec = of_cluster["kind"], of_cluster["metadata"], of_cluster.get("spec", {})
     if kind == "CustomResourceDefinition":
         return (api_group(other), other["kind"]) == (spec["group"], spec["names"]["kind"])

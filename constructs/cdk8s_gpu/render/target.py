@@ -1,8 +1,10 @@
 """Where one construct is rendered, and the defaults that follow from that."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
 
+from cdk8s_gpu.model.errors import ConfigError
 from cdk8s_gpu.model.hardware import NODE_LABELS
 from cdk8s_gpu.model.manifests import Json
 from cdk8s_gpu.model.platform import Platform
@@ -14,15 +16,68 @@ from cdk8s_gpu.render.cluster_facts import ClusterFacts
 AMD64 = {"key": "kubernetes.io/arch", "operator": "In", "values": ["amd64"]}
 
 
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Fact:
+    """Something that one construct tells the cluster's others. A renderer publishes it by yielding it.
+
+    Subclass it as a frozen dataclass of plain values. Facts are compared by value, and are sorted by their `repr`.
+    """
+
+
+class PublishedFacts:
+    """What the cluster's other constructs publish. It notes what is read, so that only readers are rendered again."""
+
+    def __init__(self, facts: Sequence[object] = ()) -> None:
+        self._facts = facts
+        self._types_read: set[type] = set()
+
+    def read(self, fact_type: type[T]) -> list[T]:
+        self._types_read.add(fact_type)
+        return _of_type(self._facts, fact_type)
+
+    def differ_from(self, facts: Sequence[object]) -> bool:
+        """Tells whether any read so far would have had another result among these facts."""
+        return any(_of_type(self._facts, one) != _of_type(facts, one) for one in self._types_read)
+
+
+def _of_type(facts: Sequence[object], fact_type: type[T]) -> list[T]:
+    return sorted((fact for fact in facts if isinstance(fact, fact_type)), key=repr)
+
+
+def _refuse_now(message: str) -> None:
+    raise ConfigError(message)
+
+
 @dataclass(frozen=True)
 class Target:
+    """All that a renderer knows of the cluster. A rendering may be discarded, so it has no other effect."""
+
     cluster: ClusterFacts
     platform: Platform
-    """The construct's own, which may differ from the cluster's."""
+    """The construct's own, which may differ from the cluster's. It has the other constructs' PlatformChanges."""
     namespace: str
     warn: Callable[[str], None]
-    has_twin: bool
-    """Whether the cluster has another construct of the same kind."""
+    props_type: type = object
+    """The class of the construct's props."""
+    refuse: Callable[[str], None] = _refuse_now
+    """Fails synthesis with this message, unless the construct is rendered again without the call. A renderer calls it
+    in place of raising ConfigError where a construct that is added later may mend the fault, and then goes on."""
+    others: PublishedFacts = field(default_factory=PublishedFacts)
+
+    def published(self, fact_type: type[T]) -> list[T]:
+        """Returns the facts of this type that the cluster's other constructs publish, whenever those are created.
+
+        Every construct also publishes its props, so a class of props finds the constructs of that kind.
+        """
+        return self.others.read(fact_type)
+
+    @property
+    def has_twin(self) -> bool:
+        """Whether the cluster has another construct of the same kind."""
+        return bool(self.published(self.props_type))
 
     @property
     def platforms(self) -> list[Platform]:

@@ -11,7 +11,7 @@ from cdk8s_gpu.model import ConfigError, Json
 from cdk8s_gpu.model.images import Images, resolve_image
 from cdk8s_gpu.model.manifests import copied
 from cdk8s_gpu.model.props import given, pick
-from cdk8s_gpu.render.builders import compact, mount, shared
+from cdk8s_gpu.render.builders import compact, mount
 from cdk8s_gpu.render.monitoring import Monitoring, Telemetry
 from cdk8s_gpu.render.patch import apply_patch
 from cdk8s_gpu.render.pool_choice import Alternatives, narrowed
@@ -169,14 +169,21 @@ def manifest(workload: WorkloadDefaults, target: Target, pod: Json) -> Json:
     spec = {"selector": {"matchLabels": selector}, **_rollout(workload), "template": template}
     body: Json = {"apiVersion": "apps/v1", "kind": workload.kind, "metadata": compact(metadata), "spec": spec}
     if props.patch:
-        body = conform(apply_patch(copied(body), dict(props.patch), "patch"), f"apps.v1.{workload.kind}", "patch")
-        for path in _NEEDED:
-            _require(body, path)
+        try:
+            body = _patched(body, dict(props.patch))
+        except ConfigError as error:  # It may name a volume or variable that a construct added later brings about.
+            target.refuse(f"{workload.name}: {error}" if workload.companion else str(error))
     _check_rollout(workload, body["spec"])
     template = body["spec"]["template"]
-    pod = _with_images(target.cluster.images, template["spec"], image_variables(body))
-    template["spec"] = {key: shared(value) for key, value in pod.items()}
-    return body
+    template["spec"] = _with_images(target.cluster.images, template["spec"], image_variables(body))
+    return copied(body)
+
+
+def _patched(body: Json, patch: Json) -> Json:
+    patched: Json = conform(apply_patch(copied(body), patch, "patch"), f"apps.v1.{body['kind']}", "patch")
+    for path in _NEEDED:
+        _require(patched, path)
+    return patched
 
 
 def _replaced(defaults: Json, props: WorkloadProps, names: Mapping[str, str]) -> Json:

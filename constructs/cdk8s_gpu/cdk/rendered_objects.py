@@ -1,0 +1,122 @@
+"""Keeps a cluster's construct tree equal to what its constructs have rendered.
+
+An object that is rendered again stays the same Python object, so the user's references, patches, metadata and
+dependencies stay with it. Constructs that render equal objects share one.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import cdk8s
+from constructs import Construct, IConstruct
+
+from cdk8s_gpu.cdk.api_object import ManifestObject, RenderedObject, ServiceAccount, StandIn
+from cdk8s_gpu.model.manifests import Json
+from cdk8s_gpu.output.layout import identity
+from cdk8s_gpu.render.objects import Rendered
+
+Held = list[tuple[Rendered, RenderedObject]]
+"""What one construct rendered, each with its object. That is the construct's child, unless it is shared."""
+
+
+class RenderedObjects:
+    """Makes, updates and removes the objects of one cluster's constructs."""
+
+    def __init__(self, chart: cdk8s.Chart, labels: Mapping[str, str], resolvers: Sequence[cdk8s.IResolver]) -> None:
+        self._chart, self._labels, self._resolvers = chart, labels, resolvers
+        self._dropped: list[RenderedObject] = []  # A later rendering may want one of these back.
+
+    def of_cluster(self, constructs: Sequence[IConstruct]) -> list[RenderedObject]:
+        """Returns those of the constructs that were rendered for the whole cluster, as a Namespace is."""
+        return [obj for obj in constructs if isinstance(obj, ManifestObject) and obj._scope is self._chart]
+
+    def place(
+        self, owner: Construct, rendering: Sequence[Rendered], earlier: Held, others: Sequence[RenderedObject]
+    ) -> Held:
+        """Returns an object for each rendered manifest.
+
+        `earlier` is what the owner held before. `others` may be shared, and must stay as they are.
+        """
+        held: Held = []
+        known = list(others)
+        for rendered in rendering:
+            manifest = self._labelled(rendered.manifest)
+            key = identity(manifest)
+            namesakes = [obj for obj in known if obj._identity == key]
+            previous = _previous(rendered, key, earlier) or self._dropped_one(key)
+            if previous in known:
+                previous = None
+            obj = next((obj for obj in namesakes if obj._manifest == manifest), None)
+            if isinstance(obj, ManifestObject) and isinstance(previous, ManifestObject):
+                obj._absorbed += [] if previous in obj._absorbed else [previous]
+            if obj is None:
+                if previous is None:
+                    obj = self._new(self._chart if rendered.of_cluster else owner, manifest, namesakes)
+                else:
+                    obj = previous
+                    obj._update(manifest)
+                if isinstance(obj, ManifestObject):
+                    obj._config_maps = _config_maps(rendered, held)
+                known.append(obj)
+            held.append((rendered, obj))
+        return held
+
+    def drop(self, obj: RenderedObject) -> None:
+        """Takes an object that is no longer rendered out of the tree, unless the user has done so."""
+        if _is_child(obj):
+            obj._scope.node.try_remove_child(obj._id)
+            self._dropped.append(obj)
+
+    def mend(self, constructs: list[IConstruct], needed: Mapping[RenderedObject, Construct]) -> list[IConstruct]:
+        """Returns the constructs, with a stand-in for each needed object that left the tree by no wish of the user's.
+
+        `needed` gives a construct that needs each object.
+        """
+        kept = []
+        for one in constructs:
+            if isinstance(one, StandIn) and one.original not in needed:
+                one._scope.node.try_remove_child(one._id)
+            else:
+                kept.append(one)
+        present = {id(one.original if isinstance(one, StandIn) else one) for one in kept}
+        for obj, owner in needed.items():
+            if id(obj) not in present and (obj in self._dropped or _is_child(obj)):
+                kept.append(StandIn(owner, obj))
+        return kept
+
+    def _labelled(self, manifest: Json) -> Json:
+        if not self._labels:
+            return manifest
+        metadata = manifest["metadata"]
+        return manifest | {"metadata": metadata | {"labels": {**self._labels, **metadata.get("labels", {})}}}
+
+    def _dropped_one(self, key: tuple[str, str, str]) -> RenderedObject | None:
+        return next((obj for obj in self._dropped if obj._identity == key), None)
+
+    def _new(self, scope: Construct, manifest: Json, namesakes: Sequence[RenderedObject]) -> RenderedObject:
+        id = "_".join(filter(None, identity(manifest)))
+        for other in namesakes:  # The checks report two objects of one name, so both must be in the tree.
+            id = max(id, f"{other._id}+")
+        if manifest["kind"] == "ServiceAccount":
+            return ServiceAccount(scope, id, manifest)
+        return ManifestObject(scope, id, manifest, self._resolvers)
+
+
+def _previous(rendered: Rendered, key: tuple[str, str, str], earlier: Held) -> RenderedObject | None:
+    """Returns the earlier object of the same name. Failing that, it is the one that the same attribute held."""
+    for _, obj in earlier:
+        if obj._identity == key:
+            return obj
+    in_attribute = [obj for old, obj in earlier if old.attribute and old.attribute == rendered.attribute]
+    if len(in_attribute) == 1 and isinstance(in_attribute[0], ManifestObject):
+        return in_attribute[0]
+    return None
+
+
+def _config_maps(workload: Rendered, held: Held) -> list[ManifestObject]:
+    by_manifest = {id(rendered.manifest): obj for rendered, obj in held if isinstance(obj, ManifestObject)}
+    return [by_manifest[id(config_map)] for config_map in workload.reads]
+
+
+def _is_child(obj: RenderedObject) -> bool:
+    """Tells whether the object's scope still has it. That scope may itself have left the tree."""
+    return obj._scope.node.try_find_child(obj._id) is obj
