@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
-from cdk8s_gpu.analysis.checks.pod_rules import budget_remedy
 from cdk8s_gpu.analysis.inventory.annotations import image_variables, names_image
+from cdk8s_gpu.analysis.validation.workloads import budget_remedy
 from cdk8s_gpu.model import ConfigError, Json
 from cdk8s_gpu.model.images import Images, resolve_image
 from cdk8s_gpu.model.manifests import copied
