@@ -2,18 +2,28 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
 
 from cdk8s_gpu.agents.dcgm_exporter import settings
-from cdk8s_gpu.agents.dcgm_exporter.attribution import unnamed_workloads
-from cdk8s_gpu.agents.dcgm_exporter.counter_file import SINCE, BadLineError, Line, profiles, read_counters, release_of
-from cdk8s_gpu.agents.exporter_checks import misplaced_socket
+from cdk8s_gpu.agents.dcgm_exporter.counter_file import (
+    SINCE,
+    BadLineError,
+    Line,
+    has_profiling,
+    read_counters,
+    release_of,
+)
+from cdk8s_gpu.agents.dcgm_exporter.description import EXPORTER, listeners
+from cdk8s_gpu.agents.exporter_checks import miscounting_alert, misplaced_socket
+from cdk8s_gpu.agents.gke_plugin.description import PLUGIN as GKE_PLUGIN
+from cdk8s_gpu.agents.nvidia_plugin.description import PLUGIN as NVIDIA_PLUGIN
+from cdk8s_gpu.agents.nvidia_plugin.reading import nvidia_config, sharing_strategy
 from cdk8s_gpu.agents.nvidia_runtime.checks import has_sys_admin
-from cdk8s_gpu.analysis.checks.base import ClusterView, name_nodes
-from cdk8s_gpu.analysis.checks.shared_nodes import reached
-from cdk8s_gpu.analysis.descriptions import Listener
+from cdk8s_gpu.analysis.checks.base import ClusterView, for_programs, name_nodes
+from cdk8s_gpu.analysis.checks.shared_nodes import meeting, reached
+from cdk8s_gpu.analysis.descriptions import Job
 from cdk8s_gpu.analysis.finding import Finding, Findings, Prop, probe_prop
-from cdk8s_gpu.analysis.inventory import Objects, Workload, dig
+from cdk8s_gpu.analysis.inventory import Objects, Program, Workload, dig
+from cdk8s_gpu.analysis.placement import Group
 from cdk8s_gpu.model.errors import shown
 from cdk8s_gpu.model.quantities import amount_of
 from cdk8s_gpu.model.versions import Version, version_text
@@ -21,13 +31,7 @@ from cdk8s_gpu.model.versions import Version, version_text
 _MIB = 2**20
 
 
-def listeners(objects: Objects, workload: Workload) -> Iterator[Listener]:
-    """Its port, if this is the exporter. The port stands in an address, which a variable may give."""
-    if workload.program and workload.program.executable == "dcgm-exporter":
-        yield from settings.listener_at(settings.LISTEN.value_in(workload, f":{settings.PORT}"))
-
-
-def misdirected_probes(cluster: ClusterView, workload: Workload) -> Findings:
+def _misdirected_probes(cluster: ClusterView, workload: Workload) -> Findings:
     own = workload.agent_container
     named = {port.get("name"): port.get("containerPort") for port in own.get("ports", ())}
     others = (container for container in workload.containers if container is not own)
@@ -39,10 +43,10 @@ def misdirected_probes(cluster: ClusterView, workload: Workload) -> Findings:
             if container is own and port not in (None, listener.port, *proxies):
                 problem = f"Its {name} asks on port {port}, but the exporter listens on {listener.port}."
                 remedy = "Give the probe, the declared port and the exporter's address one number."
-                yield Finding("warning", workload, problem, remedy, ["port", probe_prop(name)])
+                yield Finding("error", workload, problem, remedy, ["port", probe_prop(name)])
 
 
-def misconfigured(cluster: ClusterView, workload: Workload) -> Findings:
+def _misconfigured(cluster: ClusterView, workload: Workload) -> Findings:
     try:
         counters = _counters(cluster.inventory, workload)
     except BadLineError as error:
@@ -58,15 +62,14 @@ def misconfigured(cluster: ClusterView, workload: Workload) -> Findings:
     yield from unnamed_workloads(cluster, workload)
 
 
-def too_old(cluster: ClusterView, workload: Workload) -> Findings:
+def _too_old(cluster: ClusterView, workload: Workload) -> Findings:
     release, fixed = _release(workload), (4, 8, 3)
     if not release or release >= fixed:
         return
     image, remedy = f"release {version_text(release)}", f"Use release {version_text(fixed)} or later."
     if "://" in (settings.ENGINE.value_in(workload) or ""):
-        yield Finding(
-            "warning", workload, f"Its engine's address is a URI, and {image} takes only host:port.", remedy, ["image"]
-        )
+        problem = f"Its engine's address is a URI, and {image} takes only host:port."
+        yield Finding("error", workload, problem, remedy, ["image"])
     if settings.DRA.is_on_in(workload) and (cluster.kubernetes or ()) >= (1, 34):
         problem = f"DRA is on, and {image} reads only resource.k8s.io/v1beta1, which is off by default."
         yield Finding("warning", workload, problem, remedy, ["image"])
@@ -77,7 +80,7 @@ def _release(workload: Workload) -> Version:
 
 
 def _counters(objects: Objects, workload: Workload) -> list[Line]:
-    """Those that the input shows."""
+    """Returns the exporter's counters, if its counter file is in the input."""
     path = settings.COUNTERS.value_in(workload, settings.IMAGE_COUNTERS)
     if not path or settings.COUNTERS_FROM_API.value_in(workload) not in (None, "", "none"):
         return []
@@ -91,7 +94,7 @@ def _unknown_fields(workload: Workload, counters: list[Line]) -> Findings:
         if release and release < SINCE.get(line.field, ()):
             problem = f"It exits on the counter {line.field}, which release {version_text(release)} does not know."
             remedy = f"Take it out of the list, or use release {version_text(SINCE[line.field])} or later."
-            yield Finding("warning", workload, problem, remedy, ["counters", "image"])
+            yield Finding("error", workload, problem, remedy, ["counters", "image"])
 
 
 def _bad_values(workload: Workload) -> Findings:
@@ -109,11 +112,11 @@ def _bad_values(workload: Workload) -> Findings:
     address = settings.LISTEN.value_in(workload)
     if address and not re.fullmatch(r".*:[a-z][\w-]*", address) and not settings.listener_at(address):
         problem = f"It cannot listen on {shown(address)}."
-        yield Finding("warning", workload, problem, "Give a colon and a port, such as :9400.", ["port"])
+        yield Finding("error", workload, problem, "Give a colon and a port, such as :9400.", ["port"])
     engine = settings.ENGINE.value_in(workload)
     if engine and not settings.ENGINE_ADDRESS.fullmatch(engine):
         problem = f"Its engine's address is {shown(engine)}, and it exits if it cannot connect."
-        yield Finding("warning", workload, problem, "Give a host and a port, such as dcgm:5555.", ["host_engine"])
+        yield Finding("error", workload, problem, "Give a host and a port, such as dcgm:5555.", ["host_engine"])
     if (id_type := settings.ID_TYPE.value_in(workload)) not in (None, "", "uid", "device-name"):
         problem = f"Its type of GPU id is {shown(id_type)}, with which it can match no GPU to a pod."
         yield Finding("warning", workload, problem, "Give uid or device-name.", ["gpu_id_type"])
@@ -128,7 +131,7 @@ def _lacking_privilege(workload: Workload, counters: list[Line]) -> Findings:
     security = workload.agent_container.get("securityContext", {})
     admin = has_sys_admin(workload.agent_container)
     user = security.get("runAsUser", workload.pod.get("securityContext", {}).get("runAsUser"))
-    if profiles(counters) and settings.ENGINE.value_in(workload) == "" and (user or not admin):
+    if has_profiling(counters) and settings.ENGINE.value_in(workload) == "" and (user or not admin):
         yield Finding(
             "error",
             workload,
@@ -152,3 +155,103 @@ def _short_of_memory(cluster: ClusterView, workload: Workload) -> Findings:
             f"and to be killed at 512Mi with eight GPUs{where}."
         )
         yield Finding("warning", workload, problem, "Raise the limit to 1Gi, or remove it.", ["resources"])
+
+
+def unnamed_workloads(cluster: ClusterView, exporter: Workload) -> Findings:
+    """Reports settings that do not fit the way in which GPUs are handed out, so that series name no pod."""
+    if settings.KUBERNETES.is_on_in(exporter):
+        yield from _mismatched_ids(cluster, exporter)
+        yield from _unseen_sharing(cluster, exporter)
+        yield from _unseen_claims(cluster, exporter)
+
+
+def _nvidia_workloads(cluster: ClusterView, job: Job) -> list[Workload]:
+    workloads = (*cluster.inventory.workloads, *cluster.inventory.daemon_sets)  # The latter has the operands too.
+    return [workload for workload in dict.fromkeys(workloads) if workload.job == job and workload.vendor == "nvidia"]
+
+
+def _name_of(workload: Workload) -> str:
+    return f"the operator's {workload.name}" if workload.by_operator else str(workload)
+
+
+def _setting_remedy(exporter: Workload, *assignments: str) -> str:
+    where = " in spec.dcgmExporter.env" if exporter.by_operator else ""
+    return f"Set {' and '.join(assignments)}{where}"
+
+
+def _plugins_beside(cluster: ClusterView, exporter: Workload, program: Program) -> list[Workload]:
+    """Returns the plugins on the exporter's nodes. With no node known, a sole plugin and a sole exporter are paired."""
+    plugins, exporters = _nvidia_workloads(cluster, Job.PLUGIN), _nvidia_workloads(cluster, Job.METRICS)
+    paired = not cluster.groups and len(plugins) == len(exporters) == 1
+    alike = (plugin for plugin in plugins if plugin.runs(program))
+    return [plugin for plugin in alike if paired or meeting(cluster, plugin, exporter)]
+
+
+def _mismatched_ids(cluster: ClusterView, exporter: Workload) -> Findings:
+    owners = []
+    for program, ids in ((GKE_PLUGIN, "device-name"), (NVIDIA_PLUGIN, "uid")):
+        owners += [(_name_of(plugin), ids) for plugin in _plugins_beside(cluster, exporter, program)]
+    served: list[Group | None] = [group for group in reached(cluster, exporter) if group.has_platform_plugin()]
+    if not (owners or cluster.groups):
+        served = [None]  # No node is known, so the cluster's platform stands for them all.
+    for group in served:
+        if (platform := cluster.platform_of(exporter, group)) and platform.own_device_plugin:
+            owners.append((f"{platform.name}'s own plugin", platform.own_device_plugin_ids))
+    actual = settings.ID_TYPE.value_in(exporter, "uid")
+    subject = "Its exporter" if exporter.by_operator else "It"
+    for owner, ids in dict.fromkeys(owners):
+        if actual in ("uid", "device-name") and ids != actual:
+            problem = (
+                f"{subject} matches GPUs to pods by {actual}, and {owner} names them by {ids}. "
+                "Its series will name no pod."
+            )
+            remedy = _setting_remedy(exporter, f"{settings.ID_TYPE.variable}={ids}")
+            remedy += ", with one exporter for the nodes of each plugin."
+            yield Finding("warning", exporter, problem, remedy, ["gpu_id_type"])
+
+
+def _unseen_sharing(cluster: ClusterView, exporter: Workload) -> Findings:
+    inventory, names = cluster.inventory, settings.RESOURCE_NAMES.value_in(exporter)
+    for plugin in _plugins_beside(cluster, exporter, NVIDIA_PLUGIN):
+        nodes = [group.node.labels for group in reached(cluster, exporter) if group.fits(plugin)] or [{}]
+        shared = [labels for labels in nodes if sharing_strategy(inventory, plugin, labels) not in (None, "none")]
+        configs = [nvidia_config(inventory, plugin, labels) for labels in shared]
+        renamed = any(dig(one, "sharing", way, "renameByDefault") for one in configs for way in ("mps", "timeSlicing"))
+        missing = []
+        if settings.VIRTUAL_GPUS.is_on_in(exporter) is False:
+            missing.append(f"{settings.VIRTUAL_GPUS.variable}=true")
+        if renamed and names is not None and settings.SHARED_RESOURCE not in names:
+            missing.append(f"{settings.RESOURCE_NAMES.variable}={settings.SHARED_RESOURCE}")
+        if shared and missing:
+            sharer = f"The operator's {plugin.name}" if plugin.by_operator else str(plugin)
+            reader = _name_of(exporter) if exporter.by_operator else "this exporter"
+            problem = f"{sharer} shares GPUs among pods, and {reader} will not name each of those pods."
+            yield Finding(
+                "warning", exporter, problem, f"{_setting_remedy(exporter, *missing)}.", [Prop("shared_gpus", "True")]
+            )
+
+
+def _unseen_claims(cluster: ClusterView, exporter: Workload) -> Findings:
+    """Reports that no exporter reads DRA claims. One that does is enough, since DRA may serve only some nodes."""
+    claimable = cluster.inventory.find("resource.k8s.io", "DeviceClass", "", "gpu.nvidia.com")
+    if claimable and all(
+        settings.DRA.is_on_in(workload) is False for workload in _nvidia_workloads(cluster, Job.METRICS)
+    ):
+        series = "its exporter's series" if exporter.by_operator else "its series"
+        problem = f"Pods can claim GPUs through the DeviceClass gpu.nvidia.com, and {series} will not name them."
+        remedy = (
+            _setting_remedy(exporter, f"{settings.DRA.variable}=true") + ", and let it read pods and ResourceSlices."
+        )
+        props = [Prop("dra", "True")]
+        if exporter.by_operator:
+            remedy += " Or turn that exporter off, and run your own."
+            props += [Prop("MetricsExporter", is_construct=True), Prop("dra", "True", of="its exporter")]
+        yield Finding("warning", exporter, problem, remedy, props)
+
+
+CHECKS = (
+    for_programs("agent-config", _misconfigured, EXPORTER),
+    for_programs("agent-version", _too_old, EXPORTER),
+    for_programs("probe-port", _misdirected_probes, EXPORTER),
+    for_programs("wrong-node", miscounting_alert, EXPORTER),
+)

@@ -1,9 +1,7 @@
 """The facts of NVIDIA's DCGM exporter."""
 
-from cdk8s_gpu.agents.dcgm_exporter import checks, settings
-from cdk8s_gpu.agents.exporter_checks import miscounting_alert
-from cdk8s_gpu.analysis.checks.base import for_programs
-from cdk8s_gpu.analysis.descriptions import Job, Right
+from cdk8s_gpu.agents.dcgm_exporter import settings
+from cdk8s_gpu.analysis.descriptions import Job, Listener, Right
 from cdk8s_gpu.analysis.inventory import Description, Objects, Program, Workload
 from cdk8s_gpu.model.versions import Version
 
@@ -19,14 +17,25 @@ TAGS: dict[Version, str] = {
 
 
 def rights(*, pods: bool, dra: bool) -> list[Right]:
-    """The kubelet tells it a pod's name and namespace. Anything more comes from the API server."""
-    wanted = {("", "pods"): pods or dra, ("resource.k8s.io", "resourceslices"): dra}
-    return [Right(*resource, "get list watch", spare="get") for resource, needed in wanted.items() if needed]
+    """Returns the exporter's rights. It needs none for a pod's name and namespace, which the kubelet tells it."""
+    needed = []
+    if pods or dra:
+        needed.append(Right("", "pods", "get list watch", spare="get"))
+    if dra:
+        needed.append(Right("resource.k8s.io", "resourceslices", "get list watch", spare="get"))
+    return needed
 
 
 def _rights_of(objects: Objects, workload: Workload) -> list[Right]:
     pods = settings.POD_LABELS.is_on_in(workload) or settings.POD_UID.is_on_in(workload)
     return rights(pods=bool(pods), dra=bool(settings.DRA.is_on_in(workload)))
+
+
+def listeners(objects: Objects, workload: Workload) -> list[Listener]:
+    """Returns the port that the workload opens, if it runs the exporter. A variable may give the address."""
+    if not workload.runs(EXPORTER):
+        return []
+    return settings.listener_at(settings.LISTEN.value_in(workload, f":{settings.PORT}"))
 
 
 EXPORTER = Program(
@@ -38,11 +47,4 @@ EXPORTER = Program(
     executable=NAME,
     rights=_rights_of,
 )
-AGENT = Description(programs=(EXPORTER,), started_listeners=checks.listeners)
-
-CHECKS = (
-    for_programs("agent-config", checks.misconfigured, EXPORTER),
-    for_programs("agent-version", checks.too_old, EXPORTER),
-    for_programs("probe-port", checks.misdirected_probes, EXPORTER),
-    for_programs("wrong-node", miscounting_alert, EXPORTER),
-)
+AGENT = Description(programs=(EXPORTER,), started_listeners=listeners)

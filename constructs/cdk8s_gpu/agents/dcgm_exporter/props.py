@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 import pydantic
 
-from cdk8s_gpu.agents.dcgm_exporter.counter_file import FIELD, Line, profiles, read_counters
+from cdk8s_gpu.agents.dcgm_exporter.counter_file import FIELD, Line, has_profiling, read_counters
 from cdk8s_gpu.agents.dcgm_exporter.settings import ENGINE_ADDRESS
 from cdk8s_gpu.model.errors import ConfigError
 from cdk8s_gpu.model.props import OMITTED, Props, given
@@ -16,11 +16,11 @@ class DcgmCounter(Props):
     """One DCGM field to export. Its series has the field's name."""
 
     field: Annotated[str, matching(FIELD, "a field such as 'DCGM_FI_PROF_SM_ACTIVE'")] = pydantic.Field(kw_only=False)
-    """As DCGM spells it. The exporter exits on a name that its release does not know."""
+    """The field's name, as DCGM spells it. The exporter exits on a name that its release does not know."""
     type: Literal["gauge", "counter", "label"] = pydantic.Field(default="gauge", kw_only=False)
-    """A `label` has no series of its own, and is added to the others."""
+    """The type of the series. A `label` has no series of its own, and is added to the others."""
     help: Annotated[str, matching(r"[^\x00-\x1f]+", "one line of text")] = OMITTED
-    """Shown beside the series. Default: the field's name."""
+    """The help text of the series. Default: the field's name."""
 
 
 def counter_lines(counters: Sequence[DcgmCounter] | str) -> list[Line]:
@@ -46,7 +46,7 @@ class DcgmExporter(Props):
     """Replaces the default list: `DcgmCounter`s, or the text of the exporter's CSV file. With `monitoring`, the fields
     that the alerts and the dashboard read are added."""
     extra_counters: _Counters = ()
-    """Added to the list. One with the field of an earlier one replaces it."""
+    """Counters to add to the list. Each replaces an earlier one with the same field."""
     profiling: bool = True
     """Whether the default list has its `DCGM_FI_PROF_*` fields, which need `SYS_ADMIN` and shut out other profilers."""
     host_engine: _Engine | Literal[False] = False
@@ -54,26 +54,26 @@ class DcgmExporter(Props):
     port: Port = OMITTED
     """Where metrics are served. Default: 9400."""
     interval_seconds: Count = 30
-    """Between readings. Scraping more often only repeats values."""
+    """The time between readings. Scraping more often only repeats values."""
     gpu_count: Count = OMITTED
     """The GPUs that each node should have, for the alert `GpuMissing`. Default: the most that it had in six hours."""
     shared_gpus: bool = False
-    """For time-slicing and MPS: repeat a series for each pod that shares the GPU, also as `nvidia.com/gpu.shared`."""
+    """Repeat a series for each pod that shares a GPU by time-slicing or MPS, also as `nvidia.com/gpu.shared`."""
     dra: bool = False
-    """Name the pods that hold GPUs through DRA claims. It gets the right to read pods and ResourceSlices."""
+    """Name the pods that hold GPUs through DRA claims. The exporter gets the right to read pods and ResourceSlices."""
     gpu_id_type: Literal["uid", "device-name"] = OMITTED
     """How the device plugin names GPUs to the kubelet. `GkePlugin` needs `device-name`. Default: the platform's."""
     extra_resource_names: Sequence[LabelKey] = ()
     """Resources whose pods are named too, beside `nvidia.com/gpu` and `nvidia.com/mig-*`."""
     pod_label_patterns: Sequence[_Pattern] = ()
-    """Regular expressions for the workload's labels to copy to its series. It gets the right to read pods."""
+    """Regular expressions for the pod labels to copy to a series. The exporter gets the right to read pods."""
     pod_uid: bool = False
-    """Add the label `pod_uid`. It gets the right to read pods."""
+    """Add the label `pod_uid`. The exporter gets the right to read pods."""
 
     @pydantic.model_validator(mode="after")
     def _the_list_is_usable(self) -> Self:
         own = [*counter_lines(self.counters or ()), *counter_lines(self.extra_counters)]
-        if not self.profiling and profiles(own):
+        if not self.profiling and has_profiling(own):
             raise ConfigError("profiling is off, and a DCGM_FI_PROF_* field is listed. Omit one of them.")
         if given(self.counters) and not own:
             raise ConfigError("counters is empty, so nothing would be exported. Omit it for the default list.")

@@ -6,8 +6,14 @@ from collections.abc import Iterator
 
 from cdk8s_gpu.agents.choices import MetricsExporterProps
 from cdk8s_gpu.agents.dcgm_exporter import settings, telemetry
-from cdk8s_gpu.agents.dcgm_exporter.counter_file import SINCE, Line, counters_text, profiles, release_of
-from cdk8s_gpu.agents.dcgm_exporter.counters import DEFAULT_COUNTERS
+from cdk8s_gpu.agents.dcgm_exporter.counter_file import (
+    DEFAULT_COUNTERS,
+    SINCE,
+    Line,
+    counters_text,
+    has_profiling,
+    release_of,
+)
 from cdk8s_gpu.agents.dcgm_exporter.description import EXPORTER, NAME, rights
 from cdk8s_gpu.agents.dcgm_exporter.props import DcgmExporter, counter_lines
 from cdk8s_gpu.agents.exporter_checks import POD_RESOURCES
@@ -39,7 +45,7 @@ def render(target: Target, props: MetricsExporterProps, exporter: DcgmExporter) 
         "livenessProbe": builders.http_probe("/health", "metrics", timeoutSeconds=5),
         "readinessProbe": builders.http_probe("/health", "metrics", timeoutSeconds=5),
         "resources": builders.resources("100m", "512Mi", "1Gi"),
-        "securityContext": _security(target, driver, profiling=profiles(counters) and not exporter.host_engine),
+        "securityContext": _security(target, driver, profiling=has_profiling(counters) and not exporter.host_engine),
         "volumeMounts": [builders.mount("pod-gpu-resources", POD_RESOURCES, read_only=True), *access.mounts],
     }
     pod_resources = builders.host_volume("pod-gpu-resources", f"{target.platform.kubelet_dir}/pod-resources")
@@ -59,7 +65,7 @@ def render(target: Target, props: MetricsExporterProps, exporter: DcgmExporter) 
         account=Account.granting(
             name, rights(pods=bool(exporter.pod_label_patterns or exporter.pod_uid), dra=exporter.dra)
         ),
-        one_per_node=profiles(counters) and not exporter.host_engine,
+        one_per_node=has_profiling(counters) and not exporter.host_engine,
         holds_gpu=True,
         has_shell=bool(props.init_script or props.command),
         metrics_port="metrics",
@@ -70,21 +76,28 @@ def render(target: Target, props: MetricsExporterProps, exporter: DcgmExporter) 
 
 
 def _counters(props: MetricsExporterProps, exporter: DcgmExporter, image: str) -> tuple[list[Line], Telemetry]:
-    """The list, and the alerts and queries that it can feed."""
+    """Returns the counter list, and the alerts and queries that it can feed."""
     release = release_of(image)
     known = [line for line in DEFAULT_COUNTERS if release >= SINCE.get(line.field, ())]
-    usual = [line for line in known if exporter.profiling or not profiles([line])]
+    usual = [line for line in known if exporter.profiling or not has_profiling([line])]
     chosen = counter_lines(exporter.counters) if given(exporter.counters) else usual
     listed = {line.field: line for line in (*chosen, *counter_lines(exporter.extra_counters))}
-    usable = {*listed, *(line.field for line in known if not profiles([line]))}  # Monitoring never raises privilege.
+    usable = {
+        *listed,
+        *(line.field for line in known if not has_profiling([line])),
+    }  # Monitoring never raises privilege.
     alerts = functools.partial(telemetry.alerts, usable, exporter.gpu_count or 0)
     monitored = Telemetry("NVIDIA GPUs", alerts, functools.partial(telemetry.queries, usable))
-    read = set(re.findall(r"DCGM_\w+", monitored.expressions(props.monitoring))) if given(exporter.counters) else ()
-    return [*listed.values(), *(line for line in known if line.field in read and line.field not in listed)], monitored
+    if given(exporter.counters):
+        read = set(re.findall(r"DCGM_\w+", monitored.expressions(props.monitoring)))
+        for line in known:
+            if line.field in read:
+                listed.setdefault(line.field, line)
+    return list(listed.values()), monitored
 
 
 def _settings(target: Target, exporter: DcgmExporter, port: int) -> list[Json]:
-    """As variables, whose names have stayed the same while the keys of the config file changed with each release."""
+    """Returns the settings as variables, whose names stay the same while the config file's keys change."""
     resources = [*([settings.SHARED_RESOURCE] if exporter.shared_gpus else []), *exporter.extra_resource_names]
     id_type = pick(exporter.gpu_id_type, target.platform.own_device_plugin_ids)
     values = {
@@ -109,7 +122,7 @@ def _settings(target: Target, exporter: DcgmExporter, port: int) -> list[Json]:
 
 
 def _with_own_libraries(env: list[Json], image: str) -> list[Json]:
-    """Some container runtimes rebuild the linker's cache without the folder in which the distroless image has DCGM."""
+    """Adds the distroless image's DCGM folder to the library path, since some runtimes drop it from the cache."""
     values = {variable["name"]: variable["value"] for variable in env}
     if "distroless" in image:
         values["LD_LIBRARY_PATH"] = ":".join(filter(None, (values.get("LD_LIBRARY_PATH"), "/usr/lib")))
@@ -117,7 +130,7 @@ def _with_own_libraries(env: list[Json], image: str) -> list[Json]:
 
 
 def _security(target: Target, driver: DriverLayout, *, profiling: bool) -> Json:
-    """It is root in each case, since the kubelet's socket belongs to root."""
+    """Returns the security context. The exporter is always root, since the kubelet's socket belongs to root."""
     if driver.mounted or admission.needs_scc(target):  # For the device files, or for that socket under SELinux.
         return {"runAsUser": 0, "privileged": True}
     admin = profiling or any(platform.injection_needs_sys_admin for platform in target.platforms)
@@ -126,7 +139,7 @@ def _security(target: Target, driver: DriverLayout, *, profiling: bool) -> Json:
 
 
 def _off_the_platforms_nodes(target: Target) -> list[Json]:
-    """Where the platform marks the nodes on which it runs an exporter, this one leaves them alone."""
+    """Returns the requirement that keeps this exporter off the nodes where the platform runs its own."""
     label = target.platform.own_metrics_exporter
     if not isinstance(label, str):
         return []

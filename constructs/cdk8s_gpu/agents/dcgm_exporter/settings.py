@@ -17,7 +17,7 @@ class Setting(NamedTuple):
     flags: tuple[str, ...]
 
     def value_in(self, workload: Workload, default: str = "") -> str | None:
-        """None if it cannot be told, since it may come from a script, a config file or another object."""
+        """Returns the setting's value, or None if it may come from a script, a config file or another object."""
         container, arguments = workload.agent_container, workload.agent_arguments()
         if arguments is None:
             return None
@@ -30,7 +30,7 @@ class Setting(NamedTuple):
         return _literal(value)
 
     def is_on_in(self, workload: Workload) -> bool | None:
-        """For a switch, whose flag takes a value only after `=`."""
+        """Returns whether a switch is on, or None if that is not known. Its flag takes a value only after `=`."""
         if any(word.startswith("-") and word.lstrip("-") in self.flags for word in workload.agent_arguments() or ()):
             return True
         value = self.value_in(workload)
@@ -38,11 +38,15 @@ class Setting(NamedTuple):
 
 
 def listener_at(address: str | None) -> list[Listener]:
-    """The port that an address such as `:9400` opens, if it names one."""
+    """Returns the port that an address such as `:9400` opens, if it names one."""
     found = re.fullmatch(r"(.*):([0-9]{1,5})", address or "")
     if not (found and 0 < int(found[2]) < 65536):
         return []
-    host = found[1] if re.fullmatch(r"[0-9.]+", found[1]) else LOOPBACK if found[1] == "localhost" else ANY_ADDRESS
+    host = found[1]
+    if host == "localhost":
+        host = LOOPBACK
+    elif not re.fullmatch(r"[0-9.]+", host):
+        host = ANY_ADDRESS
     return [Listener(int(found[2]), LISTEN.variable, "port", ("/metrics", "/health"), address=host)]
 
 
@@ -50,22 +54,22 @@ def _literal(value: str | None) -> str | None:
     return None if value is None or re.search(r"\$[({\w]", value) else value
 
 
-def _own(variable: str, *flags: str) -> Setting:
+def _prefixed(variable: str, *flags: str) -> Setting:
     return Setting(f"DCGM_EXPORTER_{variable}", flags or (variable.lower().replace("_", "-"),))
 
 
-CONFIG_FILE = _own("CONFIG_FILE")
-WEB_CONFIG = _own("WEB_CONFIG_FILE")
-COUNTERS = _own("COLLECTORS", "f", "collectors")
-COUNTERS_FROM_API = _own("CONFIGMAP_DATA", "m", "configmap-data")
-LISTEN = _own("LISTEN", "a", "address")
-INTERVAL = _own("INTERVAL", "c", "collect-interval")
-REQUIRE_GPUS = _own("HEALTH_REQUIRE_GPUS")
-KUBERNETES = _own("KUBERNETES", "k", "kubernetes")
-ID_TYPE = _own("KUBERNETES_GPU_ID_TYPE")
-POD_LABELS = _own("KUBERNETES_ENABLE_POD_LABELS")
-POD_LABEL_PATTERNS = _own("KUBERNETES_POD_LABEL_ALLOWLIST_REGEX")
-POD_UID = _own("KUBERNETES_ENABLE_POD_UID")
+CONFIG_FILE = _prefixed("CONFIG_FILE")
+WEB_CONFIG = _prefixed("WEB_CONFIG_FILE")
+COUNTERS = _prefixed("COLLECTORS", "f", "collectors")
+COUNTERS_FROM_API = _prefixed("CONFIGMAP_DATA", "m", "configmap-data")
+LISTEN = _prefixed("LISTEN", "a", "address")
+INTERVAL = _prefixed("INTERVAL", "c", "collect-interval")
+REQUIRE_GPUS = _prefixed("HEALTH_REQUIRE_GPUS")
+KUBERNETES = _prefixed("KUBERNETES", "k", "kubernetes")
+ID_TYPE = _prefixed("KUBERNETES_GPU_ID_TYPE")
+POD_LABELS = _prefixed("KUBERNETES_ENABLE_POD_LABELS")
+POD_LABEL_PATTERNS = _prefixed("KUBERNETES_POD_LABEL_ALLOWLIST_REGEX")
+POD_UID = _prefixed("KUBERNETES_ENABLE_POD_UID")
 VIRTUAL_GPUS = Setting("KUBERNETES_VIRTUAL_GPUS", ("kubernetes-virtual-gpus",))
 RESOURCE_NAMES = Setting("NVIDIA_RESOURCE_NAMES", ("nvidia-resource-names",))
 DRA = Setting("KUBERNETES_ENABLE_DRA", ("kubernetes-enable-dra",))

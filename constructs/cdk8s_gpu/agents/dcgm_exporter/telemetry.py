@@ -17,7 +17,7 @@ _NVLINK = [f"DCGM_FI_DEV_NVLINK_RECOVERY_{end}" for end in ("ERROR_COUNT_TOTAL",
 
 
 def alerts(usable: Container[str], gpu_count: int, scope: str) -> list[Json]:
-    """`usable` holds the fields that may be read, and `scope` is the label matcher for this exporter's series."""
+    """Returns the alerts. `usable` holds the fields that they may read, and `scope` matches this exporter's series."""
 
     def xids(matcher: str) -> str:
         # DCGM_FI_DEV_XID_ERRORS keeps its last code for good, and has no series before the first.

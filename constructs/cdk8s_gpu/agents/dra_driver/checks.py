@@ -1,37 +1,49 @@
-"""What can be wrong with NVIDIA's DRA driver in anyone's YAML."""
+"""What can be wrong with a DRA driver in anyone's YAML."""
 
 import dataclasses
+import functools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from cdk8s_gpu.agents.dra_driver import limits, rights
+from cdk8s_gpu.agents.dra_driver.description import (
+    AMD,
+    API_SINCE,
+    COMPUTE_DOMAINS,
+    CONTROLLER,
+    DRA_GROUP,
+    EXTENDED_RESOURCES_SINCE,
+    GATES,
+    GATES_OF_0_5,
+    GPU,
+    GPUS,
+    NEURON,
+    VERSION,
+    gate_conflicts,
+    gates_of,
+    maps_gpus,
+    why_not_searched,
+)
 from cdk8s_gpu.agents.nvidia_plugin import driver_root
-from cdk8s_gpu.analysis.checks.base import ClusterView, name_nodes
+from cdk8s_gpu.analysis.checks.base import ClusterView, for_programs, name_nodes
+from cdk8s_gpu.analysis.checks.coverage import settled_accelerator_groups
 from cdk8s_gpu.analysis.checks.shared_nodes import reached
-from cdk8s_gpu.analysis.descriptions import Resource, Right
-from cdk8s_gpu.analysis.finding import Finding, Findings, Prop
-from cdk8s_gpu.analysis.inventory import Container, Object, Objects, Workload, dig, env_value
+from cdk8s_gpu.analysis.finding import Finding, Findings, Prop, Severity
+from cdk8s_gpu.analysis.inventory import Object, Workload, dig, env_value
 from cdk8s_gpu.analysis.placement import Group
 from cdk8s_gpu.model import shown, suggest
-from cdk8s_gpu.model.hardware import RESOURCES
-from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.versions import Version, version_in, version_text
 
-GPU_PLUGIN = "gpu-kubelet-plugin"
-
-_GPU = RESOURCES["nvidia"]
-_API = "resource.k8s.io"
 _KUBERNETES_GATE = re.compile(r"All(Alpha|Beta)|\w*Logging\w*")
-"""Those that come with the libraries which the driver is built on."""
+"""Matches the gates that come with the Kubernetes libraries which the driver is built on."""
 _FIRST_USABLE = {"Talos": (1, 13), "Bottlerocket": (1, 63)}
-"""Earlier releases of these systems keep the driver's libraries where the init container does not look."""
+"""The first release of each of these systems that keeps the driver where the init container looks."""
 
 
-def fatal_settings(cluster: ClusterView, workload: Workload) -> Findings:
+def _fatal_settings(cluster: ClusterView, workload: Workload) -> Findings:
     container = workload.agent_container
     if workload.agent_version() >= (1,):  # The releases before 0.4 were numbered by year, and had other rules.
         return
-    for conflict in limits.gate_conflicts(_gates(container)):
+    for conflict in gate_conflicts(gates_of(container)):
         yield Finding(
             "error", workload, f"It exits on its feature gates: {conflict}.", "Change FEATURE_GATES.", ["feature_gates"]
         )
@@ -39,44 +51,39 @@ def fatal_settings(cluster: ClusterView, workload: Workload) -> Findings:
         if all(variable.get("name") != name for variable in container.get("env", ())) and "envFrom" not in container:
             problem = f"It has no {name}, the image of the pods that it creates, and does not start without one."
             yield Finding("error", workload, problem, f"Set {name} to the container's own image.")
-    known = (*limits.GATES, *limits.GATES_OF_0_5)
-    for gate in _gates(container) if () < workload.agent_version() < (0, 6) else ():
-        if gate not in known and not _KUBERNETES_GATE.fullmatch(gate):
-            yield Finding(
-                "warning", workload, f"It has no feature gate {shown(gate)}.", suggest(gate, known), ["feature_gates"]
-            )
+    yield from _unknown_gates(workload)
     if workload.kind == "DaemonSet" and cluster.kubernetes:
         yield from _unserved_classes(cluster, cluster.kubernetes, workload)
 
 
+def _unknown_gates(workload: Workload) -> Findings:
+    """Reports gates on which the driver exits. A release after the pinned one may have gates that are not known."""
+    version = workload.agent_version()
+    if not version or version >= (0, 6):
+        return
+    severity: Severity = "error" if version <= VERSION else "warning"
+    known = (*GATES, *GATES_OF_0_5)
+    for gate in gates_of(workload.agent_container):
+        if gate not in known and not _KUBERNETES_GATE.fullmatch(gate):
+            problem = f"It has no feature gate {shown(gate)}."
+            yield Finding(severity, workload, problem, suggest(gate, known), ["feature_gates"])
+
+
 def _unserved_classes(cluster: ClusterView, kubernetes: Version, workload: Workload) -> Findings:
-    """A beta version is a warning, since an API server can be told to serve it."""
-    recent = kubernetes >= limits.API_SINCE
+    """Reports DeviceClasses in an unserved version. A beta is a warning, since a server can be told to serve it."""
+    recent = kubernetes >= API_SINCE
     for device_class in _classes(cluster):
-        if ((api := device_class.body["apiVersion"]) == f"{_API}/v1") != recent:
+        api = device_class.body["apiVersion"]
+        is_v1 = api == f"{DRA_GROUP}/v1"
+        if is_v1 != recent:
             problem = f"Kubernetes {version_text(kubernetes)} does not serve {api}{' by default' if recent else ''}."
-            remedy = f"Use {_API}/v1." if recent else "Upgrade to 1.34, or use a device plugin."
+            remedy = f"Use {DRA_GROUP}/v1." if recent else "Upgrade to 1.34, or use a device plugin."
             yield Finding("warning" if recent else "error", device_class, problem, remedy, others=[workload])
 
 
-def gates_since(objects: Objects, workload: Workload) -> dict[str, Version]:
-    return {f"the gate {gate}": (0, 5, 0) for gate in _gates(workload.agent_container) if gate in limits.GATES_OF_0_5}
-
-
-def offered(objects: Objects, workload: Workload, labels: Mapping[str, str]) -> list[Resource]:
-    """Pods can ask for the extended resource only where a class maps it. Each claim decides its own sharing."""
-    mapped = any(map(_maps_gpus, objects.of_kind(_API, "DeviceClass")))
-    note = "through DRA" if mapped else "through DRA claims only, so a pod that asks for this name stays Pending"
-    return [Resource(_GPU, every_gpu=True, note=note)]
-
-
-def plugins_rights(objects: Objects, workload: Workload) -> list[Right]:
-    return rights.of_plugin(workload.agent_version(), _gates(workload.agent_container))
-
-
-def dropped_mapping(cluster: ClusterView, workload: Workload) -> Findings:
-    if cluster.kubernetes and limits.API_SINCE <= cluster.kubernetes < limits.EXTENDED_RESOURCES_SINCE:
-        for device_class in filter(_maps_gpus, _classes(cluster)):
+def _dropped_mapping(cluster: ClusterView, workload: Workload) -> Findings:
+    if cluster.kubernetes and API_SINCE <= cluster.kubernetes < EXTENDED_RESOURCES_SINCE:
+        for device_class in filter(maps_gpus, _classes(cluster)):
             yield Finding(
                 "warning",
                 device_class,
@@ -88,69 +95,72 @@ def dropped_mapping(cluster: ClusterView, workload: Workload) -> Findings:
             )
 
 
-def dangling_references(cluster: ClusterView, workload: Workload) -> Findings:
+def _dangling_references(cluster: ClusterView, workload: Workload) -> Findings:
     yield from _policies_for_nobody(cluster, workload)
-    plugins = (agent for agent in cluster.inventory.daemon_sets if agent.program and _GPU in agent.program.provides)
-    by_dra = {agent.program and agent.program.executable == GPU_PLUGIN for agent in plugins}
+    plugins = [agent for agent in cluster.inventory.daemon_sets if agent.program and GPU in agent.program.provides]
+    only_dra = plugins and all(plugin.runs(GPUS) for plugin in plugins)
     platforms = (cluster.platform, *(group.platform for group in cluster.groups))
-    if by_dra != {True} or any(platform and platform.own_device_plugin for platform in platforms):
+    if not only_dra or any(platform and platform.own_device_plugin for platform in platforms):
         return
-    if not (classes := _classes(cluster)) or any(map(_maps_gpus, classes)):
+    if not (classes := _classes(cluster)) or any(map(maps_gpus, classes)):
         return
     for user in cluster.inventory.workloads:
-        if any(_GPU in (dig(container, "resources", "limits") or ()) for container in user.containers):
-            problem = f"It asks for {_GPU}, which no DeviceClass maps and no device plugin offers, so it stays Pending."
+        if any(GPU in (dig(container, "resources", "limits") or ()) for container in user.containers):
+            problem = f"It asks for {GPU}, which no DeviceClass maps and no device plugin offers, so it stays Pending."
             remedy = "Ask through a ResourceClaim, or from Kubernetes 1.36 give the class an extendedResourceName."
             yield Finding("warning", user, problem, remedy, ["extended_resource"], [workload])
 
 
-def driver_not_found(cluster: ClusterView, workload: Workload) -> Findings:
-    if not (root := driver_root.root_of(workload)):
+def _driver_not_found(cluster: ClusterView, workload: Workload) -> Findings:
+    root = driver_root.root_of(workload)
+    if not root:
         return
-    stuck: dict[Finding, list[Group]] = {}
+    stuck: dict[Finding | None, list[Group]] = {}
     for group in reached(cluster, workload):
-        stuck.setdefault(_obstacle(cluster, workload, root, group), []).append(group)
+        stuck.setdefault(_why_stuck(cluster, workload, root, group), []).append(group)
     if not cluster.groups:
-        stuck[_obstacle(cluster, workload, root, None)] = []
+        stuck[_why_stuck(cluster, workload, root, None)] = []
     for why, groups in stuck.items():
-        if why.problem:
+        if why:
             where = name_nodes(groups) if groups else "its nodes"
             yield dataclasses.replace(why, problem=f"On {where} its init container waits for ever: it {why.problem}.")
 
 
-def _obstacle(cluster: ClusterView, workload: Workload, root: str, group: Group | None) -> Finding:
+def _why_stuck(cluster: ClusterView, workload: Workload, root: str, group: Group | None) -> Finding | None:
+    """Returns why the init container finds no driver on these nodes. The problem is a clause that follows "it"."""
     if reason := driver_root.why_empty(cluster, root, group):
-        return Finding("warning", workload, reason, driver_root.OWN_AGENT, driver_root.OWN_AGENT_PROPS)
+        return Finding("error", workload, reason, driver_root.EMPTY_ROOT_REMEDY, driver_root.EMPTY_ROOT_PROPS)
     if group and (installed := driver_root.installed_root(cluster, group)) not in ("", root):
         reason = f"looks for the driver under {root}, and the operator installs it in {installed}"
         remedy = f"Set NVIDIA_DRIVER_ROOT and its volumes to {installed}. If the nodes have a driver, waive this check."
         return Finding("warning", workload, reason, remedy, ["driver", Prop("has_driver", of="the pool")])
-    return Finding(
-        "warning",
-        workload,
-        _why_not_found(root, cluster.platform_of(workload, group), group.node.os_image if group else ""),
-        "Give it the nodes' driver root, or use a device plugin there. If their system has moved the driver "
-        "to a usual place, as Talos 1.13 is reported to have, waive this check.",
-        ["driver", "platform"],
-    )
 
+    def misplaced(severity: Severity, reason: str) -> Finding:
+        remedy = (
+            "Give it the nodes' driver root, or use a device plugin there. If their system has moved the driver "
+            "to a usual place, as Talos 1.13 is reported to have, waive this check."
+        )
+        return Finding(severity, workload, reason, remedy, ["driver", "platform"])
 
-def _why_not_found(root: str, platform: Platform | None, os_image: str) -> str:
-    if found := re.match(r"(\w+)\D*([\d.]+)", os_image):
+    if group and (found := re.match(r"(\w+)\D*([\d.]+)", group.node.os_image)):
         first, version = _FIRST_USABLE.get(found[1]), version_in(found[2], 2)
+        if first and version >= first:
+            return None
         if first and version:
-            return f"does not find the driver of {found[1]} before {version_text(first)}" if version < first else ""
+            return misplaced("error", f"does not find the driver of {found[1]} before {version_text(first)}")
+    platform = cluster.platform_of(workload, group)
     if not platform:
-        return ""
-    if root == platform.driver.root:
-        return limits.unsearched(platform.driver)
-    # Elsewhere, another root may be a deliberate choice, such as an operator's driver on a plain host.
-    misses = root == "/" and platform.driver.mounted
-    return f"looks for the driver under /, and that is in {platform.driver.root}" if misses else ""
+        return None
+    if root == platform.driver.root and (reason := why_not_searched(platform.driver)):
+        return misplaced("warning", reason)  # A recent release of the nodes' system may have moved the driver.
+    # Where the driver is not mounted, another root may be a choice, such as an operator's driver on a plain host.
+    if root == "/" and platform.driver.mounted and platform.driver.root != "/":
+        return misplaced("error", f"looks for the driver under /, and that is in {platform.driver.root}")
+    return None
 
 
 def _policies_for_nobody(cluster: ClusterView, workload: Workload) -> Findings:
-    """The chart's policy names the plugin's account without its last word, and so applies to no request."""
+    """Reports an admission policy that misnames the plugin's account, as the chart's does, and so never applies."""
     account = workload.pod.get("serviceAccountName", "")
     accounts = {other.pod.get("serviceAccountName") for other in cluster.inventory.workloads}
     for policy in cluster.inventory.of_kind("admissionregistration.k8s.io", "ValidatingAdmissionPolicy"):
@@ -161,14 +171,52 @@ def _policies_for_nobody(cluster: ClusterView, workload: Workload) -> Findings:
             yield Finding("warning", policy, problem, f"Name {account} in its matchConditions.", others=[workload])
 
 
-def _gates(container: Container) -> dict[str, bool]:
-    pairs = (entry.partition("=") for entry in (env_value(container, "FEATURE_GATES") or "").split(","))
-    return {gate.strip(): value.strip().lower() in ("true", "t", "1") for gate, _, value in pairs if gate.strip()}
-
-
 def _classes(cluster: ClusterView) -> Sequence[Object]:
-    return [found for found in cluster.inventory.of_kind(_API, "DeviceClass") if "nvidia.com" in str(found.spec)]
+    return [found for found in cluster.inventory.of_kind(DRA_GROUP, "DeviceClass") if "nvidia.com" in str(found.spec)]
 
 
-def _maps_gpus(device_class: Object) -> bool:
-    return device_class.spec.get("extendedResourceName") == _GPU
+def _missing_class(driver: str, cluster: ClusterView, workload: Workload) -> Findings:
+    """Reports nodes whose devices no DeviceClass selects. `driver` is the driver's name in ResourceSlices."""
+    if not cluster.from_cluster:
+        return
+    classes = [found for found in cluster.inventory.of_kind(DRA_GROUP, "DeviceClass") if _is_for(found, driver)]
+    types = {_device_type(found) for found in classes}
+    groups = []
+    for group in settled_accelerator_groups(cluster):
+        usable = ("", "gpu", "mig") if _may_have_mig(workload, group) else ("", "gpu")
+        if group.fits(workload) and group.node.hardware.has(workload.vendor) and types.isdisjoint(usable):
+            groups.append(group)
+    if groups:
+        problem = f"No DeviceClass selects its devices on {name_nodes(groups)}, so no pod can ask for them."
+        yield Finding(
+            "warning", workload, problem, f"Add the DeviceClass {driver}. If it is made elsewhere, waive this check."
+        )
+
+
+def _is_for(device_class: Object, driver: str) -> bool:
+    """Returns whether the class may select this driver's devices, as it may if its selectors name no driver."""
+    text = str(device_class.spec.get("selectors", ""))
+    return driver in text or not re.search(r"device\.driver\s*==", text)
+
+
+def _device_type(device_class: Object) -> str:
+    """Returns the one type of device that the class selects, such as `mig`, or else an empty string."""
+    text = str(device_class.spec.get("selectors", ""))
+    found = re.search(r"\.type\s*==\W*(gpu|mig|vfio)\b", text)
+    return found[1] if found and "||" not in text else ""
+
+
+def _may_have_mig(workload: Workload, group: Group) -> bool:
+    on_demand = "DynamicMIG=true" in (env_value(workload.agent_container, "FEATURE_GATES") or "")
+    return on_demand or group.node.labels.get("nvidia.com/mig.config", "all-disabled") != "all-disabled"
+
+
+CHECKS = (
+    for_programs("agent-config", _fatal_settings, GPUS, COMPUTE_DOMAINS, CONTROLLER),
+    for_programs("agent-version", _dropped_mapping, GPUS, COMPUTE_DOMAINS),
+    for_programs("missing-reference", _dangling_references, GPUS, COMPUTE_DOMAINS),
+    for_programs("wrong-node", _driver_not_found, GPUS, COMPUTE_DOMAINS),
+    for_programs("missing-plugin", functools.partial(_missing_class, "gpu.nvidia.com"), GPUS),
+    for_programs("missing-plugin", functools.partial(_missing_class, "gpu.amd.com"), AMD),
+    for_programs("missing-plugin", functools.partial(_missing_class, "neuron.aws.com"), NEURON),
+)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 import pydantic
 
-from cdk8s_gpu.agents.dra_driver.limits import GATES, gate_conflicts
+from cdk8s_gpu.agents.dra_driver.description import GATES, gate_conflicts
 from cdk8s_gpu.model import ConfigError, suggest
 from cdk8s_gpu.model.props import OMITTED, given
 from cdk8s_gpu.model.scalars import CountOrZero, matching
@@ -30,10 +30,11 @@ class DraDriverProps(DaemonSetProps):
     log_verbosity: CountOrZero = 4
     """How much the programs log."""
     controller: WorkloadProps | Literal[False] = OMITTED
-    """The ComputeDomain controller. A cluster needs one, so pass `False` to a second `DraDriver`."""
+    """The settings of the ComputeDomain controller. A cluster needs only one, so pass `False` to a second
+    `DraDriver`."""
     crds: Crds = True
-    """For ComputeDomains. `True`: this project's definitions. A path, or several: upstream's files. `False`: managed
-    elsewhere."""
+    """The CRDs of ComputeDomains. `True` renders this project's, and a path or several render upstream's files. Pass
+    `False` if they are managed elsewhere."""
 
     @pydantic.model_validator(mode="after")
     def _halves_agree(self) -> Self:

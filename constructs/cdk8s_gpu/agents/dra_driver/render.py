@@ -4,8 +4,20 @@ import posixpath
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cdk8s_gpu.agents.dra_driver import api_objects, limits, rights
-from cdk8s_gpu.agents.dra_driver.description import COMPUTE_DOMAINS, CONTROLLER, GPUS, IMAGE, VERSION
+from cdk8s_gpu.agents.dra_driver.description import (
+    API_SINCE,
+    COMPUTE_DOMAINS,
+    CONTROLLER,
+    CONTROLLER_RIGHTS,
+    DAEMON_RIGHTS,
+    EXTENDED_RESOURCES_SINCE,
+    GPU,
+    GPUS,
+    IMAGE,
+    VERSION,
+    plugin_rights,
+    why_not_searched,
+)
 from cdk8s_gpu.agents.dra_driver.props import DraDriverProps
 from cdk8s_gpu.analysis.inventory import Program
 from cdk8s_gpu.analysis.inventory.annotations import annotations_of
@@ -25,36 +37,39 @@ from cdk8s_gpu.render.target import prefer_control_plane
 _NAME = "dra-driver-nvidia-gpu-kubelet-plugin"
 _CDI = "/var/run/cdi"
 _CRDS = ("computedomains.resource.nvidia.com", "computedomaincliques.resource.nvidia.com")
+_GPU_DRIVER = "gpu.nvidia.com"
+_DOMAIN_DRIVER = "compute-domain.nvidia.com"
+_ADMISSION = "admissionregistration.k8s.io/v1"
 
 
-class _Half(NamedTuple):
+class _PluginContainer(NamedTuple):
     """One of the two containers that the kubelet plugin's pod may have."""
 
     program: Program
-    container: str
+    name: str
     metrics_port: int
     health_port: int
     probe_seconds: int
 
 
-_GPUS = _Half(GPUS, "gpus", 8080, 51516, 30)
-_DOMAINS = _Half(COMPUTE_DOMAINS, "compute-domains", 8081, 51515, 10)
+_GPUS = _PluginContainer(GPUS, "gpus", 8080, 51516, 30)
+_DOMAINS = _PluginContainer(COMPUTE_DOMAINS, "compute-domains", 8081, 51515, 10)
 
 
 def render(target: Target, props: DraDriverProps, _: DraDriverProps) -> Iterator[Part]:
-    if target.cluster.version and target.cluster.version < limits.API_SINCE:
+    if target.cluster.version and target.cluster.version < API_SINCE:
         raise ConfigError(
             f"DRA needs Kubernetes 1.34, which first serves resource.k8s.io/v1, and the cluster has "
             f"{target.cluster.kubernetes}. Upgrade it, or use DevicePlugin."
         )
-    if props.driver and (reason := limits.unsearched(props.driver)):
+    if props.driver and (reason := why_not_searched(props.driver)):
         raise ConfigError(f"driver: the init container would wait for ever, since it {reason}. Use DevicePlugin.")
     plugin = _kubelet_plugin(target, props)
     yield plugin
     if props.gpus:
         yield from of_cluster(_gpu_classes(target, props))
     if props.compute_domains:
-        yield from of_cluster([*definitions(props.crds, __package__, _CRDS), *api_objects.compute_domain_classes()])
+        yield from of_cluster([*definitions(props.crds, __package__, _CRDS), *_compute_domain_classes()])
         if props.controller is not False:
             yield _controller(target, props, plugin.name.removesuffix("-kubelet-plugin"))
             yield from _daemon_account(target)
@@ -62,17 +77,19 @@ def render(target: Target, props: DraDriverProps, _: DraDriverProps) -> Iterator
 
 def _gpu_classes(target: Target, props: DraDriverProps) -> list[Json]:
     version = target.cluster.version
-    served = bool(version and version >= limits.EXTENDED_RESOURCES_SINCE)
+    served = bool(version and version >= EXTENDED_RESOURCES_SINCE)
     if not served and not given(props.extended_resource):
         target.warn(
             "before Kubernetes 1.36, pods that ask for nvidia.com/gpu stay Pending on its nodes, and need a claim. "
             + ("" if version else "Give GpuCluster its version, if that is later. ")
             + "Pass extended_resource=False to accept that, or True if the cluster has the gate DRAExtendedResource on."
         )
-    classes = api_objects.gpu_classes(extended_resource=pick(props.extended_resource, served))
+    whole = _device_class("gpu.nvidia.com", _GPU_DRIVER, type="gpu")
+    if pick(props.extended_resource, served):
+        whole["spec"]["extendedResourceName"] = GPU
     if props.extended_resource and not served:
-        classes[0]["metadata"]["annotations"] = {f"{WAIVER_PREFIX}agent-version": "The gate DRAExtendedResource is on."}
-    return classes
+        whole["metadata"]["annotations"] = {f"{WAIVER_PREFIX}agent-version": "The gate DRAExtendedResource is on."}
+    return [whole, _device_class("mig.nvidia.com", _GPU_DRIVER, type="mig")]
 
 
 def _kubelet_plugin(target: Target, props: DraDriverProps) -> WorkloadDefaults:
@@ -90,8 +107,10 @@ def _kubelet_plugin(target: Target, props: DraDriverProps) -> WorkloadDefaults:
         builders.mount("plugins", plugins, mountPropagation="Bidirectional"),
         builders.mount("cdi", _CDI),
     ]
-    halves = [half for half, wanted in ((_GPUS, props.gpus), (_DOMAINS, props.compute_domains)) if wanted]
-    main, *others = (_container(props, half, paths, mounts) for half in halves)
+    parts = [_GPUS] if props.gpus else []
+    if props.compute_domains:
+        parts.append(_DOMAINS)
+    main, *others = (_container(props, part, paths, mounts) for part in parts)
     # It watches the root's parent, so that it sees a driver which an operator mounts later.
     follows = {} if root == "/" else {"mountPropagation": "HostToContainer"}
     wait_for_driver = {
@@ -121,37 +140,37 @@ def _kubelet_plugin(target: Target, props: DraDriverProps) -> WorkloadDefaults:
         props=props,
         container=main,
         pod=pod,
-        account=Account.granting(name, rights.of_plugin(release, props.feature_gates)),
-        annotations=annotations_of(halves[0].program),
+        account=Account.granting(name, plugin_rights(release, props.feature_gates)),
+        annotations=annotations_of(parts[0].program),
         required_node_labels=labels_that_disable_own_plugin(target) if props.gpus else {},
         holds_gpu=True,
         one_per_node=True,
         metrics_port=main["ports"][0]["name"],
-        dependents=api_objects.slice_policy,
+        dependents=_slice_policy,
     )
 
 
-def _container(props: DraDriverProps, half: _Half, paths: list[Json], mounts: list[Json]) -> Json:
-    probe = {"grpc": {"port": half.health_port, "service": "liveness"}, "timeoutSeconds": 10}
+def _container(props: DraDriverProps, part: _PluginContainer, paths: list[Json], mounts: list[Json]) -> Json:
+    probe = {"grpc": {"port": part.health_port, "service": "liveness"}, "timeoutSeconds": 10}
     env = [
         *paths,
-        *_shared_env(props, half.program, half.metrics_port),
+        *_shared_env(props, part.program, part.metrics_port),
         *builders.field_env(NODE_NAME="spec.nodeName"),
-        *builders.env(CDI_ROOT=_CDI, NVIDIA_MIG_CONFIG_DEVICES="all", HEALTHCHECK_PORT=str(half.health_port)),
-        *(builders.field_env(SERVICE_ACCOUNT_NAME="spec.serviceAccountName") if half is _GPUS else ()),
+        *builders.env(CDI_ROOT=_CDI, NVIDIA_MIG_CONFIG_DEVICES="all", HEALTHCHECK_PORT=str(part.health_port)),
+        *(builders.field_env(SERVICE_ACCOUNT_NAME="spec.serviceAccountName") if part is _GPUS else ()),
     ]
     driver = builders.mount(
-        "driver-root", "/driver-root", read_only=half is _DOMAINS, mountPropagation="HostToContainer"
+        "driver-root", "/driver-root", read_only=part is _DOMAINS, mountPropagation="HostToContainer"
     )
     return {
-        "name": half.container,
+        "name": part.name,
         **_image(props),
-        "command": [half.program.executable],
+        "command": [part.program.executable],
         "args": ["-v", str(props.log_verbosity)],
         "env": env,
-        "ports": [{"name": "metrics" if half is _GPUS else "domain-metrics", "containerPort": half.metrics_port}],
+        "ports": [{"name": "metrics" if part is _GPUS else "domain-metrics", "containerPort": part.metrics_port}],
         "startupProbe": {**probe, "failureThreshold": 600, "periodSeconds": 1},
-        "livenessProbe": {**probe, "failureThreshold": 3, "periodSeconds": half.probe_seconds},
+        "livenessProbe": {**probe, "failureThreshold": 3, "periodSeconds": part.probe_seconds},
         "resources": builders.resources("50m", "64Mi"),
         "securityContext": {"privileged": True},
         "volumeMounts": [*mounts, driver],
@@ -199,7 +218,7 @@ def _controller(target: Target, props: DraDriverProps, stem: str) -> WorkloadDef
         pod=pod,
         attribute="controller",
         companion=True,
-        account=Account.granting(name, rights.CONTROLLER),
+        account=Account.granting(name, CONTROLLER_RIGHTS),
         annotations=annotations_of(CONTROLLER),
         monitoring=props.monitoring,
         metrics_port="metrics",
@@ -207,8 +226,8 @@ def _controller(target: Target, props: DraDriverProps, stem: str) -> WorkloadDef
 
 
 def _daemon_account(target: Target) -> Iterator[Rendered]:
-    """For the pods that the controller creates. The account's name is fixed in the image."""
-    account = Account.granting("compute-domain-daemon-service-account", rights.DAEMON)
+    """Yields the account of the pods that the controller creates. Its name is fixed in the image."""
+    account = Account.granting("compute-domain-daemon-service-account", DAEMON_RIGHTS)
     yield from account_objects(target, account, node_agent=False)
     if needs_scc(target):  # They run as root, and need no more than that.
         use = rule("security.openshift.io", "securitycontextconstraints", "use", "anyuid")
@@ -231,3 +250,57 @@ def _shared_env(props: DraDriverProps, program: Program, metrics_port: int, own_
         "METRICS_PATH": "/metrics",
     }
     return [*builders.env(**builders.compact(values)), *builders.field_env(NAMESPACE="metadata.namespace")]
+
+
+def _compute_domain_classes() -> list[Json]:
+    return [
+        _device_class("compute-domain-daemon.nvidia.com", _DOMAIN_DRIVER, type="daemon"),
+        _device_class("compute-domain-default-channel.nvidia.com", _DOMAIN_DRIVER, type="channel", id=0),
+    ]
+
+
+def _device_class(name: str, driver: str, **attributes: str | int) -> Json:
+    tests = (f"device.attributes[{driver!r}].{key} == {value!r}" for key, value in attributes.items())
+    expression = " && ".join([f"device.driver == {driver!r}", *tests])
+    return builders.resource(
+        "resource.k8s.io/v1", "DeviceClass", name, spec={"selectors": [{"cel": {"expression": expression}}]}
+    )
+
+
+def _slice_policy(daemon_set: Json) -> list[Json]:
+    """Returns the policy that keeps each node's plugin to its own ResourceSlices.
+
+    It is made from the finished DaemonSet, so that it names the account that the pods use, also after a patch.
+    """
+    name, namespace = f"{daemon_set['metadata']['name']}-resourceslices", daemon_set["metadata"]["namespace"]
+    account = daemon_set["spec"]["template"]["spec"].get("serviceAccountName", "default")
+    slices = {
+        "apiGroups": ["resource.k8s.io"],
+        "apiVersions": ["v1", "v1beta1", "v1beta2"],
+        "operations": ["CREATE", "UPDATE", "DELETE"],
+        "resources": ["resourceslices"],
+    }
+    variables = {
+        "node": "request.userInfo.extra[?'authentication.kubernetes.io/node-name'][0].orValue('')",
+        "slice": "(request.operation == 'DELETE' ? oldObject : object).spec",
+    }
+    is_plugin = f"request.userInfo.username == 'system:serviceaccount:{namespace}:{account}'"
+    spec = {
+        "failurePolicy": "Fail",
+        "matchConstraints": {"resourceRules": [slices]},
+        "matchConditions": [{"name": "is-kubelet-plugin", "expression": is_plugin}],
+        "variables": [{"name": key, "expression": value} for key, value in variables.items()],
+        "validations": [
+            {"expression": "variables.node != ''", "message": "the DRA driver's token must be that of a pod on a node"},
+            {
+                "expression": "variables.slice.?nodeName.orValue('') == variables.node"
+                " || variables.slice.?allNodes.orValue(false) || has(variables.slice.nodeSelector)",
+                "messageExpression": "'the DRA driver on ' + variables.node + ' may not change slices of another node'",
+            },
+        ],
+    }
+    enforced = {"policyName": name, "validationActions": ["Deny"]}
+    return [
+        builders.resource(_ADMISSION, "ValidatingAdmissionPolicy", name, spec=spec),
+        builders.resource(_ADMISSION, "ValidatingAdmissionPolicyBinding", name, spec=enforced),
+    ]

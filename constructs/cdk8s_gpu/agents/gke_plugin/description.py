@@ -1,12 +1,30 @@
 """The facts of Google's device plugin."""
 
-from cdk8s_gpu.agents.gke_plugin.resources import resources
-from cdk8s_gpu.analysis.descriptions import Job, Right
-from cdk8s_gpu.analysis.inventory import Description, Program
+from collections.abc import Mapping
+
+from cdk8s_gpu.analysis.descriptions import Job, Resource, Right
+from cdk8s_gpu.analysis.inventory import Description, Objects, Program, Workload, dig, flag
+from cdk8s_gpu.analysis.placement.configs import config_at
 from cdk8s_gpu.model.hardware import RESOURCES
 
+_SHARING = {"time-sharing": "time-sliced", "mps": "MPS"}
 UPDATE_NODE = (Right("", "nodes nodes/status", "get list watch update patch"),)
-"""What images newer than the pinned one need. No tag tells which those are, so `missing-rights` does not ask."""
+"""The rights that images after the pinned one need. No tag tells those apart, so `missing-rights` does not ask."""
+
+
+def _resources(objects: Objects, workload: Workload, labels: Mapping[str, str]) -> list[Resource]:
+    """Returns the resource that the plugin advertises. Its config is usually on the node, and not in the input."""
+    path = flag(workload.agent_arguments() or (), "gpu-config") or "/etc/nvidia/gpu_config.json"
+    config = config_at(objects, workload, path)
+    if config is None:
+        return [Resource(RESOURCES["nvidia"], replicas=None, note="its config is not among the manifests")]
+    resource = Resource(RESOURCES["nvidia"], every_gpu=True)
+    if config.get("GPUPartitionSize"):
+        resource = Resource(RESOURCES["nvidia"], note="one for each MIG device")
+    sharing = _SHARING.get(str(dig(config, "GPUSharingConfig", "GPUSharingStrategy")))
+    clients = dig(config, "GPUSharingConfig", "MaxSharedClientsPerGPU")
+    return [resource._replace(replicas=clients, sharing=sharing) if sharing and type(clients) is int else resource]
+
 
 PLUGIN = Program(
     title="GKE plugin",
@@ -14,7 +32,7 @@ PLUGIN = Program(
     needs="nvidia",
     finds_driver=True,
     provides=(RESOURCES["nvidia"],),
-    resources=resources,
+    resources=_resources,
     image="gcr.io/gke-release/nvidia-gpu-device-plugin"
     "@sha256:6b25281cd0fa3ca55f3e837a18be4a14b44952105568f466530dd85bcebde62f",
     image_names=("nvidia-gpu-device-plugin",),

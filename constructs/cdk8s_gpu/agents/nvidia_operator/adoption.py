@@ -1,6 +1,7 @@
 """Taking over a live release of NVIDIA's operator."""
 
-from cdk8s_gpu.agents.nvidia_operator.description import GROUP, OPERATOR
+from cdk8s_gpu.agents.nvidia_operator.description import OPERATOR
+from cdk8s_gpu.agents.nvidia_operator.operands import GROUP
 from cdk8s_gpu.agents.nvidia_operator.props import NvidiaGpuOperatorProps
 from cdk8s_gpu.agents.nvidia_operator.sections import RELEASE, VERSION, is_on
 from cdk8s_gpu.analysis.inventory import dig
@@ -26,7 +27,7 @@ def adopt(props: NvidiaGpuOperatorProps, release: Release) -> NvidiaGpuOperatorP
 
 
 def _as_running(props: NvidiaGpuOperatorProps, spec: Json, release: Release) -> Json:
-    """Any change to the driver's pods evicts the GPU pods of every node, so what the props leave open stays."""
+    """Returns the live driver's settings that the props leave open, since a change would evict all GPU pods."""
     kept: Json = {name: dig(spec, name, "enabled") is not False for name in ("driver", "toolkit")}
     version = dig(spec, "driver", "version") if is_on(spec, "driver") and pick(props.driver, True) else None
     if version and version != props.driver_version:

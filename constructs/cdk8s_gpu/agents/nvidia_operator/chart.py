@@ -1,31 +1,183 @@
-"""NVIDIA's chart `gpu-operator`: the operator, its ClusterPolicy, and NFD."""
+"""Reads the values of NVIDIA's chart `gpu-operator`: the operator, its ClusterPolicy, and NFD."""
 
 from cdk8s_gpu.agents.chart_props import ChartProps
 from cdk8s_gpu.agents.nfd import chart as nfd
-from cdk8s_gpu.agents.nvidia_operator.chart_keys import NFD, NFD_VERSION, keys
-from cdk8s_gpu.agents.nvidia_operator.plugin import settings_by_node
-from cdk8s_gpu.agents.nvidia_operator.props import BY_NODE, NvidiaGpuOperatorProps
-from cdk8s_gpu.agents.nvidia_operator.sections import FOR_VMS, OPERATOR_IMAGE, RELEASE, SECTIONS
-from cdk8s_gpu.agents.nvidia_plugin.chart_configs import config_in
+from cdk8s_gpu.agents.nvidia_operator.operands import GPU_TOLERATION, PRIORITY_CLASS
+from cdk8s_gpu.agents.nvidia_operator.props import BY_NODE, NvidiaGpuOperatorProps, settings_by_node
+from cdk8s_gpu.agents.nvidia_operator.sections import FOR_VMS, MANAGER_IMAGE, OPERATOR_IMAGE, RELEASE, SECTIONS
+from cdk8s_gpu.agents.nvidia_plugin.chart import config_in
 from cdk8s_gpu.agents.nvidia_plugin.props import NvidiaConfig, NvidiaPlugin
 from cdk8s_gpu.agents.nvidia_plugin.settings import SETTINGS
-from cdk8s_gpu.charts.chart import Chart
+from cdk8s_gpu.charts.chart import COMMON_KEYS, HelmChart, plain_toleration
 from cdk8s_gpu.charts.draft import Draft
-from cdk8s_gpu.charts.keys import merged, same
+from cdk8s_gpu.charts.keys import Open, merged, same
 from cdk8s_gpu.charts.values import Values
 from cdk8s_gpu.model import Json, Version, suggest, tag_of
 from cdk8s_gpu.render import WorkloadProps
 
+_NFD_VERSION: Version = (0, 19, 0)
+_NFD = "node-feature-discovery"
+
+_CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
+_LISTS = ("imagePullSecrets", "env", "args")
 _OWN_CONFIG_MAP = "this ConfigMap is not rendered; keep the release's, or add it to the cluster"
 _PLAIN_SECTIONS = ("psa", "cdi", "hostPaths", "daemonsets")
+
+
+def keys(version: Version) -> Json:
+    parts = {
+        name: _part_keys(section.image, enabled=section.on and name != "dcgm") for name, section in SECTIONS.items()
+    }
+    del parts["validator"]["enabled"]
+    return merged(  # type: ignore[no-any-return]
+        parts,
+        {
+            **COMMON_KEYS,
+            **dict.fromkeys((*FOR_VMS, "kataManager", "draDriver"), Open(always_listed=False)),
+            "platform": {"openshift": False},
+            "nfd": {"enabled": True, "nodefeaturerules": False},
+            _NFD: merged(nfd.CHART.keys(_NFD_VERSION), _bundled_nfd()),
+            "psa": {"enabled": False},
+            "cdi": {"enabled": True, "default": bool, "nriPluginEnabled": False},
+            "sandboxWorkloads": {"enabled": False, "defaultWorkload": "container", "mode": "kubevirt"},
+            "hostPaths": {"rootFS": "/", "driverInstallDir": "/run/nvidia/driver", "kubeletRootDir": str},
+            "daemonsets": {
+                **dict.fromkeys(("labels", "annotations"), Open()),
+                "priorityClassName": PRIORITY_CLASS,
+                "tolerations": [GPU_TOLERATION],
+                "updateStrategy": "RollingUpdate",
+                "rollingUpdate": {"maxUnavailable": "1"},
+            },
+            "operator": _operator_keys(),
+            "validator": {
+                "plugin": {"env": []},
+                **dict.fromkeys(("cuda", "driver", "toolkit", "vfioPCI", "vgpuDevices", "vgpuManager"), Open()),
+            },
+            "mig": {"strategy": "single"},
+            "driver": _driver_keys(),
+            "toolkit": {"installDir": "/usr/local/nvidia"},
+            "devicePlugin": {
+                "config": {"create": False, "name": "", "default": "", "data": Open()},
+                "mps": {"root": "/run/nvidia/mps"},
+            },
+            "dcgmExporter": _exporter_keys(),
+            "migManager": {
+                "config": {"create": False, "name": "", "default": "all-disabled", "data": Open()},
+                "gpuClientsConfig": {"name": ""},
+            },
+            "clusterPolicy": {"deployCR": True},
+            "gpuCluster": {"deployCR": False},
+            "extraObjects": [],
+        },
+    )
+
+
+def _image_keys(reference: str) -> Json:
+    name, _, version = reference.rpartition(":")
+    repository, _, image = name.rpartition("/")
+    return {"repository": repository, "image": image, "version": version, "imagePullPolicy": "IfNotPresent"}
+
+
+def _part_keys(image: str, enabled: bool) -> Json:
+    return {
+        "enabled": enabled,
+        **_image_keys(image),
+        **{key: [] for key in _LISTS},
+        "resources": Open(),
+        "hostNetwork": False,
+    }
+
+
+def _operator_keys() -> Json:
+    preference = {"matchExpressions": [{"key": _CONTROL_PLANE, "operator": "In", "values": [""]}]}
+    preferred = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1, "preference": preference}]}
+    return {
+        **_image_keys(OPERATOR_IMAGE),
+        "imagePullSecrets": [],
+        "env": [],
+        "priorityClassName": PRIORITY_CLASS,
+        "runtimeClass": "nvidia",
+        "defaultRuntime": str,
+        "defaultGPUMode": str,
+        "nodeSelector": Open({"kubernetes.io/os": "linux"}),
+        "use_ocp_driver_toolkit": False,
+        "cleanupCRD": False,
+        "upgradeCRD": True,
+        "tolerations": [plain_toleration(_CONTROL_PLANE)],
+        "annotations": Open({"openshift.io/scc": "restricted-readonly"}),
+        "labels": Open(),
+        "affinity": Open({"nodeAffinity": preferred}),
+        "logging": {"timeEncoding": "epoch", "level": "info", "develMode": False},
+        "resources": Open(
+            {"limits": {"cpu": "500m", "memory": "350Mi"}, "requests": {"cpu": "200m", "memory": "100Mi"}}
+        ),
+        "metrics": Open(),
+    }
+
+
+def _driver_keys() -> Json:
+    eviction = {"force": False, "timeoutSeconds": 300, "deleteEmptyDir": False}
+    startup = {"initialDelaySeconds": 60, "periodSeconds": 10, "timeoutSeconds": 60, "failureThreshold": 120}
+    return {
+        "nvidiaDriverCRD": {"enabled": False, "deployDefaultCR": True, "driverType": "gpu", "nodeSelector": Open()},
+        "kernelModuleType": "auto",
+        "useOpenKernelModules": bool,
+        "usePrecompiled": False,
+        "startupProbe": Open(startup),
+        "livenessProbe": Open(),
+        "readinessProbe": Open(),
+        "rdma": {"enabled": False, "useHostMofed": False},
+        "upgradePolicy": {
+            "autoUpgrade": True,
+            "maxParallelUpgrades": 1,
+            "maxUnavailable": object,
+            "waitForCompletion": {"timeoutSeconds": 0, "podSelector": ""},
+            "gpuPodDeletion": eviction,
+            "drain": {"enable": False, "podSelector": "", **eviction},
+        },
+        "manager": {**_image_keys(MANAGER_IMAGE), "env": []},
+        "repoConfig": {"configMapName": ""},
+        "certConfig": {"name": ""},
+        "licensingConfig": {"secretName": "", "configMapName": str, "nlsEnabled": True},
+        "virtualTopology": {"config": ""},
+        "kernelModuleConfig": {"name": ""},
+        "secretEnv": "",
+    }
+
+
+def _exporter_keys() -> Json:
+    monitor = {"enabled": True, "interval": "15s", "scrapeTimeout": "10s", "honorLabels": False}
+    return {
+        **dict.fromkeys(("hostPID", "enablePodLabels", "enablePodUID"), False),
+        **dict.fromkeys(("annotations", "hpcJobMapping"), Open()),
+        "podLabelAllowlistRegex": [],
+        "config": {"create": False, "name": "", "data": ""},
+        "service": Open({"internalTrafficPolicy": "Cluster"}),
+        "serviceMonitor": {**monitor, "additionalLabels": Open(), "relabelings": []},
+    }
+
+
+def _bundled_nfd() -> Json:
+    pci = {"deviceClassWhitelist": ["02", "0200", "0207", "0300", "0302"], "deviceLabelFields": ["vendor"]}
+    shared_account = {"name": _NFD, "create": False}
+    return {
+        "priorityClassName": PRIORITY_CLASS,
+        "gc": {"serviceAccount": shared_account},
+        "master": {"serviceAccount": {"name": _NFD}, "config": Open({"extraLabelNs": ["nvidia.com"]})},
+        "worker": {
+            "serviceAccount": shared_account,
+            "tolerations": [plain_toleration(_CONTROL_PLANE), GPU_TOLERATION],
+            "config": Open({"sources": {"pci": pci}}),
+        },
+    }
 
 
 def props(values: Values, version: Version) -> ChartProps:
     feature_discovery = None
     if values["nfd.enabled"]:
-        feature_discovery = nfd.feature_discovery(values.under(NFD), NFD_VERSION, values)
+        feature_discovery = nfd.feature_discovery(values.under(_NFD), _NFD_VERSION, values)
     else:
-        values.switched_off(NFD, "nfd.enabled")
+        values.switched_off(_NFD, "nfd.enabled")
     if version != RELEASE:
         values.report(
             "version", f"the operator and its images are those of {tag_of(RELEASE)}, but where a key sets one"
@@ -75,7 +227,7 @@ def _operator(values: Values) -> NvidiaGpuOperatorProps:
 
 
 def _changes(section: Values, *names: str) -> Json:
-    """The unread keys that differ from the chart's defaults. Most go into the ClusterPolicy as they are."""
+    """Returns the unread keys that differ from the chart's defaults. Most go into the ClusterPolicy as they are."""
     found: Json = {}
     for name in names or section.peek("") or ():
         value, default = section.peek(name), section.default(name)
@@ -137,7 +289,10 @@ def _plugin(chart: Values, spec: Json) -> NvidiaPlugin | bool:
     if configs and config["default"] and config["default"] not in configs:
         raise config.error("default", f"{config['default']!r} is not in data. {suggest(config['default'], configs)}")
     if config["name"]:
-        draft.set(*(("configs", configs, "config.data") if configs else ("config_map", config["name"], "config.name")))
+        if configs:
+            draft.set("configs", configs, "config.data")
+        else:
+            draft.set("config_map", config["name"], "config.name")
         draft.set("default_config", config["default"] or False, "config.default")
     config.leave("", "devicePlugin.config.name or create is not set, so it has no effect")
     plugin = draft.build(NvidiaPlugin)
@@ -168,4 +323,4 @@ def _controller(values: Values) -> WorkloadProps | None:
     return controller if controller.model_fields_set else None
 
 
-CHART = Chart("gpu-operator", keys, props, (RELEASE, RELEASE))
+CHART = HelmChart("gpu-operator", keys, props, (RELEASE, RELEASE))

@@ -1,9 +1,9 @@
-"""What only a ClusterPolicy can get wrong."""
+"""What the checks look for in anyone's ClusterPolicy and NVIDIADrivers."""
 
-from cdk8s_gpu.agents.dcgm_exporter.attribution import unnamed_workloads
+from cdk8s_gpu.agents.dcgm_exporter.checks import unnamed_workloads
 from cdk8s_gpu.agents.dcgm_exporter.description import EXPORTER
-from cdk8s_gpu.agents.nvidia_operator.description import DEPLOY, GROUP, OPERATOR
-from cdk8s_gpu.agents.nvidia_operator.operands import DRIVER, TOOLKIT
+from cdk8s_gpu.agents.nvidia_operator.description import OPERATOR
+from cdk8s_gpu.agents.nvidia_operator.operands import DEPLOY, DRIVER, GROUP, SYSTEM_LABELS, TOOLKIT
 from cdk8s_gpu.agents.nvidia_operator.sections import is_on, leaves_driver_to_resources
 from cdk8s_gpu.agents.nvidia_plugin.checks import missing_configs, unselected_configs
 from cdk8s_gpu.agents.nvidia_plugin.description import PLUGIN
@@ -16,9 +16,6 @@ from cdk8s_gpu.analysis.inventory import Program, Workload, dig, env_value
 from cdk8s_gpu.analysis.inventory.operators import Operator
 from cdk8s_gpu.analysis.placement import Group
 from cdk8s_gpu.model import listed
-from cdk8s_gpu.model.hardware import NFD_PREFIX
-
-SYSTEM_LABELS = tuple(f"{NFD_PREFIX}system-os_release.{key}" for key in ("ID", "VERSION_ID"))
 
 _NO_DRIVER_IMAGE = {
     "amzn": "Amazon Linux",
@@ -40,13 +37,13 @@ def _running(operator: Operator, program: Program) -> list[Workload]:
 
 
 def _system(group: Group) -> str:
-    """The suffix of the driver's tag for these nodes, such as `ubuntu24.04`. It is empty if that is not known."""
+    """Returns the suffix of the driver's tag for these nodes, such as `ubuntu24.04`, or else an empty string."""
     name, version = (group.node.labels.get(key, "") for key in SYSTEM_LABELS)
     return name + (version.partition(".")[0] if name in _BY_MAJOR_VERSION else version) if name and version else ""
 
 
 def _without_driver_image(group: Group) -> str:
-    """The name of the nodes' system or platform, if no driver can be installed there."""
+    """Returns the name of the nodes' system or platform if NVIDIA has no driver image for it."""
     by_label = _NO_DRIVER_IMAGE.get(group.node.labels.get(SYSTEM_LABELS[0], ""), "")
     listed_as = next((name for name in _NO_DRIVER_IMAGE.values() if group.node.os_image.startswith(name)), "")
     fixed = group.platform.name if group.platform and group.platform.preinstalled_driver == "always" else ""
@@ -65,15 +62,20 @@ def _uninstallable(cluster: ClusterView, operator: Operator) -> Findings:
             yield Finding("error", driver, problem, remedy, [Prop("driver", "False")])
 
 
-def _wrong_nodes(cluster: ClusterView, operator: Operator) -> Findings:
-    for driver in (driver for driver in _running(operator, DRIVER) if driver.source.kind == "ClusterPolicy"):
+def _mixed_systems(cluster: ClusterView, operator: Operator) -> Findings:
+    for driver in _running(operator, DRIVER):
         systems = sorted({_system(group) for group in reached(cluster, driver)} - {""})
-        if len(systems) > 1:
-            problem = (
-                f"Its GPU nodes run {listed(systems)}, and the operator gives all the driver image of one of them."
-            )
-            remedy = "Use one system, or set driver.useNvidiaDriverCRD and add an NVIDIADriver, which serves each."
-            yield Finding("warning", driver, problem, remedy)
+        if driver.source.kind != "ClusterPolicy" or len(systems) < 2:
+            continue
+        # A precompiled driver has a DaemonSet for each kernel, and OpenShift's has one for each release.
+        precompiled = dig(driver.source.spec, "driver", "usePrecompiled")
+        may_differ = precompiled or any(system.startswith("rhcos") for system in systems)
+        problem = f"Its GPU nodes run {listed(systems)}, and the operator gives all the driver image of one of them."
+        remedy = "Use one system, or set driver.useNvidiaDriverCRD and add an NVIDIADriver, which serves each."
+        yield Finding("warning" if may_differ else "error", driver, problem, remedy)
+
+
+def _misplaced_containerd(cluster: ClusterView, operator: Operator) -> Findings:
     for toolkit in _running(operator, TOOLKIT):
         platform = cluster.platform_of(toolkit)
         told = any(env_value(toolkit.agent_container, name) for name in ("CONTAINERD_SOCKET", "RUNTIME_SOCKET"))
@@ -82,15 +84,19 @@ def _wrong_nodes(cluster: ClusterView, operator: Operator) -> Findings:
             problem = f"The toolkit looks for containerd in its usual place, and {platform.name} has it elsewhere."
             paths = {"CONTAINERD_SOCKET": platform.containerd_socket, "CONTAINERD_CONFIG": platform.containerd_config}
             settings = listed([f"{name}={path}" for name, path in paths.items() if path])
-            yield Finding("warning", toolkit, problem, f"Set {settings} in spec.toolkit.env.")
+            yield Finding("error", toolkit, problem, f"Set {settings} in spec.toolkit.env.")
 
 
 def _missing_references(cluster: ClusterView, operator: Operator) -> Findings:
     source, namespace = operator.source, next((operand.namespace for operand in operator.operands), "")
-    for section, props in _CONFIG_MAPS.items() if source.kind == "ClusterPolicy" else ():
+    for section, props in _CONFIG_MAPS.items():
         name = dig(source.spec, section, "config", "name")
         wanted = name and name not in _MADE_BY_OPERATOR and is_on(source.spec, section)
-        if wanted and not cluster.inventory.find("", "ConfigMap", namespace, str(name)):
+        if (
+            source.kind == "ClusterPolicy"
+            and wanted
+            and not cluster.inventory.find("", "ConfigMap", namespace, str(name))
+        ):
             problem = f"Its spec.{section}.config names the ConfigMap {name}, which is not in the input."
             remedy = (
                 "Add it in the operator's namespace, or correct the name. If it is made elsewhere, waive this check."
@@ -115,7 +121,7 @@ def _unnamed_workloads(cluster: ClusterView, operator: Operator) -> Findings:
 
 
 def _without_nfd(cluster: ClusterView, operator: Operator) -> Findings:
-    """With nodes to go by, the general check traces the chain. Others' NFD is often a release of its own."""
+    """Reports a missing NFD where no node is known. With nodes, the general check reports it."""
     has_nfd = cluster.inventory.with_job(Job.NFD_WORKER) or (
         cluster.platform and cluster.platform.own_feature_discovery
     )
@@ -127,12 +133,14 @@ def _without_nfd(cluster: ClusterView, operator: Operator) -> Findings:
 
 
 def _refused_pods(cluster: ClusterView, operator: Operator) -> Findings:
-    """All its pods are privileged. With `psa.enabled` it labels the namespace itself, and it makes its own SCCs."""
-    for operand in () if dig(operator.source.spec, "psa", "enabled") else operator.operands[:1]:
-        platform = cluster.platform_of(operand)
-        exempt = platform and operand.namespace in platform.pod_security_exempt
-        if operand.namespace:
-            yield from refused_by_level(cluster.inventory, operand, None if exempt else platform)
+    """Reports a namespace that refuses the privileged operands, unless `psa.enabled` has the operator label it."""
+    if dig(operator.source.spec, "psa", "enabled") or not operator.operands:
+        return
+    operand = operator.operands[0]
+    platform = cluster.platform_of(operand)
+    exempt = platform and operand.namespace in platform.pod_security_exempt
+    if operand.namespace:
+        yield from refused_by_level(cluster.inventory, operand, None if exempt else platform)
 
 
 def _second_policies(cluster: ClusterView, operator: Operator) -> Findings:
@@ -145,7 +153,8 @@ def _second_policies(cluster: ClusterView, operator: Operator) -> Findings:
 CHECKS = (
     for_operator("uncovered-node", _uninstallable, OPERATOR),
     for_operator("pod-security", _refused_pods, OPERATOR),
-    for_operator("wrong-node", _wrong_nodes, OPERATOR),
+    for_operator("wrong-node", _mixed_systems, OPERATOR),
+    for_operator("wrong-node", _misplaced_containerd, OPERATOR),
     for_operator("missing-reference", _missing_references, OPERATOR),
     for_operator("idle-agent", _unselected_configs, OPERATOR),
     for_operator("agent-config", _unnamed_workloads, OPERATOR),

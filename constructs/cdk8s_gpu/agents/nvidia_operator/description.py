@@ -1,19 +1,15 @@
-"""The facts of NVIDIA's GPU Operator, and the way to what the checks know of its custom resources."""
+"""The facts of NVIDIA's GPU Operator and of its custom resources."""
 
 from collections.abc import Iterator, Sequence
 
 from cdk8s_gpu.agents.nvidia_operator import sections
+from cdk8s_gpu.agents.nvidia_operator.operands import DEPLOY, DRIVER_OWNER, GROUP, PRESENT, GpuOperator
 from cdk8s_gpu.analysis.descriptions import Job
 from cdk8s_gpu.analysis.finding import Prop
 from cdk8s_gpu.analysis.inventory import CustomResource, Description, Objects, Program, Workload, WrittenLabels
 from cdk8s_gpu.analysis.inventory.operators import Operator
 from cdk8s_gpu.analysis.shapes import shape_of_view
 from cdk8s_gpu.analysis.views import Toleration, Variable
-
-GROUP = "nvidia.com"
-PRESENT = "nvidia.com/gpu.present"
-DEPLOY = "nvidia.com/gpu.deploy."
-DRIVER_OWNER = "nvidia.com/gpu-operator.driver.owner"
 
 LABELS = WrittenLabels(
     (PRESENT,), (DEPLOY, DRIVER_OWNER), by_hand=True, operator_kind=(GROUP, "ClusterPolicy"), opt_out="false"
@@ -31,9 +27,7 @@ OPERATOR = Program(
 
 def _operators(objects: Objects, workloads: Sequence[Workload]) -> Iterator[Operator]:
     if objects.of_kind(GROUP, "ClusterPolicy") or objects.of_kind(GROUP, "NVIDIADriver"):
-        from cdk8s_gpu.agents.nvidia_operator.prediction import GpuOperator  # Most clusters never need it.
-
-        yield GpuOperator(objects, workloads)
+        yield GpuOperator(OPERATOR, objects, workloads)
 
 
 _TOLERATIONS = [shape_of_view(Toleration)]
@@ -60,7 +54,9 @@ AGENT = Description(
     programs=(OPERATOR,),
     namespace="gpu-operator",
     custom_resources=[
-        CustomResource(GROUP, kind, shape, props=_PROPS, images=sections.pulled, image_notes=sections.suffix_notes)
+        CustomResource(
+            GROUP, kind, shape, props=_PROPS, images=sections.pulled_images, image_notes=sections.suffix_notes
+        )
         for kind, shape in (("ClusterPolicy", _POLICY), ("NVIDIADriver", _DRIVER))
     ],
     operators=_operators,

@@ -1,11 +1,11 @@
-"""The fields of a ClusterPolicy's sections, against which a patch is checked. The API server would prune a typo."""
+"""The schema against which a patch on the ClusterPolicy is checked, since the API server would prune a typo."""
 
 from cdk8s_gpu.agents.nvidia_operator.sections import FOR_VMS
 from cdk8s_gpu.model import Json
 
 
 def _section(*parts: Json, **by_type: str) -> Json:
-    """Each keyword is a JSON type, with the names of the fields that have it."""
+    """Returns an object's schema. Each keyword is a JSON type, and its value names the fields of that type."""
     own = {name: {"type": kind} for kind, names in by_type.items() for name in names.split()}
     shared = {name: field for part in parts for name, field in part["properties"].items()}
     return {"type": "object", "properties": shared | own}

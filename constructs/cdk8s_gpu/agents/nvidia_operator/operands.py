@@ -1,22 +1,39 @@
-"""The DaemonSets that the operator makes of a ClusterPolicy and of an NVIDIADriver."""
+"""The DaemonSets that the operator makes of a ClusterPolicy and of NVIDIADrivers, and the nodes that get them."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cdk8s_gpu.agents.dcgm_exporter.description import EXPORTER
 from cdk8s_gpu.agents.dcgm_exporter.settings import KUBERNETES
-from cdk8s_gpu.agents.nvidia_operator.description import DEPLOY, DRIVER_OWNER, PRESENT
-from cdk8s_gpu.agents.nvidia_operator.sections import IN_DRIVER_POD, is_on, joined
+from cdk8s_gpu.agents.nvidia_operator.sections import IN_DRIVER_POD, image_in, is_on, leaves_driver_to_resources
 from cdk8s_gpu.agents.nvidia_plugin.description import LABELLER, MPS_CAPABLE, MPS_DAEMON, PLUGIN
-from cdk8s_gpu.analysis.inventory import Object, Program, Workload, dig
-from cdk8s_gpu.model import Json
-from cdk8s_gpu.model.hardware import RESOURCES
+from cdk8s_gpu.analysis.descriptions import Job
+from cdk8s_gpu.analysis.finding import Finding, Prop
+from cdk8s_gpu.analysis.inventory import Object, Objects, Program, Requirement, Workload, dig
+from cdk8s_gpu.analysis.inventory.labels import MAYBE, NO, YES, Answer, Labels
+from cdk8s_gpu.analysis.inventory.operators import Operator
+from cdk8s_gpu.analysis.nodes import Node
+from cdk8s_gpu.analysis.nodes.node import UNKNOWN
+from cdk8s_gpu.analysis.placement.writers import seen_by_nfd
+from cdk8s_gpu.model import Json, listed
+from cdk8s_gpu.model.hardware import NFD_PREFIX, NODE_LABELS, RESOURCES
 from cdk8s_gpu.model.manifests import strings_at
 
+GROUP = "nvidia.com"
+PRESENT = "nvidia.com/gpu.present"
+DEPLOY = "nvidia.com/gpu.deploy."
+DRIVER_OWNER = "nvidia.com/gpu-operator.driver.owner"
+SYSTEM_LABELS = tuple(f"{NFD_PREFIX}system-os_release.{key}" for key in ("ID", "VERSION_ID"))
 GPU_TOLERATION = {"key": RESOURCES["nvidia"], "operator": "Exists", "effect": "NoSchedule"}
 PRIORITY_CLASS = "system-node-critical"
-CONFIG_FOLDER = "/available-configs"
+_CONFIG_FOLDER = "/available-configs"
+_ALL_OFF = f"{DEPLOY}operands"
+_MIG_MANAGER = f"{DEPLOY}mig-manager"
+_MIG_CAPABLE = "nvidia.com/mig.capable"
+_PRODUCT = "nvidia.com/gpu.product"
+_WORKLOAD = "nvidia.com/gpu.workload.config"
+_CLIENT = f"{DEPLOY}client"
 
 
 def _program(title: str, needed: bool = True) -> Program:
@@ -30,7 +47,7 @@ class _Operand(NamedTuple):
     section: str
     name: str
     label: str
-    """How the label that it selects on ends."""
+    """The end of the `nvidia.com/gpu.deploy.` label that the DaemonSet selects."""
     program: Program
     has_runtime_class: bool = True
     port: int = 0
@@ -55,20 +72,23 @@ _OPERANDS = (
         port=8000,
     ),
 )
-DEPLOY_LABELS = tuple(dict.fromkeys(DEPLOY + operand.label for operand in _OPERANDS))
+_DEPLOY_LABELS = tuple(dict.fromkeys(DEPLOY + operand.label for operand in _OPERANDS))
+_USUAL_LABELS = (*(key for key in _DEPLOY_LABELS if key != _MIG_MANAGER), _CLIENT)
 _NOT_IN_PODS = ("enabled", "upgradePolicy", "service", "serviceMonitor", "nodeSelector", "default")
 _DRIVER_STAYS = "each pod takes the change only when you delete it"
 _DRIVER_UPGRADES = "the operator upgrades the nodes in turn, and evicts their GPU pods"
 
 
 def runtime_class(spec: Json) -> str:
-    """In NRI mode the operator makes none, and names none."""
+    """Returns the operands' runtime class. It is empty in NRI mode, where the operator makes none."""
     return "" if dig(spec, "cdi", "nriPluginEnabled") else dig(spec, "operator", "runtimeClass") or "nvidia"
 
 
-def of_policy(policy: Object) -> Iterator[Workload]:
+def _operands_of_policy(policy: Object) -> Iterator[Workload]:
     spec, common = policy.spec, policy.spec.get("daemonsets", {})
-    for operand in (operand for operand in _OPERANDS if is_on(spec, operand.section)):
+    for operand in _OPERANDS:
+        if not is_on(spec, operand.section):
+            continue
         fields = spec.get(operand.section, {})
         container = _container(operand, spec)
         pod: Json = {
@@ -96,13 +116,13 @@ def of_policy(policy: Object) -> Iterator[Workload]:
         yield workload
 
 
-def of_driver(driver: Object) -> Workload:
-    """It stands for one DaemonSet for each system, whose names hold a hash that only the cluster knows."""
+def _operand_of_driver(driver: Object) -> Workload:
+    """Returns one workload for all of an NVIDIADriver's DaemonSets, whose names only the cluster knows."""
     pod = {
         "nodeSelector": {f"{DEPLOY}driver": "true", DRIVER_OWNER: driver.name},
         "tolerations": [GPU_TOLERATION, *driver.spec.get("tolerations", ())],
         "priorityClassName": driver.spec.get("priorityClassName") or PRIORITY_CLASS,
-        "containers": [{"name": "driver", "image": joined(driver.spec), "securityContext": {"privileged": True}}],
+        "containers": [{"name": "driver", "image": image_in(driver.spec), "securityContext": {"privileged": True}}],
     }
     workload = _workload(driver, f"nvidia-gpu-driver-{driver.name}", DRIVER, pod, _in_pods(driver.spec), "spec")
     workload.rollout_note = "its pods are replaced as its upgrade policy says"
@@ -110,7 +130,7 @@ def of_driver(driver: Object) -> Workload:
 
 
 def _workload(source: Object, name: str, program: Program, pod: Json, settings: object, field: str) -> Workload:
-    """`settings` is all else that goes into the pods, so that `diff` sees when they change."""
+    """Returns an operand. `settings` holds all else that goes into its pods, so that `diff` sees a change."""
     annotations = {"settings": json.dumps(settings, sort_keys=True, default=str)}
     workload = Workload(source, {"metadata": {"annotations": annotations}, "spec": pod}, program, name, field)
     workload.agent_container = workload.containers[0]
@@ -128,7 +148,13 @@ def _container(operand: _Operand, spec: Json) -> Json:
         env.insert(0, {"name": "MIG_STRATEGY", "value": str(strategy)})
     ports = [{"containerPort": operand.port}] if operand.port else []
     security = {"privileged": True}
-    container = {"name": operand.name, "image": joined(fields), "env": env, "ports": ports, "securityContext": security}
+    container = {
+        "name": operand.name,
+        "image": image_in(fields),
+        "env": env,
+        "ports": ports,
+        "securityContext": security,
+    }
     if operand.program is EXPORTER:
         env.insert(0, {"name": KUBERNETES.variable, "value": "true"})
         container["args"] = strings_at(fields, "args")
@@ -136,21 +162,172 @@ def _container(operand: _Operand, spec: Json) -> Json:
 
 
 def _reads_host_engine(spec: Json) -> bool:
-    """An engine on the node's own address puts the exporter on the host's network."""
+    """Returns whether the exporter reads an engine on the node itself, which puts it on the host's network."""
     env = {variable.get("name"): variable.get("value", "") for variable in dig(spec, "dcgmExporter", "env") or ()}
     return not is_on(spec, "dcgm") and env.get("DCGM_REMOTE_HOSTENGINE_INFO", "").startswith("localhost")
 
 
 def _add_config_manager(pod: Json, config: Json) -> None:
     env = {
-        "CONFIG_FILE_SRCDIR": CONFIG_FOLDER,
+        "CONFIG_FILE_SRCDIR": _CONFIG_FOLDER,
         "DEFAULT_CONFIG": config.get("default", ""),
         "FALLBACK_STRATEGIES": "empty",
     }
     manager = {
         "name": "config-manager",
         "env": [{"name": name, "value": value} for name, value in env.items()],
-        "volumeMounts": [{"name": "configs", "mountPath": CONFIG_FOLDER}],
+        "volumeMounts": [{"name": "configs", "mountPath": _CONFIG_FOLDER}],
     }
     pod["containers"].append(manager)
     pod["volumes"] = [{"name": "configs", "configMap": {"name": config["name"]}}]
+
+
+def _equals(key: str, value: str = "true") -> Requirement:
+    return Requirement(key, "In", (value,))
+
+
+class GpuOperator(Operator):
+    """Predicts which labels the operator gives a node, and so which of its DaemonSets run there."""
+
+    triggers = tuple(_equals(key) for key in NODE_LABELS["nvidia"] if key.startswith(NFD_PREFIX))
+
+    def __init__(self, program: Program, objects: Objects, workloads: Sequence[Workload]) -> None:
+        self.program = program
+        policies = objects.of_kind(GROUP, "ClusterPolicy")
+        drivers = objects.of_kind(GROUP, "NVIDIADriver")
+        self._policy = policies[0] if policies else None  # Of several the oldest counts, which is the first applied.
+        self._spec = self._policy.spec if self._policy else {}
+        self.source = self._policy or drivers[0]
+        self._drivers = drivers if leaves_driver_to_resources(self._spec) or not policies else ()
+        self._has_nfd = any(workload.job == Job.NFD_WORKER for workload in workloads)
+        made = list(_operands_of_policy(self._policy)) if self._policy else []
+        made += map(_operand_of_driver, self._drivers)
+        controllers = [workload for workload in workloads if workload.kind == "Deployment" and workload.runs(program)]
+        for operand in made:
+            operand.namespace = controllers[0].namespace if controllers else ""
+        self.operands = _not_in_input(made, workloads)
+        selected = (key for driver in self._drivers for key in driver.spec.get("nodeSelector", {}))
+        triggers = (trigger.key for trigger in self.triggers)
+        own = (*_USUAL_LABELS, _ALL_OFF, _MIG_MANAGER, _MIG_CAPABLE, _PRODUCT, _WORKLOAD)
+        self.reads = (*triggers, *own, *SYSTEM_LABELS, *selected)
+
+    def relabel(self, labels: Labels, node: Node) -> None:
+        served = YES if self._nfd_labels_were_cut(node) else max(map(labels.meet, self.triggers))
+        known, written = labels.known, Labels({PRESENT: "true"})
+        if served is NO and known.get(PRESENT) == "true":
+            known[PRESENT] = "false"
+        if served is NO or known.get(_ALL_OFF) == "false" or self._runs_vms(known):
+            for key in (*_USUAL_LABELS, _MIG_MANAGER, DRIVER_OWNER):
+                known.pop(key, None)
+        else:
+            written.known |= {key: "true" for key in _USUAL_LABELS if not known.get(key)}
+            if not known.get(_MIG_MANAGER) and (capable := _mig_capable(labels)):
+                written.add(Labels({_MIG_MANAGER: "true"}), capable)
+            if self._drivers:
+                known.pop(DRIVER_OWNER, None)
+                written.known |= self._owner(labels)
+        if served is NO:
+            return
+        if self._runs_vms(known) and known.get(_ALL_OFF) != "false":
+            written.known[_CLIENT] = "true"
+        labels.add(written, served)
+        if not self._policy and LABELLER.writes:  # The policy is elsewhere, and may run GPU Feature Discovery.
+            labels.doubt_keys(LABELLER.writes.keys, LABELLER.writes.prefixes)
+        if MPS_CAPABLE in node.labels and not dig(self._spec, "devicePlugin", "config", "name"):
+            known[MPS_CAPABLE] = node.labels[MPS_CAPABLE]  # No config in the input says otherwise.
+
+    def serves(self, labels: Labels) -> bool:
+        return bool(labels.meet(_equals(PRESENT)))
+
+    def why_unwritten(self, labels: Labels, wanted: Requirement) -> Finding:
+        known = labels.known
+        for key in (_ALL_OFF, wanted.key):
+            if known.get(key) == "false":
+                remedy = f"Take the label {key} off these nodes, or keep this agent off them too."
+                return Finding("error", self.source, f"does not write on nodes labelled {key}=false", remedy)
+        if self._runs_vms(known):
+            return Finding(
+                "error",
+                self.source,
+                "does not write on nodes for virtual machines",
+                f"Label the nodes {_WORKLOAD}=container.",
+            )
+        if wanted.key == _MIG_MANAGER:
+            return Finding("error", self.source, "writes only where a GPU can do MIG", "")
+        if wanted.key != DRIVER_OWNER:
+            return Finding("error", self.source, "does not write", "Select on a label that it does write.")
+        if len(rivals := self._drivers_for(labels)) > 1:
+            names = listed([driver.name for driver in rivals])
+            return Finding(
+                "error",
+                self.source,
+                f"does not write, since the NVIDIADrivers {names} all claim them",
+                "Leave them to one.",
+            )
+        if rivals:
+            return Finding("error", self.source, f"sets to {rivals[0].name} here", "")
+        remedy = "Give an NVIDIADriver a nodeSelector that matches these nodes, or make one the default."
+        return Finding("error", self.source, "does not write, since no NVIDIADriver selects these nodes", remedy)
+
+    def why_withheld(self, labels: Labels, node: Node, nfd_runs: bool) -> Finding | None:
+        missing = [key for key in SYSTEM_LABELS if not labels.meet(Requirement(key, "Exists"))]
+        if nfd_runs or not missing or self._nfd_labels_were_cut(node):
+            return None
+        reason = f"is not made, since the operator fails on a GPU node without {listed(missing)}"
+        remedy = "Run NFD's worker on these nodes: a PCI label that is set by hand is not enough."
+        return Finding("error", self.source, reason, remedy, [Prop("FeatureDiscovery", is_construct=True)])
+
+    def opt_out(self, operand: Workload, labels: Mapping[str, str]) -> str:
+        own = (key for key in operand.pod.get("nodeSelector", {}) if key.startswith(DEPLOY))
+        declined = [key for key in own if labels.get(key) not in (None, "", "true")]
+        declined += [_ALL_OFF] if labels.get(_ALL_OFF) == "false" else []
+        if self._runs_vms(labels):
+            return f"{_WORKLOAD}={self._workload_type(labels)}"
+        return f"{declined[-1]}={labels[declined[-1]]}" if declined else ""
+
+    def _nfd_labels_were_cut(self, node: Node) -> bool:
+        """Returns whether a listed node has the operator's labels and none of NFD's, so that those were left out."""
+        if self._has_nfd or node.declared or seen_by_nfd(node):
+            return False
+        return any(node.labels.get(key) == "true" for key in _USUAL_LABELS)
+
+    def _workload_type(self, labels: Mapping[str, str]) -> str:
+        return labels.get(_WORKLOAD) or dig(self._spec, "sandboxWorkloads", "defaultWorkload") or "container"
+
+    def _runs_vms(self, labels: Mapping[str, str]) -> bool:
+        return bool(dig(self._spec, "sandboxWorkloads", "enabled")) and self._workload_type(labels).startswith("vm-")
+
+    def _drivers_for(self, labels: Labels, at_least: Answer = YES) -> list[Object]:
+        """Returns the NVIDIADrivers that select a node with these labels, or else the default ones."""
+        defaults, selecting = [], []
+        for driver in self._drivers:
+            term = tuple(_equals(key, value) for key, value in driver.spec.get("nodeSelector", {}).items())
+            if driver.spec.get("default"):
+                defaults.append(driver)
+            elif labels.meet_any([term]) >= at_least:
+                selecting.append(driver)
+        return selecting or defaults
+
+    def _owner(self, labels: Labels) -> dict[str, str]:
+        sure = self._drivers_for(labels)
+        if sure != self._drivers_for(labels, MAYBE):
+            return {DRIVER_OWNER: UNKNOWN}
+        return {DRIVER_OWNER: sure[0].name} if len(sure) == 1 else {}
+
+
+def _mig_capable(labels: Labels) -> Answer:
+    if _MIG_CAPABLE in labels.known:
+        return labels.meet(_equals(_MIG_CAPABLE))
+    product = labels.known.get(_PRODUCT, "").lower()
+    return YES if any(model in product for model in ("a100", "h100", "a30")) else labels.meet(_equals(_MIG_CAPABLE))
+
+
+def _not_in_input(operands: Sequence[Workload], workloads: Sequence[Workload]) -> list[Workload]:
+    """Returns the operands that must be predicted. A dump of a cluster holds the DaemonSets themselves."""
+    dumped = set()
+    for workload in workloads:
+        if workload.kind == "DaemonSet" and (owners := workload.source.metadata.get("ownerReferences")):
+            dumped.add((dig(owners[0], "kind"), workload.name))
+    if any(kind == "NVIDIADriver" for kind, _ in dumped):  # Their DaemonSets' names end in a hash.
+        operands = [operand for operand in operands if operand.source.kind != "NVIDIADriver"]
+    return [operand for operand in operands if (operand.source.kind, operand.name) not in dumped]

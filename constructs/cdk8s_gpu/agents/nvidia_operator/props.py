@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 import pydantic
 
 from cdk8s_gpu.agents.nvidia_operator.sections import DRIVER_VERSION
-from cdk8s_gpu.agents.nvidia_plugin.props import NvidiaPlugin
-from cdk8s_gpu.model import ConfigError
+from cdk8s_gpu.agents.nvidia_plugin.props import NvidiaConfig, NvidiaPlugin
+from cdk8s_gpu.model import ConfigError, Json
 from cdk8s_gpu.model.props import OMITTED, Props, given_props
 from cdk8s_gpu.model.scalars import CountOrZero, DottedName, Name, matching
 from cdk8s_gpu.render import WorkloadProps
@@ -34,23 +34,24 @@ class NvidiaGpuOperatorProps(Props):
     """The props of `NvidiaGpuOperator`."""
 
     namespace: Name = OMITTED
-    """Of the operator and of all its DaemonSets. Default: the cluster's, or else `gpu-operator`."""
+    """The namespace of the operator and of all its DaemonSets. Default: the cluster's, or else `gpu-operator`."""
     controller: WorkloadProps = pydantic.Field(default_factory=WorkloadProps)
-    """The operator's own Deployment. Nothing in this reaches its DaemonSets."""
+    """The settings of the operator's own Deployment. None of them reaches its DaemonSets."""
     policy_name: DottedName = "cluster-policy"
     """The ClusterPolicy's name."""
     driver: bool = OMITTED
     """Install the driver from a container. Default: on, unless the platform's nodes come with one."""
     driver_version: _DriverVersion = DRIVER_VERSION
-    """The operator appends the nodes' system to it, as in `-ubuntu24.04`."""
+    """The driver's version. The operator appends the nodes' system to it, as in `-ubuntu24.04`."""
     kernel_module_type: Literal["auto", "open", "proprietary"] = "auto"
     """Which of NVIDIA's kernel modules are built."""
     gpudirect_rdma: Literal["host", "network-operator", False] = False
     """Load `nvidia-peermem`, against the host's MOFED driver or that of NVIDIA's Network Operator."""
     auto_upgrade: bool = True
-    """When the driver changes, evict each node's GPU pods and replace it. `False`: only when you delete its pod."""
+    """When the driver changes, evict each node's GPU pods and replace its driver. With `False`, a node keeps its driver
+    until you delete the driver's pod."""
     max_parallel_upgrades: CountOrZero = 1
-    """Nodes that are upgraded at once, within a quarter of all. 0 lifts the first limit."""
+    """How many nodes are upgraded at once, or 0 for no such limit. It is never more than a quarter of the nodes."""
     drain_on_upgrade: bool = False
     """Drain a node whose GPU pods could not be evicted."""
     toolkit: bool = OMITTED
@@ -61,21 +62,24 @@ class NvidiaGpuOperatorProps(Props):
     mig_manager: bool = True
     """Partition each GPU as its node's label `nvidia.com/mig.config` says."""
     mig_config_map: DottedName = OMITTED
-    """A ConfigMap of your own with the layouts that the label names. Default: NVIDIA's."""
+    """The name of a ConfigMap of your own with the layouts that `nvidia.com/mig.config` can name. Default: NVIDIA's."""
     metrics_exporter: bool = True
-    """The operator's DCGM exporter, which follows the sharing in `plugin`. Pass `False` beside a `MetricsExporter`."""
+    """Run the operator's DCGM exporter, which follows the sharing in `plugin`. Pass `False` beside a
+    `MetricsExporter`."""
     host_engine: bool = False
     """Run DCGM's host engine in a pod of its own, and not inside the exporter."""
     tolerations: kube.Tolerations = OMITTED
-    """For the operator's DaemonSets. Default: `nvidia.com/gpu`, the platform's GPU taints and every pool's."""
+    """The tolerations of the operator's DaemonSets. Default: `nvidia.com/gpu`, the platform's GPU taints and every
+    pool's."""
     extra_tolerations: kube.Tolerations = OMITTED
-    """Added to the tolerations."""
+    """Tolerations to add to `tolerations`."""
     patch: kube.Document = OMITTED
     """A merge patch on the ClusterPolicy, for its other fields. `env` is matched by name, and `None` deletes a key."""
     waive: Waivers = OMITTED
-    """From a check's name to the reason why it does not apply to the ClusterPolicy and its DaemonSets."""
+    """Maps a check's name to the reason why it does not apply to the ClusterPolicy and its DaemonSets."""
     crds: Crds = True
-    """`True`: this project's definitions. A path, or several: upstream's files. `False`: managed elsewhere."""
+    """`True` renders this project's CRDs, and a path or several render upstream's files. Pass `False` if they are
+    managed elsewhere."""
 
     @pydantic.model_validator(mode="after")
     def _each_setting_takes_effect(self) -> Self:
@@ -100,5 +104,10 @@ class NvidiaGpuOperatorProps(Props):
 
 
 def driver_settings(props: NvidiaGpuOperatorProps) -> list[str]:
-    """The props that were given, and mean something only where a driver is installed."""
+    """Returns the names of the given props that have an effect only where the operator installs a driver."""
     return [name for name in DRIVER_PROPS if name in props.model_fields_set]
+
+
+def settings_by_node(config: NvidiaConfig) -> Json:
+    """Returns those of the given settings that may differ from node to node."""
+    return {name: value for name, value in given_props(config).items() if name in BY_NODE}

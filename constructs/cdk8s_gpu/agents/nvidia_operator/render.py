@@ -3,18 +3,16 @@
 import functools
 from collections.abc import Iterator
 
-from cdk8s_gpu.agents.nvidia_operator.account import account
-from cdk8s_gpu.agents.nvidia_operator.description import DEPLOY, GROUP, OPERATOR
-from cdk8s_gpu.agents.nvidia_operator.operands import runtime_class
-from cdk8s_gpu.agents.nvidia_operator.plugin import CONFIG_MAP
-from cdk8s_gpu.agents.nvidia_operator.policy import cluster_policy, plugin_of
+from cdk8s_gpu.agents.nvidia_operator.description import OPERATOR
+from cdk8s_gpu.agents.nvidia_operator.operands import DEPLOY, GROUP, runtime_class
+from cdk8s_gpu.agents.nvidia_operator.policy import CONFIG_MAP, cluster_policy, plugin_parts
 from cdk8s_gpu.agents.nvidia_operator.props import NvidiaGpuOperatorProps
 from cdk8s_gpu.agents.nvidia_operator.sections import MANAGER_IMAGE
 from cdk8s_gpu.model import ConfigError, Json
 from cdk8s_gpu.model.images import resolve_image
 from cdk8s_gpu.model.platform import DriverLayout, Platform
 from cdk8s_gpu.model.props import pick
-from cdk8s_gpu.render import Target, WorkloadDefaults, admission, builders
+from cdk8s_gpu.render import Account, Target, WorkloadDefaults, admission, builders, rule
 from cdk8s_gpu.render.crds import definitions
 from cdk8s_gpu.render.objects import Part, PlatformChange, Rendered, of_cluster
 from cdk8s_gpu.render.target import prefer_control_plane
@@ -22,6 +20,49 @@ from cdk8s_gpu.render.target import prefer_control_plane
 CRDS = tuple(f"{plural}.{GROUP}" for plural in ("clusterpolicies", "nvidiadrivers", "gpuclusters"))
 """The controller lists all three kinds, whether or not they are used."""
 ARGUMENTS = ("--leader-elect", "--zap-time-encoding=epoch", "--zap-log-level=info")
+_READ = "get list watch"
+_ALL = f"{_READ} create update patch delete"
+_REPLACE = f"{_READ} create update delete"
+_RBAC = "rbac.authorization.k8s.io"
+_OWN_KINDS = " ".join(
+    f"{plural}{part}"
+    for plural in ("clusterpolicies", "gpuclusters", "nvidiadrivers")
+    for part in ("", "/finalizers", "/status")
+)
+
+# The operator makes its DaemonSets' roles, so it must hold every right that it grants them.
+_CLUSTER_RULES = (
+    rule("", "nodes namespaces", f"{_READ} update patch"),
+    rule("", "pods", f"{_READ} patch"),
+    rule("", "pods/eviction", "create"),
+    rule("", "events", f"{_READ} create patch delete"),  # Without patch, an event that repeats is refused.
+    rule("events.k8s.io", "events", "create patch"),
+    rule("apps", "daemonsets", _READ),
+    rule("nvidia.com", _OWN_KINDS, f"{_ALL} deletecollection"),
+    rule(_RBAC, "clusterroles clusterrolebindings", _ALL),
+    rule("node.k8s.io", "runtimeclasses", _REPLACE),
+    rule("scheduling.k8s.io", "priorityclasses", f"{_READ} create"),
+    rule("apiextensions.k8s.io", "customresourcedefinitions", f"{_READ} create update patch"),
+    rule("config.openshift.io", "clusterversions proxies", _READ),
+    rule("image.openshift.io", "imagestreams", _READ),
+    rule("security.openshift.io", "securitycontextconstraints", f"{_ALL} use"),
+    # For its DRA operands, whose controller starts whether or not they are used.
+    rule("resource.nvidia.com", "computedomains computedomains/status", f"{_READ} update patch"),
+    rule("resource.nvidia.com", "computedomaincliques", f"{_READ} create update patch"),
+    rule("coordination.k8s.io", "leases", "get create update"),
+    rule("resource.k8s.io", "resourceclaims", _READ),
+    rule("resource.k8s.io", "resourceclaimtemplates deviceclasses resourceslices", _REPLACE),
+    rule("admissionregistration.k8s.io", "validatingadmissionpolicies validatingadmissionpolicybindings", _REPLACE),
+)
+_NAMESPACE_RULES = (
+    rule("", "configmaps endpoints pods pods/eviction secrets services services/finalizers serviceaccounts", _ALL),
+    rule("apps", "daemonsets deployments", _ALL),
+    rule("apps", "controllerrevisions", _READ),
+    rule(_RBAC, "roles rolebindings", _ALL),
+    rule("coordination.k8s.io", "leases", _ALL),
+    rule("monitoring.coreos.com", "servicemonitors prometheusrules", _REPLACE),
+    rule("nfd.k8s-sigs.io", "nodefeatures", f"{_READ} create update"),
+)
 
 
 def render(target: Target, props: NvidiaGpuOperatorProps, _: object) -> Iterator[Part]:
@@ -38,7 +79,7 @@ def render(target: Target, props: NvidiaGpuOperatorProps, _: object) -> Iterator
         target.warn(
             f"NVIDIA supports this operator from Kubernetes 1.33, and the cluster has {target.cluster.kubernetes}."
         )
-    plugin = plugin_of(props)
+    plugin = plugin_parts(props)
     policy = cluster_policy(target, props, plugin)
     if policy["spec"]["driver"]["enabled"]:
         _check_installable(target)
@@ -63,7 +104,7 @@ def _check_installable(target: Target) -> None:
 
 
 def _with_operator(spec: Json, platform: Platform) -> Platform:
-    """How a pod gets at the GPUs once the operator has set the nodes up."""
+    """Returns the platform as the other agents find it once the operator has set the nodes up."""
     installs = spec["driver"]["enabled"]
     driver = DriverLayout(spec["hostPaths"]["driverInstallDir"], mounted=False) if installs else platform.driver
     own_class = runtime_class(spec)
@@ -111,5 +152,5 @@ def _controller(target: Target, props: NvidiaGpuOperatorProps) -> WorkloadDefaul
         container=container,
         pod=pod,
         attribute="controller",
-        account=account(name),
+        account=Account(name, _CLUSTER_RULES, _NAMESPACE_RULES),
     )

@@ -1,4 +1,4 @@
-"""The sections of a ClusterPolicy that name an image: the pins, which of them are on, and what is then pulled."""
+"""The sections of a ClusterPolicy that name an image: their pinned images, which are on, and what they pull."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -17,11 +17,11 @@ _PLUGIN_IMAGE = "nvcr.io/nvidia/k8s-device-plugin:v0.20.0"
 
 class Section(NamedTuple):
     image: str
-    """What this release of the operator was made for."""
+    """The image that the pinned release of the operator was made for."""
     variable: str
     """The operator's variable that stands in for an image which the section leaves out."""
     on: bool = True
-    """What an absent `enabled` means."""
+    """Whether the section is on when it has no `enabled`."""
 
 
 SECTIONS = {
@@ -47,7 +47,7 @@ _MANAGER_VARIABLE = "DRIVER_MANAGER_IMAGE"
 
 
 def is_on(spec: object, name: str) -> bool:
-    """Whether the operator runs that section's image. Where NVIDIADrivers take over, the driver's is not run."""
+    """Returns whether the operator runs that section's image. The driver's is off where NVIDIADrivers take over."""
     if name in FOR_VMS:
         return bool(dig(spec, "sandboxWorkloads", "enabled") and dig(spec, name, "enabled"))
     if name in IN_DRIVER_POD and (dig(spec, "driver", "enabled") is False or dig(spec, "driver", "useNvidiaDriverCRD")):
@@ -56,8 +56,8 @@ def is_on(spec: object, name: str) -> bool:
     return name == "validator" or (SECTIONS[name].on if enabled is None else bool(enabled))
 
 
-def joined(fields: object) -> str:
-    """The reference in a section's three fields. It is empty if they hold none, or a mix that the operator refuses."""
+def image_in(fields: object) -> str:
+    """Returns the image that a section names. It is empty if there is none, or the operator would refuse the fields."""
     repository, image, version = (str(dig(fields, key) or "") for key in ("repository", "image", "version"))
     if not (repository or version):
         return image
@@ -65,8 +65,8 @@ def joined(fields: object) -> str:
     return f"{repository}/{image}{separator}{version}" if repository and image and version else ""
 
 
-def pulled(resource: Json, manifests: Sequence[Json]) -> list[str]:
-    """The images of a ClusterPolicy or an NVIDIADriver. Those of the driver's pod lack their suffix."""
+def pulled_images(resource: Json, manifests: Sequence[Json]) -> list[str]:
+    """Returns the images of a ClusterPolicy or an NVIDIADriver. The driver's tags lack the nodes' system."""
     return [image for _, image in _images(resource, manifests)]
 
 
@@ -83,22 +83,24 @@ def _images(resource: Json, manifests: Sequence[Json]) -> Iterator[tuple[str, st
     else:
         used = {name: dig(spec, name) for name in (*SECTIONS, *FOR_VMS) if is_on(spec, name)}
     for name, fields in used.items():
-        yield name, joined(fields) or _variable(manifests, SECTIONS[name].variable if name in SECTIONS else "")
+        yield name, image_in(fields) or _variable(manifests, SECTIONS[name].variable if name in SECTIONS else "")
         if name in ("driver", "vfioManager", "vgpuManager"):
             manager = dig(fields, "manager" if name == "driver" else "driverManager")
-            yield "manager", joined(manager) or _variable(manifests, _MANAGER_VARIABLE)
+            yield "manager", image_in(manager) or _variable(manifests, _MANAGER_VARIABLE)
 
 
 def _variable(manifests: Sequence[Json], name: str) -> str:
-    """Its value in the operator's Deployment. `images` reads manifests whose shape nothing has checked."""
-    for deployment in (manifest for manifest in manifests if name and manifest.get("kind") == "Deployment"):
-        for container in list_at(deployment, "spec", "template", "spec", "containers"):
-            for variable in list_at(container, "env") if dig(container, "name") == "gpu-operator" else ():
-                if dig(variable, "name") == name:
+    """Returns a variable's value in the operator's Deployment. The manifests may have any shape."""
+    for manifest in manifests:
+        if not name or manifest.get("kind") != "Deployment":
+            continue
+        for container in list_at(manifest, "spec", "template", "spec", "containers"):
+            for variable in list_at(container, "env"):
+                if dig(container, "name") == "gpu-operator" and dig(variable, "name") == name:
                     return str(dig(variable, "value") or "")
     return ""
 
 
 def leaves_driver_to_resources(spec: Json) -> bool:
-    """Whether a ClusterPolicy has NVIDIADrivers install the driver."""
+    """Returns whether a ClusterPolicy leaves the driver to NVIDIADrivers."""
     return bool(dig(spec, "driver", "useNvidiaDriverCRD") and spec["driver"].get("enabled", True))

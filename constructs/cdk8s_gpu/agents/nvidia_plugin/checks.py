@@ -1,82 +1,40 @@
-"""Which config NVIDIA's programs get on a node, as far as anyone's YAML tells, and whether it is there."""
+"""What the checks look for in anyone's NVIDIA device plugin and GPU Feature Discovery."""
 
+import dataclasses
 import posixpath
 from collections.abc import Mapping
+from typing import Any
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, name_nodes
+from cdk8s_gpu.agents.efa_plugin.nodes import EFA
+from cdk8s_gpu.agents.nvidia_plugin import driver_root, reading, settings
+from cdk8s_gpu.agents.nvidia_plugin.description import LABELLER, MPS_DAEMON, PLUGIN, VERSION
+from cdk8s_gpu.agents.nvidia_plugin.reading import UNSEEN
+from cdk8s_gpu.agents.nvidia_plugin.settings import CHOICES, KEYS, PLACES, SHARING, SINCE, fatal, ignored
+from cdk8s_gpu.analysis.checks.agent_version import FaultyReleases
+from cdk8s_gpu.analysis.checks.base import ClusterView, for_programs, name_nodes
 from cdk8s_gpu.analysis.checks.missing_reference import missing_file
-from cdk8s_gpu.analysis.checks.shared_nodes import reached
-from cdk8s_gpu.analysis.finding import Finding, Findings, Prop
-from cdk8s_gpu.analysis.inventory import Container, Objects, Workload, dig, env_value, flag
+from cdk8s_gpu.analysis.checks.shared_nodes import meeting, reached
+from cdk8s_gpu.analysis.descriptions import Presence
+from cdk8s_gpu.analysis.finding import Finding, Findings, Prop, Severity
+from cdk8s_gpu.analysis.inventory import Workload, dig, env_value
+from cdk8s_gpu.analysis.inventory.command_line import is_shell
 from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.analysis.placement import Group
-from cdk8s_gpu.analysis.placement.configs import config_at, parse_config
-from cdk8s_gpu.model import Json
+from cdk8s_gpu.analysis.placement.configs import parse_config
+from cdk8s_gpu.model import listed, shown
+from cdk8s_gpu.model.hardware import EFA_RESOURCE
 
-CONFIG_LABEL = "nvidia.com/device-plugin.config"
-
-
-def config_manager(workload: Workload) -> Container | None:
-    """The container that picks one of several named configs for NVIDIA's agents."""
-    return next((container for container in workload.containers if env_value(container, "CONFIG_FILE_SRCDIR")), None)
-
-
-def config_label(workload: Workload) -> str:
-    return env_value(config_manager(workload) or {}, "NODE_LABEL") or CONFIG_LABEL
-
-
-def config_path(workload: Workload) -> str | None:
-    return flag(workload.agent_arguments() or (), "config-file") or env_value(workload.agent_container, "CONFIG_FILE")
-
-
-def sharing_strategy(objects: Objects, workload: Workload, labels: Mapping[str, str]) -> str | None:
-    """`mps`, `time-slicing` or `none`, as one of NVIDIA's agents is configured on a node. None if that is not known."""
-    config = nvidia_config(objects, workload, labels)
-    if config is None:
-        return None
-    if dig(config, "sharing", "mps", "resources"):
-        return "mps"
-    return "time-slicing" if dig(config, "sharing", "timeSlicing", "resources") else "none"
-
-
-def nvidia_config(objects: Objects, workload: Workload, labels: Mapping[str, str]) -> Json | None:
-    """The config file on a node with these labels: empty if there is none, and None if it cannot be seen."""
-    manager = config_manager(workload)
-    if manager is None:
-        path = config_path(workload)
-        return config_at(objects, workload, path) if path else {}
-    named = named_configs(objects, workload, manager)
-    name = chosen_config(workload, manager, named, labels)
-    return {} if name == "" else parse_config(named[name]) if name in named else None
-
-
-def named_configs(objects: Objects, workload: Workload, manager: Container) -> dict[str, str]:
-    """The text of each config that the config manager can choose."""
-    folder = str(env_value(manager, "CONFIG_FILE_SRCDIR")).rstrip("/")
-    files = objects.mounted(workload, manager).files
-    return {path.removeprefix(f"{folder}/"): text for path, text in files.items() if path.startswith(f"{folder}/")}
-
-
-def chosen_config(
-    workload: Workload, manager: Container, named: Mapping[str, str], labels: Mapping[str, str]
-) -> str | None:
-    """The name of a node's config. It is empty for the empty config, and None if the manager finds none."""
-    name = labels.get(config_label(workload)) or env_value(manager, "DEFAULT_CONFIG")
-    for strategy in () if name else (env_value(manager, "FALLBACK_STRATEGIES") or "").split(","):
-        if strategy == "empty" and named:
-            return ""
-        if (strategy == "named" and "default" in named) or (strategy == "single" and len(named) == 1):
-            return "default" if strategy == "named" else next(iter(named))
-    return name or None
+_CONSEQUENCE = "Where their configs differ, each overwrites the other's labels."
 
 
 def missing_configs(cluster: ClusterView, workload: Workload) -> Findings:
-    objects, manager = cluster.inventory, config_manager(workload)
+    """Reports each config file that the pod or a node's label names, and that is not mounted."""
+    objects, manager = cluster.inventory, reading.config_manager(workload)
     if not manager:
-        path = config_path(workload)
+        path = reading.config_path(workload)
         yield from missing_file(objects, workload, "The config file's path", workload.agent_container, path)
         return
-    folder, label = env_value(manager, "CONFIG_FILE_SRCDIR") or "", config_label(workload)
+    folder, label = env_value(manager, "CONFIG_FILE_SRCDIR") or "", reading.config_label(workload)
     if name := env_value(manager, "DEFAULT_CONFIG"):
         yield from missing_file(objects, workload, "DEFAULT_CONFIG", manager, posixpath.join(folder, name))
     chosen: dict[str, list[Group]] = {}
@@ -89,14 +47,186 @@ def missing_configs(cluster: ClusterView, workload: Workload) -> Findings:
 
 
 def unselected_configs(cluster: ClusterView, workload: Workload) -> Findings:
-    """A list of live nodes lacks the pools that are scaled to zero, so only declared pools can show this."""
-    manager = config_manager(workload)
+    """Reports configs that no declared pool selects. Live nodes cannot show this, as a pool may be empty."""
+    manager = reading.config_manager(workload)
     if not (manager and cluster.groups and cluster.groups[0].node.declared):
         return
-    named, label = named_configs(cluster.inventory, workload, manager), config_label(workload)
+    named, label = reading.named_configs(cluster.inventory, workload, manager), reading.config_label(workload)
     nodes = [{}, *(group.node.labels for group in cluster.groups if group.fits(workload))]
-    chosen = {chosen_config(workload, manager, named, labels) for labels in nodes}
-    for name in sorted(named.keys() - chosen) if UNKNOWN not in chosen else ():
+    chosen = {reading.chosen_config(workload, manager, named, labels) for labels in nodes}
+    if UNKNOWN in chosen:
+        return
+    for name in sorted(named.keys() - chosen):
         problem = f"No pool that it runs on selects its config {name}, so that config has no effect."
         remedy = f"Give a pool the label {label}={name}, or remove the config."
         yield Finding("warning", workload, problem, remedy, ["configs", Prop("labels", of="the pool")])
+
+
+def _bad_settings(cluster: ClusterView, workload: Workload) -> Findings:
+    """Reports in anyone's flags, variables and config files what the plugin's props would refuse."""
+    if "envFrom" in workload.agent_container or workload.agent_arguments() is None:
+        return
+    version = workload.agent_version() or VERSION
+    known = {name for name in KEYS if SINCE.get(name, ()) <= version}
+    overrides = {name: value for name, value in reading.overrides(workload).items() if name in known}
+    texts = reading.config_texts(cluster.inventory, workload)
+    if not (texts or overrides):
+        return
+    # A later release, or a start script, may change anything.
+    on_exit: Severity = "error" if version <= VERSION and not is_shell(workload.agent_container) else "warning"
+
+    def placed(finding: Finding, place: str) -> Finding:
+        return dataclasses.replace(finding, subject=workload, problem=f"In {place}: {finding.problem}")
+
+    for finding in _unknown_values(overrides, on_exit):
+        yield placed(finding, "its flags and variables")
+    if texts is None:
+        return
+    configs = []
+    for name, text in (texts or {"": ""}).items():
+        own = {key: value for key, value in reading.in_file(text).items() if key in known}
+        configs.append(_as_settings(own | overrides))
+        severity = on_exit if _is_used(cluster, workload, name, texts) else "warning"
+        for finding in _bad_config(workload, text, own, overrides, severity):
+            yield placed(finding, f"its config {name}" if name else "its flags and variables")
+    if UNSEEN not in overrides.values():
+        for idle in dict.fromkeys(settings.idle_setting(config, configs, KEYS) for config in configs):
+            if idle:
+                yield placed(idle, "its settings")
+
+
+def _is_used(cluster: ClusterView, workload: Workload, name: str, texts: Mapping[str, str]) -> bool:
+    """Returns whether some node gets the config of this name."""
+    manager = reading.config_manager(workload)
+    if not manager:
+        return True
+    nodes = [group.node.labels for group in reached(cluster, workload)] or [{}]
+    return any(reading.chosen_config(workload, manager, texts, labels) == name for labels in nodes)
+
+
+def _bad_config(
+    workload: Workload, text: str, own: dict[str, Any], overrides: dict[str, str], on_exit: Severity
+) -> Findings:
+    """Reports what is wrong with one config file, whose settings are `own`, once the overrides are applied."""
+    document = parse_config(text)
+    if document is None and text.strip() != "null":
+        yield ignored("it is not a YAML mapping.", "Correct the file.")
+    elif document and document.get("version") not in (None, "", "v1"):
+        yield fatal(f"version is {shown(document['version'])}.", "Use v1.", on_exit)
+    yield from _unknown_values({name: value for name, value in own.items() if name not in overrides}, on_exit)
+    for name, key in SHARING.items():
+        if name in own:
+            yield from _bad_sharing(key, own[name], on_exit)
+    config = _as_settings(own | overrides)
+    if config.get("mps") and not config.get("mps_root"):
+        yield fatal("MPS has no root directory.", "Set MPS_ROOT, and mount that host directory at /mps.", on_exit)
+    if config.get("mig_strategy") != UNSEEN and (conflict := settings.conflict(config, KEYS, on_exit)):
+        yield conflict
+    if reading.config_manager(workload):
+        for name, value in _as_settings(own).items():
+            if name in overrides and overrides[name] != UNSEEN and value != config[name]:
+                yield ignored(f"{PLACES[name][0]} overrides {KEYS[name]} on every node.", "Remove one of the two.")
+
+
+def _unknown_values(given: Mapping[str, Any], on_exit: Severity) -> Findings:
+    for name, choices in CHOICES.items():
+        for value in _words(given.get(name, [])):
+            if value not in (*choices, UNSEEN):
+                yield fatal(f"{KEYS[name]} is {shown(value)}.", f"Use {listed(choices, 'or')}.", on_exit)
+
+
+def _bad_sharing(key: str, sharing: Any, on_exit: Severity) -> Findings:
+    entries = dig(sharing, "resources")
+    if not (isinstance(entries, list) and entries):
+        yield fatal(f"{key} has no resources.", f"List one, or remove {key}.", on_exit)
+    elif not all(map(_is_share, entries)):
+        yield fatal(f"a resource of {key} is not valid.", "Give each a name, and 2 or more replicas.", on_exit)
+    elif len(_shares(sharing)) < len(entries):
+        yield ignored(f"{key} lists one resource twice.", "Keep one.")
+
+
+def _is_share(entry: Any) -> bool:
+    replicas = entry.get("replicas") if isinstance(entry, dict) else None
+    return isinstance(replicas, int | float) and replicas >= 2 and isinstance(entry.get("name"), str)
+
+
+def _shares(sharing: Any) -> dict[str, int]:
+    entries = sharing.get("resources") if isinstance(sharing, dict) else None
+    valid = filter(_is_share, entries if isinstance(entries, list) else ())
+    return {settings.full_resource_name(entry["name"]): entry["replicas"] for entry in valid}
+
+
+def _words(value: Any) -> list[str]:
+    return [str(word).strip() for word in (value if isinstance(value, list) else str(value).split(","))]
+
+
+def _as_settings(given: Mapping[str, Any]) -> settings.Settings:
+    """Returns the settings in one form, since variables are text and a config file has booleans and lists."""
+    config = {name: {"true": True, "false": False}.get(str(value).lower(), value) for name, value in given.items()}
+    config |= {name: _words(given[name]) for name in ("device_list_strategy", "imex_channel") if name in given}
+    return config | {name: _shares(given[name]) for name in SHARING if name in given}
+
+
+def _second_labellers(cluster: ClusterView, workload: Workload) -> Findings:
+    """Reports each pair of labellers on one node once: on the later one, or on the one that is not the operator's."""
+    daemon_sets = cluster.inventory.daemon_sets
+    if workload not in daemon_sets:
+        return
+    for other in (*daemon_sets[: daemon_sets.index(workload)], *cluster.inventory.operands):
+        if not (other.runs(LABELLER) and (where := meeting(cluster, other, workload))):
+            continue
+        if other.by_operator:
+            yield Finding(
+                "warning",
+                workload,
+                f"It labels GPUs, and so does the DaemonSet {other.name} of {other.source}, {where}. {_CONSEQUENCE}",
+                "Keep the one that has the plugin's config. To turn the operator's off, set spec.gfd.enabled to false, "
+                "or label those nodes nvidia.com/gpu.deploy.gpu-feature-discovery=false.",
+                [Prop("patch", '{"spec": {"gfd": {"enabled": False}}}', of="`NvidiaGpuOperator`")],
+                [other],
+            )
+        else:
+            problem = f"It labels GPUs, and so does {other}, {where}. {_CONSEQUENCE}"
+            remedy = "Keep the one that has the plugin's config, or give each its own nodes."
+            yield Finding("warning", workload, problem, remedy, ["gpu_feature_discovery", "pools"], [other])
+
+
+def _empty_root(cluster: ClusterView, workload: Workload) -> Findings:
+    by_reason: dict[str, list[Group]] = {}
+    for group in reached(cluster, workload):
+        if reason := driver_root.why_empty(cluster, driver_root.root_of(workload), group):
+            by_reason.setdefault(reason, []).append(group)
+    for reason, groups in by_reason.items():
+        problem = f"On {name_nodes(groups)} it {reason}."
+        yield Finding("warning", workload, problem, driver_root.EMPTY_ROOT_REMEDY, driver_root.EMPTY_ROOT_PROPS)
+
+
+def _takes_efa_devices(cluster: ClusterView, workload: Workload) -> bool:
+    """Returns whether the plugin leaves MOFED at its default on a node that has EFA, or runs EFA's plugin."""
+    plugins = [
+        other for other in cluster.inventory.daemon_sets if other.program and EFA_RESOURCE in other.program.provides
+    ]
+    shared = (
+        EFA.on(group.node) is Presence.PRESENT or any(map(group.fits, plugins)) for group in reached(cluster, workload)
+    )
+    has_efa = any(shared) if cluster.groups else bool(plugins)
+    return has_efa and reading.turns_on_mofed_unasked(cluster.inventory, workload)
+
+
+_MOFED_BY_DEFAULT = FaultyReleases(
+    (0, 19, 0),
+    (0, 19, 3),
+    "MOFED is on by default, so GPU pods get every EFA device of their node, which EFA's plugin also hands out",
+    "set MOFED_ENABLED to false",
+    ["image", Prop("mofed", "False")],
+    _takes_efa_devices,
+)
+
+CHECKS = (
+    for_programs("missing-reference", missing_configs, PLUGIN, LABELLER, MPS_DAEMON),
+    for_programs("wrong-node", _empty_root, PLUGIN),
+    for_programs("idle-agent", unselected_configs, PLUGIN),
+    for_programs("agent-config", _bad_settings, PLUGIN),
+    for_programs("second-agent", _second_labellers, LABELLER),
+    _MOFED_BY_DEFAULT.of(PLUGIN),
+)

@@ -4,15 +4,9 @@ import functools
 import re
 from collections.abc import Mapping
 
-from cdk8s_gpu.agents.efa_plugin.nodes import EFA
-from cdk8s_gpu.agents.nvidia_plugin import checks, config_faults, driver_root, reading
-from cdk8s_gpu.agents.nvidia_plugin.labellers import second_labellers
-from cdk8s_gpu.agents.nvidia_plugin.resources import resources
-from cdk8s_gpu.analysis.checks.agent_version import FaultyReleases
-from cdk8s_gpu.analysis.checks.base import ClusterView, for_programs
-from cdk8s_gpu.analysis.checks.shared_nodes import reached
-from cdk8s_gpu.analysis.descriptions import Job, Presence, Right
-from cdk8s_gpu.analysis.finding import Prop
+from cdk8s_gpu.agents.nvidia_plugin import reading
+from cdk8s_gpu.agents.nvidia_plugin.settings import full_resource_name
+from cdk8s_gpu.analysis.descriptions import Job, Resource, Right
 from cdk8s_gpu.analysis.inventory import (
     Container,
     Description,
@@ -20,12 +14,13 @@ from cdk8s_gpu.analysis.inventory import (
     Program,
     Workload,
     WrittenLabels,
+    dig,
     env_value,
     flag,
 )
 from cdk8s_gpu.analysis.inventory.catalogue import image_path
-from cdk8s_gpu.model import Version, tag_of
-from cdk8s_gpu.model.hardware import EFA_RESOURCE, RESOURCES
+from cdk8s_gpu.model import Json, Version, tag_of
+from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.images import parse_image
 
 VERSION: Version = (0, 20, 0)
@@ -33,7 +28,7 @@ REPOSITORY = "nvcr.io/nvidia/k8s-device-plugin"
 MPS_CAPABLE = "nvidia.com/mps.capable"
 
 CHOOSE_CONFIG = (Right("", "nodes", "get list watch", spare="get"),)
-"""What the config manager needs, to follow its node's label."""
+"""The rights that the config manager needs to follow its node's label."""
 WRITE_FEATURES = (
     # Under OwnerReferencesPermissionEnforcement, a new pod needs `delete` to make itself the object's owner.
     Right(
@@ -49,10 +44,13 @@ WRITE_FEATURES = (
 _GPU_FACTS = ("product", "count", "memory", "family", "machine", "mode", "replicas", "sharing-strategy")
 _LABELS = (*(f"gpu.{fact}" for fact in (*_GPU_FACTS, "compute.major", "compute.minor")), "mig.capable", "vgpu.present")
 _PREFIXES = ("cuda.", "gfd.", "gpu.clique", "mig.strategy", "mig-", "vgpu.")
+_GPU = RESOURCES["nvidia"]
+_SHARING = {"mps": "MPS", "timeSlicing": "time-sliced"}
+"""The names of the two ways to share. Where a config has both, the first wins."""
 
 
 def _is_mirrored_plugin(container: Container) -> bool:
-    """A mirror may drop the vendor from the path. NVIDIA's tags are v0.x.y."""
+    """Recognises the plugin by its tag or its name, since a mirror may drop the vendor from the image's path."""
     image = container.get("image", "")
     return image_path(image).endswith("-k8s-device-plugin") and (
         bool(re.fullmatch(r"v0\.\d\d\.\d+(-.*)?", parse_image(image).tag))
@@ -61,34 +59,22 @@ def _is_mirrored_plugin(container: Container) -> bool:
 
 
 def _sharing_labels(objects: Objects, workload: Workload, labels: Mapping[str, str]) -> dict[str, str]:
-    strategy = checks.sharing_strategy(objects, workload, labels)
+    strategy = reading.sharing_strategy(objects, workload, labels)
     capable = str(strategy == "mps").lower()
     return {"nvidia.com/gpu.sharing-strategy": strategy, MPS_CAPABLE: capable} if strategy else {}
 
 
 def _without_mps(objects: Objects, workload: Workload, labels: Mapping[str, str]) -> str:
-    asked_for = checks.sharing_strategy(objects, workload, labels) == "mps"
+    asked_for = reading.sharing_strategy(objects, workload, labels) == "mps"
     return "" if asked_for else "no config in the input asks for MPS here"
 
 
-def _takes_efa_devices(cluster: ClusterView, workload: Workload) -> bool:
-    """A node is known to have EFA by its own signs, or because EFA's plugin runs there."""
-    plugins = [
-        other for other in cluster.inventory.daemon_sets if other.program and EFA_RESOURCE in other.program.provides
-    ]
-    shared = (
-        EFA.on(group.node) is Presence.PRESENT or any(map(group.fits, plugins)) for group in reached(cluster, workload)
-    )
-    has_efa = any(shared) if cluster.groups else bool(plugins)
-    return has_efa and reading.turns_on_mofed_unasked(cluster.inventory, workload)
-
-
 def _rights(objects: Objects, workload: Workload) -> tuple[Right, ...]:
-    return CHOOSE_CONFIG if checks.config_manager(workload) else ()
+    return CHOOSE_CONFIG if reading.config_manager(workload) else ()
 
 
 def _labellers_rights(objects: Objects, workload: Workload) -> tuple[Right, ...]:
-    """It writes a NodeFeature by default from v0.19.0, and otherwise a file for NFD's worker."""
+    """Returns GPU Feature Discovery's rights. From v0.19.0 it writes a NodeFeature by default, and not a file."""
     chosen = flag(workload.agent_arguments() or (), "use-node-feature-api")
     if chosen is None:
         chosen = env_value(workload.agent_container, "GFD_USE_NODE_FEATURE_API") or None
@@ -96,26 +82,57 @@ def _labellers_rights(objects: Objects, workload: Workload) -> tuple[Right, ...]
     return (*_rights(objects, workload), *(WRITE_FEATURES if uses_api else ()))
 
 
-_MOFED_BY_DEFAULT = FaultyReleases(
-    (0, 19, 0),
-    (0, 19, 3),
-    "MOFED is on by default, so GPU pods get every EFA device of their node, which EFA's plugin also hands out",
-    "set MOFED_ENABLED to false",
-    ["image", Prop("mofed", "False")],
-    _takes_efa_devices,
-)
+def _resources(objects: Objects, workload: Workload, labels: Mapping[str, str]) -> list[Resource] | None:
+    """Returns the resources that the plugin advertises on a node, or None if that node's config is not known."""
+    config = reading.nvidia_config(objects, workload, labels)
+    if config is None:
+        return None
+    container = workload.agent_container
+    mig = (
+        flag(workload.agent_arguments() or (), "mig-strategy")
+        or env_value(container, "MIG_STRATEGY")
+        or dig(config, "flags", "migStrategy")
+    )
+    found = [Resource(_GPU, every_gpu=env_value(container, "NVIDIA_VISIBLE_DEVICES") in (None, "all"))]
+    if mig == "single":
+        found = [Resource(_GPU, note="one for each MIG device, where MIG is on")]
+    elif mig == "mixed":
+        found = [Resource(_GPU, note="GPUs without MIG"), Resource("nvidia.com/mig-*", note="one for each MIG profile")]
+    return _shared(found, config, mixed=mig == "mixed")
+
+
+def _shared(found: list[Resource], config: Json, mixed: bool) -> list[Resource] | None:
+    """Applies the config's sharing to the resources. Returns None if the plugin would not accept the config."""
+    kind = next((kind for kind in _SHARING if dig(config, "sharing", kind, "resources")), None)
+    if kind is None:
+        return found
+    settings, by_name = config["sharing"][kind], {resource.name: resource for resource in found}
+    if not isinstance(settings["resources"], list):
+        return None
+    for entry in settings["resources"]:
+        name, replicas = dig(entry, "name"), dig(entry, "replicas")
+        if not (isinstance(name, str) and type(replicas) is int and replicas >= 2):
+            return None
+        name = full_resource_name(name)
+        if name in by_name or (mixed and name.startswith("nvidia.com/mig-")):
+            advertised = f"{name}.shared" if settings.get("renameByDefault") is True else name
+            whole = by_name.get(name, Resource(name))
+            by_name[name] = whole._replace(name=advertised, replicas=replicas, sharing=_SHARING[kind])
+    return sorted(by_name.values())
+
+
 _program = functools.partial(
     Program,
     needs="nvidia",
     image=f"{REPOSITORY}:{tag_of(VERSION)}",
-    config_label=checks.config_label,
+    config_label=reading.config_label,
     rights=_rights,
 )
 PLUGIN = _program(
     title="NVIDIA plugin",
     job=Job.PLUGIN,
     provides=(RESOURCES["nvidia"],),
-    resources=resources,
+    resources=_resources,
     executable="nvidia-device-plugin",
     image_names=("nvidia-device-plugin", "nvidia-k8s-device-plugin"),
     recognises=_is_mirrored_plugin,
@@ -146,12 +163,3 @@ MPS_DAEMON = _program(
     idle_reason=_without_mps,
 )
 AGENT = Description(programs=(PLUGIN, LABELLER, MPS_DAEMON))
-
-CHECKS = (
-    for_programs("missing-reference", checks.missing_configs, *AGENT.programs),
-    for_programs("wrong-node", driver_root.empty_root, PLUGIN),
-    for_programs("idle-agent", checks.unselected_configs, PLUGIN),
-    for_programs("agent-config", functools.partial(config_faults.bad_settings, VERSION), PLUGIN),
-    for_programs("second-agent", second_labellers, LABELLER),
-    _MOFED_BY_DEFAULT.of(PLUGIN),
-)

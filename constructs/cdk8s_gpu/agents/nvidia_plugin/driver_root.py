@@ -1,20 +1,19 @@
-"""Whether an agent's NVIDIA_DRIVER_ROOT agrees with where the GPU Operator installs a driver, and where it does not."""
+"""Tells where the GPU Operator installs a driver, for the checks of agents that set NVIDIA_DRIVER_ROOT."""
 
 import posixpath
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, name_nodes
-from cdk8s_gpu.analysis.checks.shared_nodes import reached
-from cdk8s_gpu.analysis.finding import Finding, Findings, Prop
+from cdk8s_gpu.analysis.checks.base import ClusterView
+from cdk8s_gpu.analysis.finding import Prop
 from cdk8s_gpu.analysis.inventory import Workload, dig, env_value
 from cdk8s_gpu.analysis.placement import Answer, Group
 from cdk8s_gpu.model import Json
 
-OPERATORS_ROOT = "/run/nvidia/driver"
-OWN_AGENT = (
+OPERATOR_DRIVER_ROOT = "/run/nvidia/driver"
+EMPTY_ROOT_REMEDY = (
     "Set NVIDIA_DRIVER_ROOT and its volumes to the root of those nodes' own driver, usually /. "
     "If other nodes have the operator's, give each kind a DaemonSet of its own."
 )
-OWN_AGENT_PROPS = (Prop("driver", 'DriverLayout("/")'), "name", "pools", "except_pools")
+EMPTY_ROOT_PROPS = (Prop("driver", 'DriverLayout("/")'), "name", "pools", "except_pools")
 
 _DEPLOY = "nvidia.com/gpu.deploy."
 
@@ -25,26 +24,19 @@ def root_of(workload: Workload) -> str:
 
 
 def why_empty(cluster: ClusterView, root: str, group: Group | None) -> str:
-    """A clause that starts with "it", if the root is the operator's and that is known to install nothing there."""
+    """Returns why the root holds no driver, as a clause that follows "it". It is empty unless the root is the
+    operator's, and the operator is known to install nothing there.
+    """
     if root != _operators_root(cluster) or not (cause := _why_not_installed(cluster, group)):
         return ""
     return f"looks for the driver in {root}, where the operator installs none, since {cause}"
 
 
 def installed_root(cluster: ClusterView, group: Group) -> str:
-    """Where an operator in the input installs a driver on these nodes. It is empty if none surely does."""
+    """Returns where an operator in the input surely installs a driver on these nodes, or else an empty string."""
     drivers = (operand for operand in cluster.inventory.operands if operand.job == "driver")
     runs = any(driver.vendor == "nvidia" and group.runs(driver) is Answer.YES for driver in drivers)
     return _operators_root(cluster) if runs and not _why_not_installed(cluster, group) else ""
-
-
-def empty_root(cluster: ClusterView, workload: Workload) -> Findings:
-    by_reason: dict[str, list[Group]] = {}
-    for group in reached(cluster, workload):
-        if reason := why_empty(cluster, root_of(workload), group):
-            by_reason.setdefault(reason, []).append(group)
-    for reason, groups in by_reason.items():
-        yield Finding("warning", workload, f"On {name_nodes(groups)} it {reason}.", OWN_AGENT, OWN_AGENT_PROPS)
 
 
 def _policy(cluster: ClusterView) -> Json:
@@ -56,10 +48,10 @@ def _is_off(policy: Json) -> bool:
 
 
 def _operators_root(cluster: ClusterView) -> str:
-    """With the driver off, `driverInstallDir` names the place of the host's own."""
+    """Returns the root of the operator's driver. With that off, `driverInstallDir` names the host's, and is ignored."""
     policy = _policy(cluster)
     moved = not _is_off(policy) and dig(policy, "hostPaths", "driverInstallDir")
-    return posixpath.normpath(str(moved or OPERATORS_ROOT))
+    return posixpath.normpath(str(moved or OPERATOR_DRIVER_ROOT))
 
 
 def _why_not_installed(cluster: ClusterView, group: Group | None) -> str:

@@ -53,7 +53,8 @@ class NvidiaConfig(Props):
     time_slicing: Sharing | _Replicas | Literal[False] = OMITTED
     """Share each GPU in time, with no isolation of memory."""
     mps: Sharing | _Replicas | Literal[False] = OMITTED
-    """Share each GPU through MPS, which upstream calls experimental. At most 48, or 16 below compute capability 7.5."""
+    """Share each GPU through MPS, which upstream calls experimental. The limit is 48 replicas, or 16 below compute
+    capability 7.5."""
     allocation_policy: Literal["distributed", "packed"] = OMITTED
     """How shares and MIG devices are spread over the GPUs."""
     device_list_strategy: _ListStrategy | Annotated[Sequence[_ListStrategy], pydantic.Field(min_length=1)] = OMITTED
@@ -63,9 +64,9 @@ class NvidiaConfig(Props):
     device_discovery_strategy: Literal["auto", "nvml", "tegra"] = OMITTED
     """How GPUs are found."""
     pass_device_specs: bool = OMITTED
-    """Needed beside the kubelet's CPU manager. It makes the plugin privileged."""
+    """Give the kubelet each GPU's device files, as its CPU manager needs. This makes the plugin privileged."""
     fail_on_init_error: bool = OMITTED
-    """`False` idles, in place of crashing, on a node without a driver."""
+    """With `False`, the plugin idles on a node without a driver, and does not crash."""
     gdrcopy: bool = OMITTED
     """Give pods GDRCopy's device."""
     gds: bool = OMITTED
@@ -75,9 +76,9 @@ class NvidiaConfig(Props):
     imex_channel: bool = OMITTED
     """Give pods IMEX channel 0. The plugin mounts the driver's root to find it."""
     imex_required: bool = OMITTED
-    """Fail where that channel is missing."""
+    """Make the plugin fail on a node that lacks the IMEX channel."""
     cdi_annotation_prefix: str = OMITTED
-    """For the `cdi-annotations` strategy."""
+    """The prefix of the annotations that the `cdi-annotations` strategy writes."""
     cdi_hook_path: HostPath = OMITTED
     """Where `nvidia-ctk` is on the host, for the CDI strategies."""
 
@@ -86,21 +87,22 @@ class NvidiaPlugin(NvidiaConfig):
     """NVIDIA's device plugin. Its settings hold on every node, and are the base of each named config."""
 
     configs: Mapping[_ConfigName, NvidiaConfig] = OMITTED
-    """Chosen by the node label `nvidia.com/device-plugin.config`."""
+    """Named configs. A node chooses one with its label `nvidia.com/device-plugin.config`."""
     config_map: DottedName = OMITTED
-    """In place of `configs`: a ConfigMap of your own, with one of upstream's config files in each key."""
+    """The name of a ConfigMap of your own, in place of `configs`. Each key holds one of upstream's config files."""
     default_config: _ConfigName | Literal[False] = OMITTED
-    """For nodes without that label. Default: the config named `default`, or else the plugin's own settings.
-    `False` gives them an empty config, which lacks the settings that the named ones inherit."""
+    """The config for nodes without the label `nvidia.com/device-plugin.config`. Default: the one named `default`, or
+    else the plugin's own settings. `False` gives them an empty config, which lacks the settings that the named ones
+    inherit."""
     gpu_feature_discovery: WorkloadProps | bool = OMITTED
     """Labels nodes with their GPUs' model, memory and driver. It needs NFD. Default: on only with MPS."""
     mps_control_daemon: WorkloadProps = OMITTED
-    """Default: rendered when a config uses MPS. Giving it renders it in any case."""
+    """The settings of the MPS daemon's DaemonSet. It is rendered if a config uses MPS, or if you give this."""
     mps_root: HostPath = "/run/nvidia/mps"
     """The host directory for MPS's pipes and shared memory."""
 
     @pydantic.model_validator(mode="after")
-    def _is_what_upstream_honours(self) -> Self:
+    def _configs_can_be_chosen(self) -> Self:
         if given(self.configs) and self.config_map:
             raise ConfigError("got both configs and config_map. Give one.")
         if self.config_map and (self.time_slicing or self.mps):
@@ -113,14 +115,21 @@ class NvidiaPlugin(NvidiaConfig):
         if self.default_config and not self.config_map and self.default_config not in (self.configs or {}):
             hint = suggest(self.default_config, self.configs) if self.configs else "Add it, or omit default_config."
             raise ConfigError(f".default_config: {self.default_config!r} is not in configs. {hint}")
+        return self
+
+    @pydantic.model_validator(mode="after")
+    def _settings_go_together(self) -> Self:
         configs = effective_configs(self)
         in_effect = {name: _settings(config) for name, config in configs.items()}
         for name, chosen in in_effect.items():
-            own, conflict = (self.configs or {}).get(name), settings.conflict(chosen)
-            if problem := conflict.text if conflict else own and settings.idle_setting(_settings(own), [chosen]):
-                raise ConfigError(f".configs[{name!r}]: {problem}" if own else problem)
-        if not self.config_map and (problem := settings.idle_setting(_settings(self), list(in_effect.values()))):
-            raise ConfigError(problem)
+            own = (self.configs or {}).get(name)
+            found = settings.conflict(chosen)
+            if own and not found:
+                found = settings.idle_setting(_settings(own), [chosen])
+            if found:
+                raise settings.refusal(found, f".configs[{name!r}]: " if own else "")
+        if not self.config_map and (idle := settings.idle_setting(_settings(self), list(in_effect.values()))):
+            raise settings.refusal(idle)
         own_selector = self.mps_control_daemon and given(self.mps_control_daemon.node_selector)
         if any(config.mps for config in configs.values()) and not own_selector and self.gpu_feature_discovery is False:
             raise ConfigError(
@@ -131,7 +140,7 @@ class NvidiaPlugin(NvidiaConfig):
 
 
 def effective_configs(plugin: NvidiaPlugin) -> dict[str, NvidiaConfig]:
-    """Each config that a node may get, with the plugin's own settings below it."""
+    """Returns each config that a node may get, with the settings that it inherits from the plugin."""
     base = {name: value for name, value in given_props(plugin).items() if name in NvidiaConfig.model_fields}
     configs = {}
     for name, config in pick(plugin.configs, {}).items():

@@ -1,9 +1,10 @@
-"""The DaemonSets of NVIDIA's device plugin and of its two companions."""
+"""The DaemonSets of NVIDIA's device plugin and of its two companions, and the config files that they share."""
 
+import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
-from cdk8s_gpu.agents.nvidia_plugin import config_files
 from cdk8s_gpu.agents.nvidia_plugin.description import (
     CHOOSE_CONFIG,
     LABELLER,
@@ -12,25 +13,37 @@ from cdk8s_gpu.agents.nvidia_plugin.description import (
     PLUGIN,
     WRITE_FEATURES,
 )
-from cdk8s_gpu.agents.nvidia_plugin.props import NvidiaPlugin, effective_configs, list_strategies, uses_cdi
-from cdk8s_gpu.agents.nvidia_plugin.settings import IDLE_HOOK_PATH, SETTINGS
+from cdk8s_gpu.agents.nvidia_plugin.props import (
+    NvidiaConfig,
+    NvidiaPlugin,
+    Sharing,
+    effective_configs,
+    list_strategies,
+    shared_resources,
+    uses_cdi,
+)
+from cdk8s_gpu.agents.nvidia_plugin.reading import CONFIG_LABEL
+from cdk8s_gpu.agents.nvidia_plugin.settings import SETTINGS, idle_hook_path, refusal
 from cdk8s_gpu.analysis.descriptions import Right
 from cdk8s_gpu.analysis.inventory import Program
 from cdk8s_gpu.model import ConfigError, Json
 from cdk8s_gpu.model.hardware import NFD_PREFIX
-from cdk8s_gpu.model.props import given, pick
+from cdk8s_gpu.model.props import given, given_props, pick
+from cdk8s_gpu.output.yaml_text import to_yaml
 from cdk8s_gpu.render import Account, Target, WorkloadDefaults, builders, label_in, require_any
 from cdk8s_gpu.render.builders import field_env, host_volume, mount
 from cdk8s_gpu.render.driver_access import driver_access
 from cdk8s_gpu.render.plugins import SOCKET_DIR, companion_props, labels_that_disable_own_plugin, plugin_tolerations
 from cdk8s_gpu.render.workload_props import DaemonSetProps, WorkloadProps
 
-MOUNT_CONTAINER, MOUNT_RESOURCES = "mps-control-daemon-mounts", builders.resources("10m", "32Mi", "128Mi")
+MOUNT_CONTAINER = "mps-control-daemon-mounts"
+MOUNT_RESOURCES = builders.resources("10m", "32Mi", "128Mi")
 
 _IMAGE_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/busybox"
 _FEATURES_DIR = "/etc/kubernetes/node-feature-discovery/features.d"
 _TEGRA = label_in(f"{NFD_PREFIX}cpu-model.vendor_id", ["NVIDIA"])  # Its GPU is not on the PCI bus.
 _ALSO_INHERITED = ("image", "runtime_class_name")
+_CONFIG_FILE = "/config/config.yaml"
 
 
 def render(target: Target, props: DaemonSetProps, plugin: NvidiaPlugin) -> Iterator[WorkloadDefaults]:
@@ -40,7 +53,7 @@ def render(target: Target, props: DaemonSetProps, plugin: NvidiaPlugin) -> Itera
 
 
 class _Workloads:
-    """Works out once what the three share."""
+    """Builds the three DaemonSets from the settings that they share."""
 
     def __init__(self, target: Target, props: DaemonSetProps, plugin: NvidiaPlugin) -> None:
         self._target, self._props = target, props
@@ -48,7 +61,7 @@ class _Workloads:
         self._driver = pick(props.driver, target.platform.driver)
         self._plugin = plugin = _for_mounted_driver(target, plugin) if self._driver.mounted else plugin
         self._configs = effective_configs(plugin)
-        self._delivery = config_files.delivery(plugin, self._configs)
+        self._delivery = deliver(plugin, self._configs)
         self._access = driver_access(self._driver, capabilities="compute,utility", image_path=_IMAGE_PATH)
         self._node_labels = labels_that_disable_own_plugin(target)
         configs = self._configs.values()
@@ -59,7 +72,7 @@ class _Workloads:
         self._any_list_strategy = bool(plugin.config_map) and not plugin.device_list_strategy
         self._cdi = self._any_list_strategy or any(map(uses_cdi, configs))
         if not self._cdi and any(config.cdi_hook_path for config in configs):
-            raise ConfigError(IDLE_HOOK_PATH)
+            raise refusal(idle_hook_path())
 
     def plugin(self) -> WorkloadDefaults:
         self._refuse_env_that_overrides_configs()
@@ -153,13 +166,13 @@ class _Workloads:
         pod["volumes"] += self._access.volumes
         config_map = self._plugin.config_map or f"{self._name}-configs"
         if delivery.files or delivery.per_node:
-            container["env"] += builders.env(CONFIG_FILE=config_files.CONFIG_FILE)
-            container["volumeMounts"] += config_files.config_mounts(delivery.per_node)
-            pod["volumes"] += config_files.config_volumes(config_map, delivery.per_node)
+            container["env"] += builders.env(CONFIG_FILE=_CONFIG_FILE)
+            container["volumeMounts"] += _config_mounts(delivery.per_node)
+            pod["volumes"] += _config_volumes(config_map, delivery.per_node)
         if delivery.per_node:
             agent = container | {"securityContext": pick(props.security_context, container["securityContext"])}
             executable = (props.command or [program.executable])[0]
-            init, sidecar = config_files.config_managers(self._plugin, agent, executable)
+            init, sidecar = _config_managers(self._plugin, agent, executable)
             pod["initContainers"] = [*pod.get("initContainers", ()), init]
             pod |= {"containers": [sidecar], "shareProcessNamespace": not pod.get("hostPID")}
         rights = [*(CHOOSE_CONFIG if delivery.per_node else ()), *own_rights]
@@ -206,7 +219,7 @@ class _Workloads:
 
 
 def _for_mounted_driver(target: Target, plugin: NvidiaPlugin) -> NvidiaPlugin:
-    """There is no NVIDIA runtime to act on upstream's default strategy, so pods would start without their GPUs."""
+    """Returns the plugin with `cdi-cri` as its default, since the usual strategy needs NVIDIA's runtime."""
     if plugin.configs and plugin.default_config is False:
         raise ConfigError(
             "default_config=False leaves nodes the 'envvar' strategy, which does nothing where the driver is mounted. "
@@ -228,3 +241,104 @@ def _image_of(props: WorkloadProps) -> Json:
 
 def _mps_mounts() -> list[Json]:
     return [mount("mps-shm", "/dev/shm"), mount("mps-root", "/mps")]
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """Says how the settings reach the pods: as variables, as one file, or as named files that a sidecar picks from."""
+
+    env: dict[str, str]
+    files: dict[str, str]
+    """The content of the ConfigMap, if one is rendered."""
+    per_node: bool
+
+
+def deliver(plugin: NvidiaPlugin, configs: dict[str, NvidiaConfig]) -> Delivery:
+    if plugin.configs:  # An env variable would override every node's file, so none is set.
+        return Delivery(
+            {}, {name: _config_text(_flags(named), named) for name, named in configs.items()}, per_node=True
+        )
+    config = configs["default"]
+    env = {SETTINGS[name][0]: _env_text(value) for name, value in _flags(config).items() if value != []}
+    files = {"config.yaml": _config_text({}, config)} if config.time_slicing or config.mps else {}
+    return Delivery(env, files, per_node=bool(plugin.config_map))
+
+
+def _config_managers(plugin: NvidiaPlugin, main: Json, program: str) -> tuple[Json, Json]:
+    """Returns the init container that links a node's config in place, and the sidecar that follows its label."""
+
+    def container(name: str, oneshot: bool, security_context: Json) -> Json:
+        env = builders.env(
+            ONESHOT=json.dumps(oneshot),
+            KUBECONFIG="",
+            NODE_LABEL=CONFIG_LABEL,
+            CONFIG_FILE_SRCDIR="/available-configs",
+            CONFIG_FILE_DST=_CONFIG_FILE,
+            DEFAULT_CONFIG=plugin.default_config or "",
+            FALLBACK_STRATEGIES="empty" if plugin.default_config is False else "named,single",
+            SEND_SIGNAL=json.dumps(not oneshot),
+            SIGNAL="" if oneshot else "1",
+            PROCESS_TO_SIGNAL="" if oneshot else program,
+        )
+        fields = {
+            "name": name,
+            "image": main["image"],
+            "imagePullPolicy": main["imagePullPolicy"],
+            "command": ["config-manager"],
+            "env": [*builders.field_env(NODE_NAME="spec.nodeName"), *env],
+            "resources": builders.resources("10m", "32Mi", "128Mi"),
+            "securityContext": security_context,
+            "volumeMounts": _config_mounts(per_node=True),
+        }
+        return builders.compact(fields)
+
+    stem = main["name"].removesuffix("-ctr")
+    init = container(f"{stem}-init", True, builders.unprivileged())
+    # The sidecar signals the agent, so it must be the same user under the same confinement.
+    return init, container(f"{stem}-sidecar", False, main["securityContext"])
+
+
+def _config_volumes(config_map: str, per_node: bool) -> list[Json]:
+    if per_node:
+        return [builders.config_volume("available-configs", config_map), {"name": "config", "emptyDir": {}}]
+    return [builders.config_volume("config", config_map)]
+
+
+def _config_mounts(per_node: bool) -> list[Json]:
+    if per_node:
+        return [builders.mount("available-configs", "/available-configs"), builders.mount("config", "/config")]
+    return [builders.mount("config", "/config", read_only=True)]
+
+
+def _flags(config: NvidiaConfig) -> dict[str, Any]:
+    flags = {name: value for name, value in given_props(config).items() if name in SETTINGS}
+    if "device_list_strategy" in flags:
+        flags["device_list_strategy"] = list_strategies(config)
+    if "imex_channel" in flags:
+        flags["imex_channel"] = [0] if config.imex_channel else []
+    return flags
+
+
+def _env_text(value: object) -> str:
+    if isinstance(value, list):
+        return ",".join(map(str, value))
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _config_text(flags: dict[str, Any], config: NvidiaConfig) -> str:
+    document: Json = {"version": "v1"}
+    for name, value in flags.items():
+        *parents, key = SETTINGS[name][1].split(".")
+        place = document
+        for parent in parents:
+            place = place.setdefault(parent, {})
+        place[key] = value
+    if choice := config.mps or config.time_slicing:
+        options = given_props(choice) if isinstance(choice, Sharing) else {}
+        sharing = {
+            "renameByDefault": options.get("rename_by_default"),
+            "failRequestsGreaterThanOne": options.get("fail_requests_greater_than_one"),
+            "resources": [{"name": name, "replicas": count} for name, count in shared_resources(choice).items()],
+        }
+        document["sharing"] = {"mps" if config.mps else "timeSlicing": sharing}
+    return to_yaml(document).decode()

@@ -1,9 +1,10 @@
-"""Where each of the plugin's settings goes, and which do not go together. The props and the checks both ask here."""
+"""Where each of the plugin's settings goes, and which do not go together. The props and the checks share this."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from cdk8s_gpu.model import Version
+from cdk8s_gpu.analysis.finding import NOWHERE, Finding, Severity
+from cdk8s_gpu.model import ConfigError, Version
 from cdk8s_gpu.model.hardware import RESOURCES
 
 SETTINGS = {
@@ -22,10 +23,15 @@ SETTINGS = {
     "imex_channel": ("IMEX_CHANNEL_IDS", "imex.channelIDs"),
     "imex_required": ("IMEX_REQUIRED", "imex.required"),
 }
-"""From a prop of NvidiaConfig to its env variable and its place in the config file."""
+"""Maps each prop of NvidiaConfig to its env variable and its key in the config file."""
 
 SHARING = {"time_slicing": "sharing.timeSlicing", "mps": "sharing.mps"}
 """The props that only the config file can carry."""
+
+PLACES = {**SETTINGS, "mps_root": ("MPS_ROOT", "flags.mpsRoot")}
+KEYS = {**{name: key for name, (_, key) in PLACES.items()}, **SHARING}
+"""Maps each prop to its key in the config file, by which a finding on anyone's YAML names it."""
+_PROP_NAMES = {name: name for name in KEYS}
 
 CHOICES = {
     "mig_strategy": ("none", "single", "mixed"),
@@ -35,7 +41,7 @@ CHOICES = {
     "allocation_policy": ("distributed", "packed"),
     "imex_channel": ("0",),
 }
-"""The plugin exits on any other value."""
+"""The values that each setting takes. The plugin exits on any other."""
 
 SINCE: dict[str, Version] = {
     "gds": (0, 13, 0),
@@ -50,18 +56,10 @@ SINCE: dict[str, Version] = {
 }
 """The first release that has each of the later settings."""
 
-IDLE_HOOK_PATH = "cdi_hook_path has no effect. Add a CDI strategy to device_list_strategy, or omit it."
-
 _MAX_MPS_REPLICAS = 48
 
 Settings = Mapping[str, Any]
 """One config, by the props' names. Sharing maps each resource to its replicas, and the list strategy is a list."""
-
-
-class Conflict(NamedTuple):
-    text: str
-    """The problem, and then the remedy as a sentence of its own."""
-    exits: bool = False
 
 
 def full_resource_name(name: str) -> str:
@@ -72,42 +70,68 @@ def uses_cdi(config: Settings) -> bool:
     return any(strategy.startswith("cdi-") for strategy in config.get("device_list_strategy", ()))
 
 
-def conflict(config: Settings) -> Conflict | None:
-    """What upstream would crash on, or ignore without a word."""
+def ignored(problem: str, remedy: str) -> Finding:
+    """Returns the finding for settings with which the plugin runs, though not as they ask."""
+    return Finding("warning", NOWHERE, problem, remedy)
+
+
+def fatal(problem: str, remedy: str, severity: Severity) -> Finding:
+    """Returns the finding for settings on which the plugin exits."""
+    return Finding(severity, NOWHERE, f"{problem} The plugin exits on that.", remedy)
+
+
+def conflict(config: Settings, names: Mapping[str, str] = _PROP_NAMES, on_exit: Severity = "error") -> Finding | None:
+    """Returns the first combination of settings that the plugin exits on or silently ignores.
+
+    `names` says how the text spells each setting.
+    """
     mps, time_slicing, mig = config.get("mps"), config.get("time_slicing"), config.get("mig_strategy")
     mig_resources = [name for name in mps or time_slicing or () if name != RESOURCES["nvidia"]]
     if time_slicing and mps:
-        return Conflict("got both time_slicing and mps, and upstream would ignore time_slicing. Give one.")
+        slicing = names["time_slicing"]
+        return ignored(f"got both {slicing} and {names['mps']}, and upstream would ignore {slicing}.", "Give one.")
     if mps and (mig_resources or _uses_mig(config)):
-        text = "MPS cannot share MIG devices. Use time_slicing, or omit mig_strategy and share whole GPUs."
-        return Conflict(text, exits=mig == "mixed")
+        problem = "MPS cannot share MIG devices."
+        remedy = f"Use {names['time_slicing']}, or omit {names['mig_strategy']} and share whole GPUs."
+        return fatal(problem, remedy, on_exit) if mig == "mixed" else ignored(problem, remedy)
     if mps and (most := max(mps.values())) > _MAX_MPS_REPLICAS:
-        return Conflict(f"mps has {most} replicas. Give at most {_MAX_MPS_REPLICAS}.", exits=True)
+        return fatal(f"{names['mps']} has {most} replicas.", f"Give at most {_MAX_MPS_REPLICAS}.", on_exit)
     if mig_resources and mig != "mixed":
-        return Conflict(
-            f"{mig_resources[0]} exists only under mig_strategy='mixed'. Set that, or share nvidia.com/gpu."
-        )
+        problem = f"{mig_resources[0]} exists only under {names['mig_strategy']}='mixed'."
+        return ignored(problem, "Set that, or share nvidia.com/gpu.")
     if uses_cdi(config) and config.get("device_discovery_strategy") == "tegra":
-        return Conflict(
-            "the CDI strategies need NVML, which device_discovery_strategy='tegra' goes without. Use 'envvar'."
-        )
+        problem = f"the CDI strategies need NVML, which {names['device_discovery_strategy']}='tegra' goes without."
+        return ignored(problem, "Use 'envvar'.")
     return None
 
 
-def idle_setting(own: Settings, configs: Sequence[Settings]) -> str:
-    """A setting of `own` that upstream would ignore in each of the configs that get it."""
+def idle_setting(own: Settings, configs: Sequence[Settings], names: Mapping[str, str] = _PROP_NAMES) -> Finding | None:
+    """Returns the first setting of `own` that the plugin ignores in each of the configs that inherit it."""
     splits_gpus = any(config.get("time_slicing") or config.get("mps") or _uses_mig(config) for config in configs)
     strategies = [config.get("device_list_strategy", ()) for config in configs]
     if own.get("allocation_policy") and not splits_gpus:
-        return "allocation_policy has no effect on whole GPUs. Add time_slicing, mps or mig_strategy, or omit it."
+        remedy = f"Add {names['time_slicing']}, {names['mps']} or {names['mig_strategy']}, or omit it."
+        return ignored(f"{names['allocation_policy']} has no effect on whole GPUs.", remedy)
     if own.get("imex_required") and not any(config.get("imex_channel") for config in configs):
-        return "imex_required has no effect without a channel. Add imex_channel=True."
+        remedy = "Add imex_channel=True." if names is _PROP_NAMES else f"Add 0 to {names['imex_channel']}."
+        return ignored(f"{names['imex_required']} has no effect without a channel.", remedy)
     if own.get("cdi_annotation_prefix") and not any("cdi-annotations" in chosen for chosen in strategies):
-        return "cdi_annotation_prefix has no effect. Add 'cdi-annotations' to device_list_strategy, or omit it."
+        remedy = f"Add 'cdi-annotations' to {names['device_list_strategy']}, or omit it."
+        return ignored(f"{names['cdi_annotation_prefix']} has no effect.", remedy)
     # An omitted strategy depends on the platform.
     if own.get("cdi_hook_path") and all(strategies) and not any(map(uses_cdi, configs)):
-        return IDLE_HOOK_PATH
-    return ""
+        return idle_hook_path(names)
+    return None
+
+
+def idle_hook_path(names: Mapping[str, str] = _PROP_NAMES) -> Finding:
+    remedy = f"Add a CDI strategy to {names['device_list_strategy']}, or omit it."
+    return ignored(f"{names['cdi_hook_path']} has no effect.", remedy)
+
+
+def refusal(finding: Finding, where: str = "") -> ConfigError:
+    """Returns the error with which the props refuse these settings."""
+    return ConfigError(f"{where}{finding.problem} {finding.remedy}")
 
 
 def _uses_mig(config: Settings) -> bool:
