@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import cdk8s
 import pytest
@@ -23,11 +24,11 @@ from cdk8s_gpu import (
     platforms,
 )
 from cdk8s_gpu.agents.catalogue import known_agents
-from cdk8s_gpu.analysis.facts.props_data import as_data, from_data
-from cdk8s_gpu.analysis.facts.recorded import read_facts
+from cdk8s_gpu.analysis.facts.recorded import as_data, from_data, read_facts
 from cdk8s_gpu.analysis.inventory import Inventory
 from cdk8s_gpu.platforms._presets import PRESETS
-from tests.support.checking import daemon_set, gpu_node, run, run_json, write_nodes, write_yaml
+from tests.support.checking import config_map, daemon_set, gpu_node, node, run, run_json, write_nodes, write_yaml
+from tests.support.tools import ROOT
 
 POOLS = [NodePool("training", accelerator="nvidia", gpu_count=4), NodePool("system", accelerator=False)]
 PLUGIN = "1-agents/daemonset_kube-system_nvidia-device-plugin.yaml"
@@ -158,17 +159,27 @@ def test_a_generated_file_that_was_edited_is_held_to_the_facts(synth):
     )
 
 
-def test_the_facts_fail_no_job_that_passed_without_them(synth):
+def test_a_manifest_of_the_users_is_held_to_the_facts(synth):
     folder = synth()
     ports = {"ports": [{"containerPort": 9400, "hostPort": 9400}]}
     write_yaml(folder / "1-agents/mine.yaml", [daemon_set("mine", container=ports)])
-    assert found(folder) == {("host-port", "warning")}
-    assert [run("check", folder, *flags).exit_code for flags in ([], ["--strict"])] == [0, 1]
-    write_yaml(folder / "1-agents/more.yaml", [daemon_set("more", container=ports)])
-    assert ("host-port", "error") in found(folder)
+    assert found(folder) == {("host-port", "error")}
+    assert run("check", folder).exit_code == 1
 
 
-def test_nor_one_that_gives_nodes(synth, tmp_path):
+def test_true_options_and_other_files_change_no_finding(tmp_path):
+    folder = shutil.copytree(ROOT / "dist/eks-mixed", tmp_path / "eks-mixed")
+    next(folder.glob("*/daemonset_*worker.yaml")).unlink()
+    expected = run_json(folder)["findings"]
+    assert "error" in {finding["severity"] for finding in expected}
+    nodes = write_nodes(tmp_path / "nodes.json", [node("spare", {"node.kubernetes.io/instance-type": "m5.large"})])
+    for options in (["--kubernetes", "1.34"], ["--platform", "eks"], ["--nodes", nodes]):
+        assert run_json(folder, *options)["findings"] == expected
+    write_yaml(folder / "1-agents/mine.yaml", [config_map("mine", {})])
+    assert run_json(folder)["findings"] == expected
+
+
+def test_given_nodes_are_held_to_the_facts(synth, tmp_path):
     def build(cluster):
         DevicePlugin(cluster, "plugin", DevicePluginProps(affinity=False, node_selector={"team": "ml"}))
 
@@ -176,7 +187,7 @@ def test_nor_one_that_gives_nodes(synth, tmp_path):
     folder = synth(build, node_pools=pools)
     unknown = gpu_node("odd", {"example.com/gpu": "yes", "node.kubernetes.io/instance-type": "ours"})
     nodes = write_nodes(tmp_path / "nodes.json", [gpu_node(labels={"team": "ml"}), unknown])
-    assert found(folder, "--nodes", nodes) == {("uncovered-node", "warning")}
+    assert found(folder, "--nodes", nodes) == {("uncovered-node", "error")}
     (folder / "cluster.facts").unlink()
     assert found(folder, "--nodes", nodes) == set()
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cdk8s_gpu.cli.github import SUMMARY_BYTES, Block, fitted
+from cdk8s_gpu.cli.report.github import SUMMARY_BYTES, Block, fitted
 from tests.support.checking import (
     NVIDIA_IMAGE,
     config_map,
@@ -132,7 +132,7 @@ def test_another_clusters_nodes_are_bad_input(command):
     write_nodes(Path("nodes/gke.json"), [gpu_node(labels={"eks.amazonaws.com/nodegroup": "gpu"})])
     result = run(*command, "--nodes", "nodes")
     assert (result.exit_code, "seem to be another cluster's" in result.stderr) == (2, True)
-    # Earlier releases took any file, so there it is a note.
+    # A file that the user names may be meant to show what such nodes would get, so there it is a note.
     result = run(*command, "--nodes", "nodes/gke.json")
     assert (result.exit_code != 2, "seem to be another cluster's" in result.stderr) == (True, True)
 

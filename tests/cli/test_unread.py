@@ -106,12 +106,10 @@ def test_overlays_that_share_a_base_are_not_taken_for_one_in_silence():
     assert "as new/prod/kustomization.yaml does" in finding["problem"]
 
 
-def test_an_error_that_only_the_kustomization_brings_in_is_a_warning():
+@pytest.mark.parametrize("path", ["new/prod", "new/base", "new/base/agent.yaml"])
+def test_an_error_is_one_however_its_file_was_reached(path):
     write_yaml(Path("new/base/agent.yaml"), [nvidia("one"), nvidia("two")])
-    for path, severity in (("new/prod", "warning"), ("new/base", "error")):
-        assert [(found["check"], found["severity"]) for found in run_json(path)["findings"]] == [
-            ("second-plugin", severity)
-        ]
+    assert [(found["check"], found["severity"]) for found in run_json(path)["findings"]] == [("second-plugin", "error")]
 
 
 def test_what_the_api_server_refuses_is_an_error_unless_a_patch_may_mend_it():

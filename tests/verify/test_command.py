@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from cdk8s_gpu.analysis.verify import CHECKS, listing
+from cdk8s_gpu.cli.report.github import SUMMARY_BYTES
 from tests.support.checking import container_of, daemon_set, run, run_json
 from tests.support.docs import assert_current
 from tests.support.dumps import NOW, Dump
@@ -174,10 +175,13 @@ def test_one_fault_on_many_nodes_is_one_finding(folder, dump):
 
 
 def test_markdown_says_what_it_left_out(folder, dump):
-    raised = {f"Check{index}Problem": "True" for index in range(230)}
+    raised = {f"{'Long' * 1000}{index}Problem": "True" for index in range(300)}
     dump.one("Node", "training-0")["status"]["conditions"] = node_conditions(NOW, **raised)
     printed = run("verify", folder, "--live", "-", "--format", "markdown", input=dump.text()).stdout
-    assert (printed.count("- **warning**"), "Left out: 30 findings." in printed) == (200, True)
+    assert SUMMARY_BYTES * 0.98 < len(printed) <= SUMMARY_BYTES
+    shown = printed.count("- **warning** `health-condition`")
+    assert 0 < shown < 300
+    assert f"size limit: {300 - shown} warnings" in printed.splitlines()[-1]
 
 
 def test_the_manuals_output_is_current(folder, dump, tmp_path, monkeypatch):

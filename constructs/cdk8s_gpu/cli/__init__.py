@@ -1,4 +1,4 @@
-"""The `cdk8s-gpu` command. Each subcommand is a module here with a click command called `command`.
+"""The `cdk8s-gpu` command. Each subcommand is a module or a folder here, with a click command called `command`.
 
 A subcommand imports what it needs inside its function, so that `--help` loads neither pydantic nor YAML.
 """

@@ -17,13 +17,14 @@ def is_folder(path: str | None) -> bool:
 
 
 class NodeFolder:
-    """`platform` and `kubernetes` are what the user has said."""
+    """The folder that `--nodes` names. `platform` and `kubernetes` are what the user's other options say."""
 
     def __init__(self, path: str, platform: Platform | None = None, kubernetes: Version | None = None) -> None:
         self._path, self._stated = Path(path), (platform, kubernetes)
         self._owners: dict[str, Path] = {}
 
     def require_clusters(self, folders: Sequence[str]) -> None:
+        """Raises `ConfigError` if no cluster has a folder, whose name would pick its file."""
         if not any(folders):
             raise ConfigError(
                 f"--nodes: {self._path} is a folder, and the input has no cluster's folder whose name would pick a "
@@ -31,7 +32,7 @@ class NodeFolder:
             )
 
     def nodes_of(self, folder: str, facts: Sequence[Facts | None], required: bool = True) -> list[Node]:
-        """The nodes of the cluster in a folder. A cluster that does not exist yet need not have any."""
+        """Returns the nodes of the cluster in `folder`. Unless they are `required`, a missing file gives none."""
         if not folder:
             return []
         place = Path(os.path.abspath(folder))  # noqa: PTH100 (a link keeps its own name)
@@ -53,7 +54,10 @@ class NodeFolder:
 
 
 def foreign_nodes(nodes: Sequence[Node], facts: Sequence[Facts | None]) -> str:
-    """Why the nodes seem to be another cluster's, or nothing. A pool may be scaled to zero, so one match is enough."""
+    """Returns why the nodes seem to be another cluster's, or an empty string if they do not.
+
+    One node in a declared pool is enough to pass, since the other pools may be scaled to zero.
+    """
     pools = [pool for side in facts if side for pool in side.node_pools]
     labelled = [pool for pool in pools if pool.labels or pool.requirements]
     telling = [node for node in nodes if node.hardware.vendors and not node.declared]

@@ -1,11 +1,12 @@
-"""What the commands' output has in common. Text from the input passes through here, and stays text."""
+"""The options that commands share, and how they print. It imports little, since `--help` loads it."""
 
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import click
 
+from cdk8s_gpu.model import ConfigError, shown, suggest
 from cdk8s_gpu.model.wording import printable
 from cdk8s_gpu.output.markdown import markdown_code as markdown_code
 from cdk8s_gpu.output.markdown import markdown_table as markdown_table
@@ -22,16 +23,27 @@ format_option = click.option(
     show_default=True,
     help="json is for programs, and markdown for a pull request. github annotates files, and writes the job's summary.",
 )
+waive_option = click.option(
+    "--waive", metavar="CHECK", multiple=True, help="Leave out a check's findings. May be repeated."
+)
+strict_option = click.option("--strict", is_flag=True, help="Fail on warnings too.")
 
 
 def nodes_option(purpose: str) -> _Decorator:
+    """Returns the `--nodes` option. `purpose` ends the first sentence of its help."""
     text = f"The output of `kubectl get nodes -o json`{purpose}. Or a file that declares pools, such as Karpenter's."
     text += " Or a folder with <cluster>.json or .yaml for each cluster."
     return click.option("--nodes", "nodes_path", metavar="PATH", help=text)
 
 
+def require_known_checks(waived: Sequence[str], checks: Collection[str]) -> None:
+    for name in waived:
+        if name not in checks:
+            raise ConfigError(f"--waive: there is no check {shown(name)}. {suggest(name, checks)}")
+
+
 def echo(text: str) -> None:
-    """Print to standard output. Colour is kept on a terminal only, and not if NO_COLOR is set."""
+    """Prints to standard output. Colour is kept on a terminal only, and not if NO_COLOR is set."""
     click.echo(text, color=False if os.environ.get("NO_COLOR") else None)
 
 
@@ -40,7 +52,7 @@ def echo_json(data: object) -> None:
 
 
 def notice(text: str) -> None:
-    """Tell the user something on standard error, where it does not disturb the result."""
+    """Tells the user something on standard error, where it does not disturb the result."""
     click.echo(f"Note: {printable(text)}", err=True)
 
 

@@ -20,6 +20,7 @@ class Expectations:
         self._possible: dict[Group, list[Provider]] = {}
 
     def of(self, group: Group, pool: NodePool | None) -> Sequence[Provider]:
+        """Returns the agents that the nodes of a group should have."""
         if group not in self._known:
             summary = summarize(self._placement, group)
             self._possible[group] = [provider for providers in summary.jobs.values() for provider in providers]
@@ -27,12 +28,12 @@ class Expectations:
         return self._known[group]
 
     def is_served(self, group: Group, providers: Sequence[Provider]) -> bool:
-        """Whether something may offer the nodes' accelerators."""
+        """Returns whether something may offer the nodes' accelerators."""
         offering = (provider.workload for provider in (*providers, *self._possible[group]) if provider.offers)
         return any(not workload or workload.vendor or _needs(workload) == "any" for workload in offering)
 
     def _kept_off(self, group: Group, pool: NodePool | None) -> Iterator[Provider]:
-        """Agents that a stray taint, a lost label or a refusal keeps from the nodes, with none to cover for them."""
+        """Yields the agents that a stray taint, a lost label or a refusal keeps off, and that none replaces."""
         sure = [provider for provider in self._possible[group] if provider.runs is Answer.YES]
         covered = {_role(provider.workload) for provider in sure if provider.workload}
         for workload in self._placement.inventory.daemon_sets:
@@ -46,6 +47,7 @@ class Expectations:
                 yield provider_on(self._placement, group, workload)
 
     def _is_promised(self, group: Group, workload: Workload, pool: NodePool) -> bool:
+        """Returns whether the pool, as it is declared, gets this agent, and the nodes have not opted out."""
         kinds = [declared for declared in self._declared if declared.node.pool == pool.name]
         if not all(declared.runs(workload) is Answer.YES for declared in kinds):
             return _only_taints_keep_off(group, workload) and any(declared.runs(workload) for declared in kinds)

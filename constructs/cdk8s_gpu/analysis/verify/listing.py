@@ -24,7 +24,7 @@ _END = re.compile(r'\s*\](\s*,\s*("kind":\s*"List"|"metadata":\s*\{[^{}]*\}))*\s
 
 
 def live_objects(path: str | Path) -> Iterator[Manifest]:
-    """A large file that starts as kubectl's JSON does is read in pieces, whatever its size."""
+    """Yields the file's objects. A large file that starts as kubectl's JSON does is read in pieces, at any size."""
     name = display_name(path)
     if str(path) != STDIN and os.path.isfile(path) and Path(path).stat().st_size >= STREAM_FROM_BYTES:  # noqa: PTH113
         with Path(path).open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
@@ -42,7 +42,7 @@ def live_objects(path: str | Path) -> Iterator[Manifest]:
 
 
 def _items(file: TextIO, name: str) -> Iterator[Document]:
-    """The entries of one list, or of several in a row."""
+    """Yields the entries of one list, or of several in a row, each with the line on which it starts."""
     decode = json.JSONDecoder().raw_decode
     text, position, line, in_list = "", 0, 1, False
     while True:

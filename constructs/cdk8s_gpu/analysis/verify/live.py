@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from cdk8s_gpu.analysis.finding import Finding
 from cdk8s_gpu.analysis.inventory import Catalogue, Object, Workload, dig, workloads_of
 from cdk8s_gpu.analysis.nodes import Node, node_from_object
+from cdk8s_gpu.analysis.placement.scheduling import untolerated
 from cdk8s_gpu.analysis.reading import Manifest
 from cdk8s_gpu.analysis.reading.text import display_name
+from cdk8s_gpu.analysis.selectors import NODE_NAME
 from cdk8s_gpu.analysis.verify.listing import live_objects
-from cdk8s_gpu.analysis.verify.pods import LivePod, Trouble, images_of, moment, pod_from_object
+from cdk8s_gpu.analysis.verify.pods import LivePod, images_of, parse_time, pod_fault, pod_from_object
 from cdk8s_gpu.model import ConfigError, Json, listed
 from cdk8s_gpu.model.platform import Platform
 
@@ -22,7 +25,8 @@ _FIRST_POD_SECONDS = 5 * 60
 _AGENTS_OWNERS = ("DaemonSet", "ReplicaSet")
 _LEAVING = ("ToBeDeleted", "karpenter.sh/disrupt", "cloud.google.com/impending", "aws-node-termination-handler/")
 
-HOW = "Give all that `kubectl get nodes,ds,pods -A -o json` prints for this cluster."
+HOW_TO_LIST = "Give all that `kubectl get nodes,ds,pods -A -o json` prints for this cluster."
+RESTORE_LABEL = "Restore the label, or look at the agent that writes it."
 
 
 class Condition(NamedTuple):
@@ -39,14 +43,14 @@ class LiveNode(NamedTuple):
     conditions: Mapping[str, Condition]
     capacity: Mapping[str, int]
     allocatable: Mapping[str, int]
-    """Both hold only extended resources."""
+    """Like `capacity`, it holds only extended resources."""
 
     @property
     def leaving(self) -> bool:
         return self.deleted or any(taint.key.startswith(_LEAVING) for taint in self.node.taints)
 
 
-class LiveSet:
+class LiveDaemonSet:
     """A DaemonSet of the cluster."""
 
     def __init__(self, workload: Workload) -> None:
@@ -54,7 +58,7 @@ class LiveSet:
         self.workload = workload
         self.images = images_of(workload.containers)
         self.owners = {(owner["kind"], owner["name"]) for owner in source.metadata.get("ownerReferences") or ()}
-        self.created = moment(source.metadata.get("creationTimestamp"))
+        self.created = parse_time(source.metadata.get("creationTimestamp"))
         self.generation = source.annotations.get("deprecated.daemonset.template.generation")
         self.on_delete = dig(source.spec, "updateStrategy", "type") == "OnDelete"
         self.pause = int(source.spec.get("minReadySeconds") or 0)
@@ -63,79 +67,104 @@ class LiveSet:
         self.unobserved = int(status.get("observedGeneration") or 0) < int(source.metadata.get("generation") or 0)
         self.behind = int(status.get("updatedNumberScheduled") or 0) < int(status.get("desiredNumberScheduled") or 0)
         self.pods: dict[str, list[LivePod]] = {}
-        """By node. There are two while one replaces the other."""
+        """Its pods by node. A node has two while one replaces the other."""
         self.rolling = False
         """Whether a rollout is under way, and has not stalled."""
 
     @property
-    def gap(self) -> int:
-        """How many of the pods that its status counts are not in the file."""
+    def unlisted_pods(self) -> int:
+        """Returns how many of the pods that its status counts are not in the file."""
         return max(0, self.counted - len(self.pods))
+
+    def obstacle_on(self, node: Node) -> Finding | None:
+        """Returns what keeps its pod off the node as that is now, or None if nothing does."""
+        if taints := untolerated(self.workload, node.taints):
+            remedy = "Remove the taint, or declare it in the pool so that the agents tolerate it."
+            return pod_fault(f"it does not tolerate the taint {listed(list(map(str, taints)))}", remedy)
+        labels = {**node.labels, NODE_NAME: node.name}
+        unmet = []
+        for term in self.workload.terms:
+            unmet.append([str(wanted) for wanted in term if not wanted.met_by(labels.get(wanted.key))])
+        nearest = min(unmet, key=len, default=[])
+        return pod_fault(f"the node does not meet {listed(nearest)}", RESTORE_LABEL) if nearest else None
 
 
 @dataclass
-class Live:
+class LiveCluster:
+    """The cluster as the live file shows it."""
+
     file: str
     nodes: dict[str, LiveNode] = field(default_factory=dict)
-    daemon_sets: dict[tuple[str, str], LiveSet] = field(default_factory=dict)
+    daemon_sets: dict[tuple[str, str], LiveDaemonSet] = field(default_factory=dict)
     pods: dict[tuple[str, str], LivePod] = field(default_factory=dict)
-    """Those of DaemonSets and Deployments. No other pod can be an agent's."""
+    """The pods of DaemonSets and Deployments. No other pod can be an agent's."""
     namespaces: set[str] = field(default_factory=set)
-    """Those that have any pod."""
+    """The namespaces that have any pod."""
     now: float = 0.0
     """The newest timestamp. The clock is not asked, so the same file always gives the same result."""
 
     def is_recent(self, when: float, extra_seconds: int = 0) -> bool:
+        """Returns whether the time is within the grace period before the file was taken."""
         return bool(when) and self.now - when <= GRACE_SECONDS + extra_seconds
 
-    def failure(self, pod: LivePod) -> Trouble | None:
-        """What is wrong with a pod. It is None for one that is sound, or that may still be starting."""
-        if pod.trouble and pod.trouble.failed:
-            return pod.trouble
+    def failure(self, pod: LivePod) -> Finding | None:
+        """Returns what is wrong with a pod, or None if it is sound or may still be starting."""
+        if pod.has_failed:
+            return pod.fault
         booted = self._booted(pod)
         # On a node that has just come up, agents may crash until the driver is loaded.
         if pod.loop and self.is_recent(pod.loop.ended) and pod.loop.ended > booted + GRACE_SECONDS:
-            return pod.loop.trouble
-        return None if self.is_recent(max(pod.started, booted)) else pod.trouble
+            return pod.loop.fault
+        return None if self.is_recent(max(pod.started, booted)) else pod.fault
 
     def has_just_become_ready(self, pod: LivePod) -> bool:
         since = max(pod.ready_since, self._booted(pod))
         return bool(since) and self.now - since <= _REPORT_SECONDS
 
+    def vacant_nodes(self, daemon_set: LiveDaemonSet) -> list[str]:
+        """Returns the nodes that the DaemonSet could run on, and for which the file has no pod of it."""
+        without = (entry.node for name, entry in self.nodes.items() if name not in daemon_set.pods)
+        return [node.name for node in without if not daemon_set.obstacle_on(node)]
+
     def _booted(self, pod: LivePod) -> float:
-        """When the pod's node last became ready."""
+        """Returns when the pod's node last became ready."""
         ready = self.nodes[pod.node].conditions.get("Ready") if pod.node in self.nodes else None
         return ready.since if ready and ready.status == "True" else 0
 
 
-def read_live(path: str | Path, catalogue: Catalogue, platform: Platform | None = None) -> Live:
-    live = Live(display_name(path))
+def read_live(path: str | Path, catalogue: Catalogue, platform: Platform | None = None) -> LiveCluster:
+    live = LiveCluster(display_name(path))
     try:
         for manifest in live_objects(path):
             _add(live, manifest, catalogue, platform)
     except ConfigError as error:
-        raise ConfigError(f"{error}\n{HOW}") from None
+        raise ConfigError(f"{error}\n{HOW_TO_LIST}") from None
     parts = {"nodes": live.nodes, "DaemonSets": live.daemon_sets, "pods": live.namespaces}
     if absent := [f"no {kind}" for kind, found in parts.items() if not found]:
-        raise ConfigError(f"{live.file}: there are {listed(absent)} in it. {HOW}")
+        raise ConfigError(f"{live.file}: there are {listed(absent)} in it. {HOW_TO_LIST}")
     for pod in live.pods.values():
         if owner := live.daemon_sets.get((pod.namespace, pod.daemon_set)):
             owner.pods.setdefault(pod.node, []).append(pod)
     for daemon_set in live.daemon_sets.values():
-        steps = (_step(pod, live.nodes.get(node)) for node, pods in daemon_set.pods.items() for pod in pods)
+        steps = (
+            _last_rollout_step(pod, live.nodes.get(node)) for node, pods in daemon_set.pods.items() for pod in pods
+        )
         moved = live.is_recent(max(daemon_set.created, *steps, 0), daemon_set.pause)
         daemon_set.rolling = daemon_set.unobserved or (daemon_set.behind and moved)
     return live
 
 
-def _step(pod: LivePod, node: LiveNode | None) -> float:
-    """When a rollout last touched the pod. Pods that come and go with their nodes would hide one that has stalled."""
+def _last_rollout_step(pod: LivePod, node: LiveNode | None) -> float:
+    """Returns when a rollout last touched the pod, or 0.
+
+    Pods that come and go with their nodes do not count, since they would hide a rollout that has stalled.
+    """
     if node is None or node.deleted:
         return 0
     return pod.deleted or (pod.created if pod.created - node.created > _FIRST_POD_SECONDS else 0)
 
 
-def _add(live: Live, manifest: Manifest, catalogue: Catalogue, platform: Platform | None) -> None:
+def _add(live: LiveCluster, manifest: Manifest, catalogue: Catalogue, platform: Platform | None) -> None:
     body = manifest.body
     kind, name = body["kind"], body["metadata"].get("name")
     try:
@@ -150,7 +179,7 @@ def _add(live: Live, manifest: Manifest, catalogue: Catalogue, platform: Platfor
         elif kind == "DaemonSet":
             _require_text_variables(body)
             for workload in workloads_of(Object(manifest, catalogue.custom_specs, "default"), catalogue):
-                live.daemon_sets[workload.namespace, name] = LiveSet(workload)
+                live.daemon_sets[workload.namespace, name] = LiveDaemonSet(workload)
         else:
             return
         live.now = max(live.now, _newest(body))
@@ -161,7 +190,7 @@ def _add(live: Live, manifest: Manifest, catalogue: Catalogue, platform: Platfor
 
 
 def _require_text_variables(daemon_set: Json) -> None:
-    """The general message for a field of the wrong type would quote it."""
+    """Raises `TypeError` for a variable that is not text, since the usual message would quote its value."""
     pod = daemon_set["spec"]["template"]["spec"]
     for container in (*pod["containers"], *(pod.get("initContainers") or ())):
         if not all(isinstance(variable.get("value"), str | None) for variable in container.get("env") or ()):
@@ -169,11 +198,12 @@ def _require_text_variables(daemon_set: Json) -> None:
 
 
 def _newest(body: Json) -> float:
+    """Returns the newest of an object's timestamps."""
     conditions = dig(body, "status", "conditions") or ()
     times = [
         condition.get(key) or "" for condition in conditions for key in ("lastHeartbeatTime", "lastTransitionTime")
     ]
-    return moment(max([body["metadata"].get("creationTimestamp") or "", *times]))  # In UTC they sort as text.
+    return parse_time(max([body["metadata"].get("creationTimestamp") or "", *times]))  # In UTC they sort as text.
 
 
 def _node(manifest: Manifest, platform: Platform | None) -> LiveNode:
@@ -184,15 +214,23 @@ def _node(manifest: Manifest, platform: Platform | None) -> LiveNode:
     )
     conditions = {
         str(condition["type"]): Condition(
-            str(condition["status"]), str(condition.get("reason") or ""), moment(condition.get("lastTransitionTime"))
+            str(condition["status"]),
+            str(condition.get("reason") or ""),
+            parse_time(condition.get("lastTransitionTime")),
         )
         for condition in status.get("conditions") or ()
     }
-    node, created = node_from_object(manifest.body, platform), moment(metadata.get("creationTimestamp"))
+    node, created = node_from_object(manifest.body, platform), parse_time(metadata.get("creationTimestamp"))
     return LiveNode(node, manifest.line, created, "deletionTimestamp" in metadata, conditions, capacity, allocatable)
 
 
 def _count(amount: object) -> int:
-    """The API server writes 1000 as `1k`. Amounts with other suffixes count no devices, and are only not zero."""
+    """Returns an amount as a number of devices.
+
+    The API server writes 1000 as `1k`. An amount with another suffix counts no devices, and gives 1 since it is not
+    zero.
+    """
     text = str(amount)
-    return int(text) if text.isdecimal() else int(text[:-1]) * 1000 if text.endswith("k") else 1
+    if text.isdecimal():
+        return int(text)
+    return int(text[:-1]) * 1000 if text.endswith("k") else 1

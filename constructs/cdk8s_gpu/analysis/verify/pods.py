@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
+from cdk8s_gpu.analysis.finding import NOWHERE, Finding
 from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.model import Json
 from cdk8s_gpu.model.images import parse_image
@@ -14,7 +15,7 @@ from cdk8s_gpu.model.images import parse_image
 _LOOP_RESTARTS = 3
 _STABLE_SECONDS = 24 * 60 * 60
 """A container that ran for this long before it ended is in no loop, however many restarts its pod has gathered."""
-_LOST = "Unknown"
+_NODE_WENT_DOWN = "Unknown"
 """The reason that a container gets when its node goes down under it."""
 _STARTING = ("ContainerCreating", "PodInitializing")
 _PULL = "Check the image's name, the pull secret, and that the node reaches the registry."
@@ -27,19 +28,11 @@ _REMEDIES = {
 }
 
 
-class Trouble(NamedTuple):
-    cause: str
-    """A clause, such as "container a is in CrashLoopBackOff"."""
-    remedy: str
-    failed: bool = False
-    """Whether something has gone wrong, as opposed to taking its time."""
-
-
-class Loop(NamedTuple):
+class CrashLoop(NamedTuple):
     """A container that has restarted again and again. It may be running, and even ready, at this moment."""
 
     ended: float
-    trouble: Trouble
+    fault: Finding
 
 
 class LivePod(NamedTuple):
@@ -47,25 +40,27 @@ class LivePod(NamedTuple):
     name: str
     node: str
     daemon_set: str
-    """Its owner's name. It is empty for any other pod."""
+    """The name of the DaemonSet that owns it. It is empty if none does."""
     labels: Mapping[str, str]
     images: Mapping[str, str]
-    """By the container's name."""
+    """Each container's image, by the container's name."""
     created: float
     deleted: float | None
     """When its deletion was asked for."""
     running: bool
-    trouble: Trouble | None
-    """None if it is ready."""
+    fault: Finding | None
+    """Why it is not ready, as a clause such as "container a is in CrashLoopBackOff". It is None if it is ready."""
+    has_failed: bool
+    """Whether something has gone wrong with it, as opposed to taking its time."""
     ready_since: float
-    """It is 0 if the pod is not ready."""
+    """When the pod became ready, or 0 if it is not."""
     started: float
     """When the pod was made, or when one of its containers last started."""
-    loop: Loop | None
+    loop: CrashLoop | None
 
 
-def moment(text: str | None) -> float:
-    """A timestamp in seconds. One that is absent is long ago."""
+def parse_time(text: str | None) -> float:
+    """Returns a timestamp in seconds. An absent one gives 0, which is long ago."""
     return datetime.fromisoformat(text).timestamp() if text else 0.0
 
 
@@ -75,23 +70,25 @@ def pod_from_object(body: Json) -> LivePod:
     conditions = {condition["type"]: condition for condition in status.get("conditions") or ()}
     ready = str(dig(conditions, "Ready", "status")) == "True"
     deadline = metadata.get("deletionTimestamp")
-    created, containers = moment(metadata.get("creationTimestamp")), _containers(status)
-    starts = (moment(dig(container, "state", "running", "startedAt")) for container in containers.values())
-    loops = filter(None, (_loop(title, container) for title, container in containers.items()))
+    created, containers = parse_time(metadata.get("creationTimestamp")), _containers(status)
+    starts = (parse_time(dig(container, "state", "running", "startedAt")) for container in containers.values())
+    loops = filter(None, (_crash_loop(title, container) for title, container in containers.items()))
+    fault, has_failed = (None, False) if ready else _why_not_ready(status, conditions)
     return LivePod(
         namespace=metadata.get("namespace") or "default",
         name=metadata["name"],
-        node=str(spec.get("nodeName") or _meant_for(spec)),
+        node=str(spec.get("nodeName") or _intended_node(spec)),
         daemon_set=str(owners.get("DaemonSet", "")),
         labels=dict(metadata.get("labels") or {}),
         images=images_of((*spec["containers"], *(spec.get("initContainers") or ()))),
         created=created,
-        deleted=moment(deadline) - (metadata.get("deletionGracePeriodSeconds") or 0) if deadline else None,
+        deleted=parse_time(deadline) - (metadata.get("deletionGracePeriodSeconds") or 0) if deadline else None,
         running=status.get("phase") == "Running",
-        trouble=None if ready else _trouble(status, conditions),
-        ready_since=moment(conditions["Ready"].get("lastTransitionTime")) if ready else 0,
+        fault=fault,
+        has_failed=has_failed,
+        ready_since=parse_time(conditions["Ready"].get("lastTransitionTime")) if ready else 0,
         started=max([created, *starts]),
-        loop=max(loops, default=None),
+        loop=max(loops, key=lambda loop: (loop.ended, loop.fault.problem), default=None),
     )
 
 
@@ -100,13 +97,13 @@ def images_of(containers: Iterable[Mapping[str, object]]) -> dict[str, str]:
 
 
 def other_image(wanted: Mapping[str, str], seen: Mapping[str, str]) -> tuple[str, str] | None:
-    """The first image that is not the wanted one, and the wanted one. Injected containers are left aside."""
+    """Returns the first image that is not the wanted one, and the wanted one. Injected containers are left aside."""
     pairs = ((seen[name], image) for name, image in wanted.items() if seen.get(name, image) != image)
     return next((pair for pair in pairs if not _is_mirrored(*pair)), None)
 
 
 def _is_mirrored(seen: str, wanted: str) -> bool:
-    """An admission webhook may point an image at a mirror, or add its digest."""
+    """Returns whether the images differ only as a webhook may make them: by a mirror, or by an added digest."""
     live, stated = parse_image(seen), parse_image(wanted)
     if stated.digest:
         return live.digest == stated.digest
@@ -114,26 +111,37 @@ def _is_mirrored(seen: str, wanted: str) -> bool:
     return len(names) == 1 and (live.tag or "latest") == (stated.tag or "latest")
 
 
-def _meant_for(spec: Json) -> str:
-    """The DaemonSet controller ties a pod to its node by affinity, which holds while it is not scheduled."""
+def _intended_node(spec: Json) -> str:
+    """Returns the node of a pod that is not scheduled yet. The DaemonSet controller ties it there by affinity."""
     terms = dig(spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
     return next((field["values"][0] for term in terms or () for field in term.get("matchFields") or ()), "")
 
 
-def _trouble(status: Json, conditions: Mapping[str, Json]) -> Trouble:
+def pod_fault(cause: str, remedy: str) -> Finding:
+    """Returns a finding on a pod. It is reported, with its workload as the subject, once the pod has had its time."""
+    return Finding("error", NOWHERE, cause, remedy)
+
+
+def _why_not_ready(status: Json, conditions: Mapping[str, Json]) -> tuple[Finding, bool]:
+    """Returns what keeps a pod from being ready, and whether that is a failure which no waiting mends."""
     if str(dig(conditions, "PodScheduled", "status")) == "False":
         said = str(conditions["PodScheduled"].get("message") or "no reason is given").partition(" preemption:")[0]
-        return Trouble(f"it cannot be scheduled ({said.rstrip('.')})", "Free what the scheduler asks for on the node.")
+        remedy = "Free what the scheduler asks for on the node."
+        return pod_fault(f"it cannot be scheduled ({said.rstrip('.')})", remedy), False
     if status.get("phase") == "Failed":
-        return Trouble(f"it has failed ({status.get('reason') or 'no reason is given'})", _EVENTS, failed=True)
-    unready = ((title, container) for title, container in _containers(status).items() if not container.get("ready"))
-    found = filter(None, (_of_container(title, container) for title, container in unready))
-    unreported = Trouble("the kubelet has not reported its containers", _EVENTS)
-    return max(found, key=lambda trouble: trouble.failed, default=unreported)
+        return pod_fault(f"it has failed ({status.get('reason') or 'no reason is given'})", _EVENTS), True
+    waiting = []
+    for title, container in _containers(status).items():
+        if not container.get("ready") and (found := _container_fault(title, container)):
+            fault, has_failed = found
+            if has_failed:
+                return fault, True
+            waiting.append(fault)
+    return (waiting[0] if waiting else pod_fault("the kubelet has not reported its containers", _EVENTS)), False
 
 
 def _containers(status: Json) -> dict[str, Json]:
-    """Each container's status, under the words that a finding uses for it."""
+    """Returns each container's status, under the words that a finding uses for it."""
     return {
         f"{noun} {container['name']}": container
         for key, noun in (("initContainerStatuses", "init container"), ("containerStatuses", "container"))
@@ -142,34 +150,37 @@ def _containers(status: Json) -> dict[str, Json]:
 
 
 def _ending(ended: Json) -> tuple[str, str]:
-    """How a container ended, and the remedy."""
+    """Returns how a container ended, and the remedy."""
     if ended.get("reason") == "OOMKilled":
         return "ran out of memory", "Raise its memory limit."
     return f"exited with status {ended.get('exitCode')}", _LOGS
 
 
-def _loop(title: str, container: Json) -> Loop | None:
+def _crash_loop(title: str, container: Json) -> CrashLoop | None:
     if int(container.get("restartCount") or 0) < _LOOP_RESTARTS:
         return None
     ended = dig(container, "lastState", "terminated") or {}
-    start, end = moment(ended.get("startedAt")), moment(ended.get("finishedAt"))
+    start, end = parse_time(ended.get("startedAt")), parse_time(ended.get("finishedAt"))
     is_done = title.startswith("init") and dig(container, "state", "terminated", "exitCode") == 0
-    if is_done or ended.get("reason") == _LOST or (start and end - start >= _STABLE_SECONDS):
+    if is_done or ended.get("reason") == _NODE_WENT_DOWN or (start and end - start >= _STABLE_SECONDS):
         return None
     how, remedy = _ending(ended)
-    return Loop(end, Trouble(f"{title} keeps restarting, and last {how}", remedy, failed=True))
+    return CrashLoop(end, pod_fault(f"{title} keeps restarting, and last {how}", remedy))
 
 
-def _of_container(title: str, container: Json) -> Trouble | None:
+def _container_fault(title: str, container: Json) -> tuple[Finding, bool] | None:
+    """Returns why a container is not ready, and whether it has failed. It is None for one that ended well."""
     state = container.get("state") or {}
     ended = state.get("terminated") or dig(container, "lastState", "terminated") or {}
     how, remedy = _ending(ended)
     if "waiting" in state:
         reason = str(dig(state, "waiting", "reason") or _STARTING[0])
         if reason == "CrashLoopBackOff" and ended:
-            return Trouble(f"{title} is in {reason}, and last {how}", remedy, failed=True)
-        return Trouble(f"{title} is in {reason}", _REMEDIES.get(reason, _EVENTS), failed=reason not in _STARTING)
+            return pod_fault(f"{title} is in {reason}, and last {how}", remedy), True
+        return pod_fault(f"{title} is in {reason}", _REMEDIES.get(reason, _EVENTS)), reason not in _STARTING
     if "terminated" in state:
-        return Trouble(f"{title} {how}", remedy, ended.get("reason") != _LOST) if ended.get("exitCode") else None
+        if not ended.get("exitCode"):
+            return None
+        return pod_fault(f"{title} {how}", remedy), ended.get("reason") != _NODE_WENT_DOWN
     waits_for = "has not finished" if title.startswith("init") else "runs, and has not passed its probe"
-    return Trouble(f"{title} {waits_for}", "Read its log with `kubectl logs`.")
+    return pod_fault(f"{title} {waits_for}", "Read its log with `kubectl logs`."), False

@@ -11,11 +11,13 @@ from cdk8s_gpu.model.node_pool import NodePool
 
 
 class Membership(NamedTuple):
+    """A node's declared pool, if it has one, and how the node differs from that declaration."""
+
     pool: NodePool | None = None
     drift: Sequence[str] = ()
 
 
-class Pools:
+class DeclaredPools:
     def __init__(self, pools: Sequence[NodePool]) -> None:
         self.pools = pools
         self._hardware = {pool.name: {node.hardware for node in nodes_from_pool(pool)} for pool in pools}
@@ -30,7 +32,7 @@ class Pools:
         return self._known[likeness]
 
     def as_declared(self, node: Node, pool: NodePool | None) -> Node:
-        """The node with the hardware that it should have. A GPU that is lost is missing from its labels too."""
+        """Returns the node with the hardware that it should have. A lost GPU is missing from its labels too."""
         declared = self._hardware[pool.name] if pool else set()
         vendors, counts = {hardware.vendors for hardware in declared}, {hardware.gpu_count for hardware in declared}
         hardware = node.hardware
@@ -46,7 +48,7 @@ class Pools:
         )
 
     def has_plain_pool(self) -> bool:
-        """Whether nodes without accelerators are declared too. Many people declare only the others."""
+        """Returns whether a pool without accelerators is declared. Many people declare only the others."""
         return any(not hardware.vendors for declared in self._hardware.values() for hardware in declared)
 
     def _find(self, node: Node) -> Membership:
@@ -63,7 +65,7 @@ class Pools:
         return node.hardware.vendors is None or None in declared or node.hardware.vendors in declared
 
     def _distance(self, node: Node, fit: Membership) -> tuple[int, int, bool]:
-        """Among pools that fit equally well, the one that says most wins, and then the one with this hardware."""
+        """Returns how badly a pool fits. With equal drift, the pool that says most wins, and then its hardware."""
         assert fit.pool
         seen = node.hardware.vendors or ()
         unlike = all(seen != (hardware.vendors or ()) for hardware in self._hardware[fit.pool.name])

@@ -1,14 +1,15 @@
-"""The extended resources that a node advertises, against what its plugins should offer."""
+"""Compares the extended resources that a node advertises with what its plugins should offer."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 
 from cdk8s_gpu.analysis.descriptions import Presence
+from cdk8s_gpu.analysis.finding import NOWHERE, Finding, Severity
 from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.summary import Offer, Provider
 from cdk8s_gpu.analysis.verify.agents import AgentState
 from cdk8s_gpu.analysis.verify.live import LiveNode
-from cdk8s_gpu.analysis.verify.results import Collector, ResourceCount
+from cdk8s_gpu.analysis.verify.results import Observations, ResourceCount
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE, RESOURCES
 
 _CHECK = "resource-count"
@@ -17,43 +18,49 @@ _PLUGIN = "Repair the plugin on this node, or read its log if it is ready."
 _DOMAINS = {resource.partition("/")[0]: vendor for vendor, resource in RESOURCES.items()}
 
 
-class Resources:
-    def __init__(self, collector: Collector) -> None:
-        self._out = collector
+class ResourceVerifier:
+    def __init__(self, observations: Observations) -> None:
+        self._observations = observations
         self._peers: dict[tuple[str, Hashable], dict[str, int]] = {}
 
     def count(self, entry: LiveNode, node: Node, provider: Provider) -> None:
         """Adds the node to its pool's totals."""
         for offer in _offers(entry, node, provider):
-            total = self._out.pools[node.pool].resources.setdefault(offer.name, ResourceCount())
+            total = self._observations.pools[node.pool].resources.setdefault(offer.name, ResourceCount())
             total.advertised += _amount(entry.allocatable, offer)
-            total.expected = (
-                None if None in (total.expected, offer.count) else (total.expected or 0) + (offer.count or 0)
-            )
+            if total.expected is None or offer.count is None:
+                total.expected = None
+            else:
+                total.expected += offer.count
             total.sharing = total.sharing or offer.sharing
 
     def check(self, entry: LiveNode, node: Node, provider: Provider, state: AgentState) -> None:
+        """Reports where the node advertises another amount than this provider should offer."""
         offers = _offers(entry, node, provider)
         program = provider.workload and provider.workload.program
         if program and program.through_dra and program.provides:
-            self._out.unverified("The devices that DRA offers, since ResourceSlices are not in the file.", node.name)
+            self._observations.unverified(
+                "The devices that DRA offers, since ResourceSlices are not in the file.", node.name
+            )
         if not offers:
             return
         who = provider.title if provider.workload else f"{provider.title}'s own plugin"
 
-        def fault(problem: str, cause: str, remedy: str, *, warning: bool = False) -> None:
+        def report(problem: str, cause: str, remedy: str, severity: Severity = "error") -> None:
             cause, remedy = (f"{who} does not work: {state.cause}", _PLUGIN) if state.cause else (cause, remedy)
-            self._out.fault(_CHECK, node.name, None, f"{problem} Likely cause: {cause}.", remedy, warning=warning)
+            self._observations.add(
+                _CHECK, node.name, Finding(severity, NOWHERE, f"{problem} Likely cause: {cause}.", remedy)
+            )
 
         unhealthy = False
         for offer in offers:
             seen, known = _amount(entry.allocatable, offer), _amount(entry.capacity, offer)
             if offer.count and seen != offer.count:
                 shared = f" ({offer.devices} x {offer.replicas}, {offer.sharing})" if offer.sharing else ""
-                fault(f"{offer.name} is {seen}, and should be {offer.count}{shared}.", *_cause(offer, seen, known))
+                report(f"{offer.name} is {seen}, and should be {offer.count}{shared}.", *_cause(offer, seen, known))
             elif seen < known and (seen or len(offers) == 1):
                 unhealthy = True
-                fault(f"{offer.name} is {seen}, of a capacity of {known}.", *_cause(offer, seen, known))
+                report(f"{offer.name} is {seen}, of a capacity of {known}.", *_cause(offer, seen, known))
         if unhealthy or all(offer.count for offer in offers):
             return
         name, gpus = offers[0].name, node.hardware.gpu_count
@@ -63,47 +70,46 @@ class Resources:
         seen = sum(_amount(entry.allocatable, offer) for offer in family)
         chosen = program and program.resources and all(offer.replicas and not offer.note for offer in offers)
         if not seen:
-            fault(
-                f"It advertises no {name}.",
-                *_cause(offers[0], 0, 0),
-                warning=not (domain in _DOMAINS or (program and program.device)),
-            )
+            is_sure = domain in _DOMAINS or (program and program.device)
+            report(f"It advertises no {name}.", *_cause(offers[0], 0, 0), "error" if is_sure else "warning")
         elif gpus and domain in _DOMAINS and seen < gpus and not chosen:
-            fault(f"{name} is {seen}, and should be at least {gpus}.", *_cause(offers[0], seen, seen))
+            report(f"{name} is {seen}, and should be at least {gpus}.", *_cause(offers[0], seen, seen))
         else:
             why = (
                 "the sharing or the devices are not known"
                 if gpus or domain not in _DOMAINS
                 else "no `gpu_count` is known"
             )
-            self._out.unverified(f"The exact count of {name}, since {why}.", node.name)
+            self._observations.unverified(f"The exact count of {name}, since {why}.", node.name)
             if node.pool:
                 likeness = node.pool, node.labels.get(INSTANCE_TYPE), provider.offers
                 self._peers.setdefault((name, likeness), {})[node.name] = seen
 
     def unserved(self, entry: LiveNode, node: Node) -> None:
-        """For an accelerator node to which the manifests and the platform give no plugin."""
+        """Reports on an accelerator node to which the manifests and the platform give no plugin."""
         for vendor in node.hardware.vendors or ():
             name = RESOURCES[vendor]
             if _amount(entry.allocatable, Offer(f"{name.partition('/')[0]}/*")):
-                self._out.unverified(f"The count of {name}, since no plugin in the manifests offers it.", node.name)
+                self._observations.unverified(
+                    f"The count of {name}, since no plugin in the manifests offers it.", node.name
+                )
             else:
                 problem = f"It advertises no {name}. Likely cause: no plugin in the manifests selects this node."
                 remedy = "Run `cdk8s-gpu check` with these nodes as `--nodes`, to see what keeps the plugin off."
-                self._out.fault(_CHECK, node.name, None, problem, remedy, warning=True)
+                self._observations.add(_CHECK, node.name, Finding("warning", NOWHERE, problem, remedy))
 
     def compare_peers(self) -> None:
-        """Where no count is known, most of a pool's nodes of one type still show what is usual."""
+        """Reports nodes with fewer devices than most of their pool and type, where the right count is not known."""
         for (name, _), counts in self._peers.items():
             ((usual, times),) = Counter(counts.values()).most_common(1)
             for node, seen in counts.items() if times > len(counts) / 2 else ():
                 if seen < usual:
                     problem = f"{name} is {seen}, where most such nodes of its pool have {usual}."
-                    self._out.fault(_CHECK, node, None, problem, _HARDWARE, warning=True)
+                    self._observations.add(_CHECK, node, Finding("warning", NOWHERE, problem, _HARDWARE))
 
 
 def _offers(entry: LiveNode, node: Node, provider: Provider) -> Sequence[Offer]:
-    """What the node's status should count. A plugin may run on a node that shows no sign of its hardware."""
+    """Returns the offers that the node's status should count. A plugin may run on a node that lacks its hardware."""
     program = provider.workload and provider.workload.program
     offers = [] if program and program.through_dra else provider.offers
     vendor = _DOMAINS.get(offers[0].name.partition("/")[0]) if offers else None
@@ -121,6 +127,7 @@ def _amount(amounts: Mapping[str, int], offer: Offer) -> int:
 
 
 def _cause(offer: Offer, seen: int, capacity: int) -> tuple[str, str]:
+    """Returns the likely cause of a wrong count, and the remedy."""
     if seen < capacity and not (offer.count and seen > offer.count):
         return "the plugin has marked devices as unhealthy", _HARDWARE
     if not seen:

@@ -1,12 +1,11 @@
-"""What `verify` reports, and the collector that makes one finding of the same fault on many nodes."""
+"""Gathers what `verify` reports, and makes one finding of the same problem on many nodes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.finding import Severity
-from cdk8s_gpu.analysis.inventory import Workload
-from cdk8s_gpu.analysis.verify.live import Live
+from cdk8s_gpu.analysis.finding import NOWHERE, SEVERITIES, Finding, Place
+from cdk8s_gpu.analysis.verify.live import LiveCluster
 from cdk8s_gpu.model import listed
 
 CHECKS = (
@@ -14,17 +13,6 @@ CHECKS = (
     *("health-condition", "unready-node", "unknown-pool", "pool-drift", "rival-plugin"),
 )
 _MOST_NAMED = 5
-
-
-class LiveFinding(NamedTuple):
-    check: str
-    severity: Severity
-    object: str
-    problem: str
-    remedy: str
-    file: str | None
-    line: int | None
-    nodes: Sequence[str]
 
 
 @dataclass
@@ -49,8 +37,10 @@ class PoolState:
     resources: dict[str, ResourceCount] = field(default_factory=dict)
 
 
-class Verdict(NamedTuple):
-    findings: Sequence[LiveFinding]
+class Verification(NamedTuple):
+    """All that `verify` found out about one cluster."""
+
+    findings: Sequence[Finding]
     pools: Mapping[str, PoolState]
     """Nodes of no pool are under the empty name."""
     under_way: Sequence[str]
@@ -59,55 +49,52 @@ class Verdict(NamedTuple):
     now: float
 
 
-class _Fault(NamedTuple):
-    severity: Severity
-    check: str
-    about: Workload | None
-    problem: str
-    remedy: str
+class Observations:
+    """Collects findings and remarks node by node. Their texts name no node, so equal ones can be joined."""
 
-
-class Collector:
-    """Each text is a sentence that holds for every node that it is given with, and names none of them."""
-
-    def __init__(self, live: Live) -> None:
+    def __init__(self, live: LiveCluster) -> None:
         self._live = live
         self.pools: dict[str, PoolState] = {}
-        self._faults: dict[_Fault, list[str]] = {}
+        self._findings: dict[Finding, list[str]] = {}
         self._under_way: dict[str, list[str]] = {}
         self._unverified: dict[str, list[str]] = {}
 
-    def fault(
-        self, check: str, node: str, about: Workload | None, problem: str, remedy: str, *, warning: bool = False
-    ) -> None:
-        """`about` is None for a fault of the node itself, and `node` is empty for one of no particular node."""
-        fault = _Fault("warning" if warning else "error", check, about, problem, remedy)
-        self._faults.setdefault(fault, []).append(node)
+    def add(self, check: str, node: str, finding: Finding) -> None:
+        """Records a finding on a node, or on no particular node if `node` is empty.
+
+        A finding whose subject is `NOWHERE` is about the node itself.
+        """
+        self._findings.setdefault(replace(finding, check=check), []).append(node)
 
     def under_way(self, text: str, node: str = "") -> None:
+        """Records something that is changing, and so is not judged yet."""
         self._under_way.setdefault(text, []).append(node)
 
     def unverified(self, text: str, node: str = "") -> None:
+        """Records something that the live file cannot show."""
         self._unverified.setdefault(text, []).append(node)
 
-    def verdict(self) -> Verdict:
-        findings = [self._finding(fault, _distinct(nodes)) for fault, nodes in self._faults.items()]
-        findings.sort(key=lambda found: (found.severity, CHECKS.index(found.check), found.object, found.problem))
+    def verification(self) -> Verification:
+        findings = [self._on_nodes(finding, _distinct(nodes)) for finding, nodes in self._findings.items()]
+        findings.sort(key=_gravest_first)
         under_way = [_on(_distinct(nodes), text) for text, nodes in sorted(self._under_way.items())]
         unverified = [_on(_distinct(nodes), text, named=False) for text, nodes in self._unverified.items()]
-        return Verdict(findings, dict(sorted(self.pools.items())), under_way, unverified, self._live.now)
+        return Verification(findings, dict(sorted(self.pools.items())), under_way, unverified, self._live.now)
 
-    def _finding(self, fault: _Fault, nodes: list[str]) -> LiveFinding:
-        if fault.about:
-            title, file, line = str(fault.about), fault.about.source.file, fault.about.source.line
-        else:
-            title, file, line = f"Node {nodes[0]}", self._live.file, self._live.nodes[nodes[0]].line
-        return LiveFinding(
-            fault.check, fault.severity, title, _on(nodes, fault.problem), fault.remedy, file, line, nodes
-        )
+    def _on_nodes(self, finding: Finding, nodes: list[str]) -> Finding:
+        """Returns the finding with its nodes named. One about the nodes themselves gets the place of the first."""
+        place = finding.subject.place
+        if place == NOWHERE:
+            place = Place("Node", "", nodes[0], self._live.file, self._live.nodes[nodes[0]].line)
+        return replace(finding, subject=place, problem=_on(nodes, finding.problem), nodes=nodes)
+
+
+def _gravest_first(finding: Finding) -> tuple[int, int, str, str]:
+    return SEVERITIES.index(finding.severity), CHECKS.index(finding.check), finding.object, finding.problem
 
 
 def some_of(names: Sequence[str]) -> str:
+    """Returns the first few names and a count of the rest, for a sentence."""
     more = len(names) - _MOST_NAMED
     return listed([*names[:_MOST_NAMED], f"{more:,} more"] if more > 0 else names)
 
@@ -117,6 +104,7 @@ def _distinct(nodes: list[str]) -> list[str]:
 
 
 def _on(nodes: Sequence[str], text: str, *, named: bool = True) -> str:
+    """Returns the text with its nodes in front. Unless they must be `named`, many nodes are only counted."""
     if len(nodes) > _MOST_NAMED and not named:
         return f"On {len(nodes):,} nodes: {text}"
     return f"On {'node' if len(nodes) == 1 else 'nodes'} {some_of(nodes)}: {text}" if nodes else text

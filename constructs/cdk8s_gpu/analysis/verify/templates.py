@@ -15,7 +15,7 @@ _UNORDERED = ("ports", "tolerations", "volumeMounts")
 
 
 def template_differences(stated: Workload, live: Workload) -> Iterator[str]:
-    """Both sides are compared as the API server would store them, so its defaults and spellings pass."""
+    """Yields the fields that differ. Both sides count as the API server would store them, so defaults pass."""
     wanted, seen = _parts(stated), _parts(live)
     for title in wanted | seen:
         if title not in wanted or title not in seen:
@@ -34,7 +34,7 @@ def template_differences(stated: Workload, live: Workload) -> Iterator[str]:
 
 
 def _parts(workload: Workload) -> dict[str, Json]:
-    """The fields of the pod and of each container, under the words that a finding uses for them."""
+    """Returns the fields of the pod and of each container, under the words that a finding uses for them."""
     pod = stored({"apiVersion": "v1", "kind": "Pod", "spec": workload.pod})["spec"]
     parts = {}
     for key, noun in _CONTAINERS.items():
@@ -56,6 +56,6 @@ def _fields(body: Json, named_list: str, noun: str) -> Json:
 
 
 def _differ(wanted: object, seen: object) -> bool:
-    """An apply that removes the last field of a mapping may leave the empty mapping behind."""
+    """Returns whether two values differ. An empty mapping counts as absent, since an apply may leave one behind."""
     found = differences(wanted, seen, ("",))
     return any(not field.same_amount and (field.old, field.new) not in ((None, {}), ({}, None)) for field in found)

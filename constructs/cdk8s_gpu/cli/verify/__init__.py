@@ -3,7 +3,7 @@
 import click
 
 from cdk8s_gpu.cli import output
-from cdk8s_gpu.model import ConfigError, shown, suggest
+from cdk8s_gpu.model import ConfigError
 
 
 @click.command("verify")
@@ -11,8 +11,8 @@ from cdk8s_gpu.model import ConfigError, shown, suggest
 @click.option(
     "--live", "live_path", metavar="FILE", required=True, help="The output of `kubectl get nodes,ds,pods -A -o json`."
 )
-@click.option("--waive", metavar="CHECK", multiple=True, help="Leave out a check's findings. May be repeated.")
-@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@output.waive_option
+@output.strict_option
 @click.option(
     "--format",
     "output_format",
@@ -35,11 +35,10 @@ def command(path: str, live_path: str, waive: tuple[str, ...], strict: bool, out
     from cdk8s_gpu.analysis.reading import read_input, split_clusters
     from cdk8s_gpu.analysis.reading.text import display_name
     from cdk8s_gpu.analysis.verify import CHECKS, read_live, verify_cluster
-    from cdk8s_gpu.cli import verify_report
+    from cdk8s_gpu.cli.report import write_report
+    from cdk8s_gpu.cli.verify.report import VerifyReport
 
-    for name in waive:
-        if name not in CHECKS:
-            raise ConfigError(f"--waive: there is no check {shown(name)}. {suggest(name, CHECKS)}")
+    output.require_known_checks(waive, CHECKS)
     if path == live_path == "-":
         raise ConfigError("Standard input cannot hold both the manifests and the live file. Put one of them in a file.")
     found = read_input([path], output.notice)
@@ -52,21 +51,13 @@ def command(path: str, live_path: str, waive: tuple[str, ...], strict: bool, out
         raise ConfigError(f"{display_name(path)}: there is no DaemonSet to verify in it. Give a cluster's folder.")
 
     live = read_live(live_path, known_agents(), (facts and facts.platform) or None)
-    verdict = verify_cluster(inventory, facts, live)
-    verdict = verdict._replace(
-        findings=[finding for finding in verdict.findings if finding.check not in waive],
+    verification = verify_cluster(inventory, facts, live)
+    verification = verification._replace(
+        findings=[finding for finding in verification.findings if finding.check not in waive],
         unverified=[
-            *verdict.unverified,
+            *verification.unverified,
             *(f"{part}: {part.problem}" for part in found.unread),
             *(f"{name}, since it is waived." for name in dict.fromkeys(waive)),
         ],
     )
-    report = verify_report.Report(verdict, strict)
-    if output_format == "json":
-        output.echo_json(verify_report.as_json(report))
-    else:
-        output.echo(
-            "\n".join((verify_report.as_text if output_format == "text" else verify_report.as_markdown)(report))
-        )
-    if report.fails():
-        raise SystemExit(1)
+    write_report(VerifyReport(verification, strict), output_format)
