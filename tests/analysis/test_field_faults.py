@@ -14,6 +14,7 @@ from cdk8s_gpu import (
     NodePool,
     platforms,
 )
+from cdk8s_gpu.analysis.finding import Prop
 from tests.support.checking import (
     INSTANCE_TYPE,
     container_of,
@@ -64,7 +65,7 @@ class TestAPluginWithNoFeatureDiscovery:
         found = the_finding("unwritten-label", [nvidia()], [gpu_node()])
         assert found.severity == "error"
         assert "nothing writes" in found.problem
-        assert "`FeatureDiscovery`" in found.props
+        assert Prop("FeatureDiscovery", is_construct=True) in found.props
         assert "a label that the nodes have" in found.remedy
 
     def test_stops_synthesis_until_either_is_applied(self):
