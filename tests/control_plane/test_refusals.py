@@ -38,7 +38,7 @@ def server(request):
 
 def synthesized(prop, value, version):
     """The objects and the errors of a NodeAgent. The construct tree, which is slow and adds no rule, is left out."""
-    target = Target(ClusterFacts(), platforms.GENERIC, "default", warn=lambda text: None, has_twin=False)
+    target = Target(ClusterFacts(), platforms.GENERIC, "default", warn=lambda text: None)
     try:
         props = NodeAgentProps(
             **{"name": "agent", "image": "i", "accelerator": False, "extra_volumes": SCRATCH, prop: value}

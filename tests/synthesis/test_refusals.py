@@ -45,10 +45,12 @@ def test_an_object_that_only_server_side_apply_takes_is_a_warning(caplog):
     assert re.search("(?s)kubectl apply.*--server-side.*`init_script`", caplog.text)
 
 
-def test_a_toleration_that_the_operator_cannot_use_is_a_warning(caplog):
+def test_a_toleration_that_the_operator_cannot_use_is_an_error():
     config = DeviceConfig(extra_tolerations=[{"key": "a", "effect": "noschedule"}])
-    render(FeatureDiscovery, (AmdGpuOperator, AmdGpuOperatorProps(device_config=config)))
-    assert len(re.findall("(?s)DeviceConfig.*?Did you mean 'NoSchedule'.*?`extra_tolerations`", caplog.text)) == 1
+    with pytest.raises(
+        ConfigError, match=r"(?s)^1 error.*DeviceConfig.*Did you mean 'NoSchedule'.*`extra_tolerations`"
+    ):
+        render(FeatureDiscovery, (AmdGpuOperator, AmdGpuOperatorProps(device_config=config)))
 
 
 def test_a_deployment_may_surge_by_more_than_its_size():
