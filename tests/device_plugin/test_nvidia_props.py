@@ -32,7 +32,7 @@ REFUSED = {
         {"mig_strategy": "single", "configs": {"shared": NvidiaConfig(mps=2)}},
         "NvidiaPlugin.configs['shared']: MPS cannot share MIG devices",
     ),
-    "too many MPS clients": ({"mps": 49}, "mps has 49 replicas. Give at most 48"),
+    "too many MPS clients": ({"mps": 49}, "mps has 49 replicas. The plugin exits on that. Give at most 48"),
     "MPS without its label": ({"mps": 2, "gpu_feature_discovery": False}, "nvidia.com/mps.capable"),
     "a tuned MPS daemon without its label": (
         {"mps": 2, "gpu_feature_discovery": False, "mps_control_daemon": WorkloadProps(priority_class_name="high")},

@@ -41,8 +41,13 @@ def beside(operator, *agents, pools=None):
 @pytest.mark.parametrize("own", [pool("b", {f"{DEPLOY}driver": "false"}), pool("b", has_driver=True)])
 def test_a_pool_with_its_own_driver_needs_an_agent_of_its_own(construct, props, own, capsys):
     pools = [pool("a"), own]
-    beside(OPERATOR, construct, pools=pools)
-    printed = capsys.readouterr().err
+    if construct is DraDriver:  # Its init container waits for ever, while the plugin may get NVML from the runtime.
+        with pytest.raises(ConfigError) as error:
+            beside(OPERATOR, construct, pools=pools)
+        printed = str(error.value)
+    else:
+        beside(OPERATOR, construct, pools=pools)
+        printed = capsys.readouterr().err
     assert "[wrong-node]" in printed
     assert "On pool b it" in printed
     assert "in /run/nvidia/driver, where the operator installs none" in printed
@@ -51,10 +56,10 @@ def test_a_pool_with_its_own_driver_needs_an_agent_of_its_own(construct, props, 
     assert "looks for the driver" not in capsys.readouterr().err
 
 
-def test_the_operators_root_is_empty_when_its_driver_is_off(capsys):
+def test_the_operators_root_is_empty_when_its_driver_is_off():
     agent = (DraDriver, DraDriverProps(driver=platforms.GPU_OPERATOR.driver))
-    beside((NvidiaGpuOperator, NvidiaGpuOperatorProps(plugin=False, driver=False)), agent)
-    assert "the ClusterPolicy turns its driver off" in capsys.readouterr().err
+    with pytest.raises(ConfigError, match="the ClusterPolicy turns its driver off"):
+        beside((NvidiaGpuOperator, NvidiaGpuOperatorProps(plugin=False, driver=False)), agent)
 
 
 def test_the_hosts_root_is_empty_where_the_operator_installs_the_driver(capsys):

@@ -45,7 +45,7 @@ def device_class(**spec):
 
 def test_the_gpu_half_is_a_plugins_rival_wherever_it_stands_in_the_pod():
     both = driver("compute-domain-kubelet-plugin", "gpu-kubelet-plugin")
-    assert the_finding("second-plugin", [both, nvidia()]).severity == "warning"
+    assert the_finding("second-plugin", [both, nvidia()]).severity == "error"
     assert not findings("second-plugin", [driver("compute-domain-kubelet-plugin"), nvidia()])
 
 
@@ -57,7 +57,7 @@ def test_the_gpu_half_is_a_plugins_rival_wherever_it_stands_in_the_pod():
     ],
 )
 def test_other_vendors_drivers_are_rivals_of_their_own_plugins_only(dra, plugin):
-    assert the_finding("second-plugin", [daemon_set("dra", dra), daemon_set("plugin", plugin)]).severity == "warning"
+    assert the_finding("second-plugin", [daemon_set("dra", dra), daemon_set("plugin", plugin)]).severity == "error"
     assert not findings("second-plugin", [daemon_set("dra", dra), nvidia()])
 
 
@@ -74,9 +74,12 @@ def test_a_gate_that_is_newer_than_the_image_is_found():
     assert "v0.5.0" in the_finding(None, [driver(FEATURE_GATES="ConsumableShares=true")]).remedy
 
 
-def test_a_misspelt_gate_is_a_warning():
-    finding = the_finding("agent-config", [driver(FEATURE_GATES="MpsSupport=true,ContextualLogging=true")])
-    assert (finding.severity, "MPSSupport" in finding.remedy) == ("warning", True)
+@pytest.mark.parametrize(("tag", "severity"), [("v0.4.1", "error"), ("v0.5.0", "warning")])
+def test_a_misspelt_gate_is_an_error_where_all_gates_are_known(tag, severity):
+    misspelt = driver(FEATURE_GATES="MpsSupport=true,ContextualLogging=true")
+    container_of(misspelt)["image"] = f"mirror.example/renamed:{tag}"
+    finding = the_finding("agent-config", [misspelt])
+    assert (finding.severity, "MPSSupport" in finding.remedy) == (severity, True)
 
 
 def test_mps_that_is_turned_on_without_its_rights_is_found():
@@ -128,7 +131,7 @@ def test_a_policy_that_misnames_the_account_is_found(account, count):
 )
 def test_a_driver_that_the_init_container_would_wait_for_is_found(system, platform, reason):
     found = findings("wrong-node", [driver()], [gpu_node(osImage=system)], platform)
-    assert [reason in finding.problem for finding in found] == ([True] if reason else [])
+    assert [(finding.severity, reason in finding.problem) for finding in found] == ([("error", True)] if reason else [])
 
 
 def test_images_lists_the_variable_of_a_known_program_and_of_no_other(tmp_path):

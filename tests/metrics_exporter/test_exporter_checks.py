@@ -70,7 +70,7 @@ CASES = {
     "capability": (
         *(with_counters(dcgm(container=container), PROFILING) for container in ({}, ADMIN)),
         {},
-        "warning",
+        "error",
         "only root with SYS_ADMIN",
     ),
     "bottlerocket": (
@@ -81,11 +81,11 @@ CASES = {
         "given none",
     ),
     "interval": (*(variables(DCGM_EXPORTER_INTERVAL=text) for text in ("30s", "30000")), {}, "error", "'30s'"),
-    "address": (*(variables(DCGM_EXPORTER_LISTEN=text) for text in ("9400", "[::]:9400")), {}, "warning", "listen"),
+    "address": (*(variables(DCGM_EXPORTER_LISTEN=text) for text in ("9400", "[::]:9400")), {}, "error", "listen"),
     "engine": (
         *(variables(DCGM_REMOTE_HOSTENGINE_INFO=text) for text in ("http://a/", "$(NODE_IP):5555")),
         {},
-        "warning",
+        "error",
         "engine's address",
     ),
     "id-type": (
@@ -162,27 +162,27 @@ def test_an_account_that_lacks_what_a_setting_needs_is_found():
     assert "resourceslices" in the_finding("missing-rights", objects).problem
 
 
-def test_a_probe_that_misses_a_moved_port_is_a_warning():
+def test_a_probe_that_misses_a_moved_port_is_an_error():
     probe = {"livenessProbe": {"httpGet": {"path": "/health", "port": 9400}}}
-    assert the_finding("probe-port", [dcgm(container={**probe, "args": ["-a", ":9500"]})]).severity == "warning"
+    assert the_finding("probe-port", [dcgm(container={**probe, "args": ["-a", ":9500"]})]).severity == "error"
     assert findings("probe-port", [dcgm(container=probe)]) == []
 
 
 @pytest.mark.parametrize(
-    ("workload", "port", "severity"),
+    ("workload", "port"),
     [
-        (dcgm(hostNetwork=True), 9400, "warning"),
-        (dcgm(hostNetwork=True, variables={"DCGM_EXPORTER_LISTEN": ":9500"}), 9500, "warning"),
-        (dcgm(hostNetwork=True, container={"ports": [{"containerPort": 9400}]}), 9400, "error"),
-        (amd(hostNetwork=True), 5000, "warning"),
-        (resource("amd.com/v1alpha1", "DeviceConfig", "amd", spec={"metricsExporter": ON_THE_HOST}), 5001, "warning"),
+        (dcgm(hostNetwork=True), 9400),
+        (dcgm(hostNetwork=True, variables={"DCGM_EXPORTER_LISTEN": ":9500"}), 9500),
+        (dcgm(hostNetwork=True, container={"ports": [{"containerPort": 9400}]}), 9400),
+        (amd(hostNetwork=True), 5000),
+        (resource("amd.com/v1alpha1", "DeviceConfig", "amd", spec={"metricsExporter": ON_THE_HOST}), 5001),
     ],
 )
-def test_an_exporters_port_on_the_host_counts_even_if_it_is_not_declared(workload, port, severity):
+def test_an_exporters_port_on_the_host_counts_even_if_it_is_not_declared(workload, port):
     def other(number):
         return daemon_set("other", container={"ports": [{"containerPort": 80, "hostPort": number}]})
 
-    assert the_finding("host-port", [workload, other(port)]).severity == severity
+    assert the_finding("host-port", [workload, other(port)]).severity == "error"
     assert findings("host-port", [workload, other(port + 1)]) == []
 
 
@@ -198,7 +198,7 @@ def test_a_pusher_does_not_cover_for_an_exporter():
     image = "ghcr.io/facebookresearch/gcm:latest"
     pusher = daemon_set("gcm", image, container={"command": ["gcm", "nvml_monitor"]}, tolerations=ANY_TAINT)
     found = the_finding("uncovered-node", [dcgm(tolerations=[]), pusher], nodes)
-    assert (found.severity, found.identity[2]) == ("warning", "metrics")
+    assert (found.severity, found.identity[2]) == ("error", "metrics")
     assert the_finding("uncovered-node", [dcgm(tolerations=[])], nodes).severity == "error"
     ours = render(exporter(affinity=False))
     assert the_finding("uncovered-node", [*ours, pusher], nodes).severity == "error"

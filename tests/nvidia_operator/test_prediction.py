@@ -31,7 +31,6 @@ SIX = {
 }
 DEDICATED = "dedicated=ml:NoSchedule"
 TOLERATES = {"tolerations": [{"key": "dedicated", "operator": "Exists"}]}
-OURS = {"cdk8s-gpu/job": "controller"}
 
 
 def system(name="ubuntu", version="24.04"):
@@ -42,10 +41,8 @@ def labelled(name="gpu-1", labels=None, taints=()):
     return gpu_node(name, {NVIDIA_LABEL: "true", **system(), **(labels or {})}, taints)
 
 
-def policy(annotations=None, **spec):
-    body = resource("nvidia.com/v1", "ClusterPolicy", "policy", None, spec={"dcgm": {"enabled": False}, **spec})
-    body["metadata"]["annotations"] = annotations or {}
-    return body
+def policy(**spec):
+    return resource("nvidia.com/v1", "ClusterPolicy", "policy", None, spec={"dcgm": {"enabled": False}, **spec})
 
 
 def nvidia_driver(name, **spec):
@@ -114,11 +111,10 @@ def diff(tmp_path, old, new, *nodes):
     return result.exit_code, json.loads(result.stdout)
 
 
-@pytest.mark.parametrize(("annotations", "status"), [(OURS, 1), ({}, 0)])
-def test_observed_new_tolerations_replace_the_default_and_only_the_driver_stays(tmp_path, annotations, status):
+def test_observed_new_tolerations_replace_the_default_and_only_the_driver_stays(tmp_path):
     node = labelled(taints=["nvidia.com/gpu=x:NoSchedule"])
-    code, result = diff(tmp_path, [policy(annotations)], [policy(annotations, daemonsets=TOLERATES)], node)
-    assert (code, {key.partition("/")[2] for key in result["lost"]}) == (status, SIX - {DRIVER})
+    code, result = diff(tmp_path, [policy()], [policy(daemonsets=TOLERATES)], node)
+    assert (code, {key.partition("/")[2] for key in result["lost"]}) == (1, SIX - {DRIVER})
 
 
 def test_observed_an_absent_switch_turns_dcgm_on(tmp_path):
@@ -144,48 +140,57 @@ def test_diff_names_what_restarts_and_what_a_new_driver_does(tmp_path):
     assert "evicts their GPU pods" in change["detail"]
 
 
-@pytest.mark.parametrize(("annotations", "severity"), [(OURS, "error"), ({}, "warning")])
-def test_the_chain_from_a_taint_is_told_once(annotations, severity):
-    manifests = [policy(annotations), checking.nfd()]
+def test_the_chain_from_a_taint_is_told_once():
+    manifests = [policy(), checking.nfd()]
     pool = NodePool("ml", accelerator="nvidia", taints=[DEDICATED])
     found = findings(None, manifests, [pool])
-    assert sorted((f.check, f.severity) for f in found) == [("uncovered-node", severity), ("unwritten-label", severity)]
+    assert sorted((f.check, f.severity) for f in found) == [("uncovered-node", "error"), ("unwritten-label", "error")]
     problem = next(finding.problem for finding in found if finding.check == "unwritten-label")
     links = (PLUGIN, f"{DEPLOY}device-plugin", "GPU Operator writes only beside", "nfd-worker does not tolerate")
     assert sorted(links, key=problem.index) == list(links)
-    assert findings(None, [policy(annotations, daemonsets=TOLERATES), checking.nfd(**TOLERATES)], [pool]) == []
+    assert findings(None, [policy(daemonsets=TOLERATES), checking.nfd(**TOLERATES)], [pool]) == []
 
 
 def test_nodes_without_nfd_fail_even_with_a_pci_label_set_by_hand():
-    assert "no Node Feature Discovery" in findings("unwritten-label", [policy(OURS)], [gpu_node()])[0].problem
-    (finding,) = findings(None, [policy(OURS)], [gpu_node(labels={NVIDIA_LABEL: "true"})])
+    assert "no Node Feature Discovery" in findings("unwritten-label", [policy()], [gpu_node()])[0].problem
+    (finding,) = findings(None, [policy()], [gpu_node(labels={NVIDIA_LABEL: "true"})])
     assert (finding.severity, "system-os_release.ID" in finding.problem) == ("error", True)
 
 
-def test_what_earlier_releases_passed_stays_a_warning_and_what_they_failed_stays_an_error():
-    waiting = checking.gcm(nodeSelector={PRESENT: "true"})
-    assert {finding.severity for finding in findings(None, [policy(), waiting], [gpu_node()])} == {"warning"}
-    barred = findings("uncovered-node", [policy(), waiting], [labelled(taints=[DEDICATED])])
+@pytest.mark.parametrize("annotations", [{}, {"cdk8s-gpu/job": "controller"}])
+def test_a_verdict_does_not_depend_on_who_wrote_the_policy(annotations):
+    own = policy()
+    own["metadata"]["annotations"] = annotations
+    manifests = [own, checking.gcm(nodeSelector={PRESENT: "true"})]
+    assert {finding.severity for finding in findings("unwritten-label", manifests, [gpu_node()])} == {"error"}
+    barred = findings("uncovered-node", manifests, [labelled(taints=[DEDICATED])])
     assert {f.object: f.severity for f in barred} == {
         "DaemonSet kube-system/health": "error",
-        "ClusterPolicy policy": "warning",
+        "ClusterPolicy policy": "error",
     }
+
+
+@pytest.mark.parametrize(("precompiled", "severity"), [(False, "error"), (True, "warning")])
+def test_one_driver_image_cannot_serve_two_systems(precompiled, severity):
+    nodes = [labelled("a"), labelled("b", system(version="22.04"))]
+    (finding,) = findings("wrong-node", [policy(driver={"usePrecompiled": precompiled})], nodes)
+    assert (finding.severity, "ubuntu22.04 and ubuntu24.04" in finding.problem) == (severity, True)
 
 
 @pytest.mark.parametrize("name", ["amzn", "bottlerocket"])
 def test_there_is_no_driver_image_for_some_systems(name):
     nodes = [labelled(labels=system(name, "2023"))]
-    assert [finding.severity for finding in findings(None, [policy(OURS)], nodes)] == ["error"]
-    assert findings(None, [policy(OURS, driver={"enabled": False})], nodes) == []
+    assert [finding.severity for finding in findings(None, [policy()], nodes)] == ["error"]
+    assert findings(None, [policy(driver={"enabled": False})], nodes) == []
 
 
 def test_a_nodes_own_description_of_its_system_counts_too():
-    found = findings("uncovered-node", [policy(OURS), checking.nfd()], [gpu_node(osImage="Amazon Linux 2023.9")])
+    found = findings("uncovered-node", [policy(), checking.nfd()], [gpu_node(osImage="Amazon Linux 2023.9")])
     assert ["no driver image for Amazon Linux" in finding.problem for finding in found] == [True]
 
 
 def test_a_pool_that_opts_out_is_left_out_on_purpose_even_when_fresh(tmp_path):
-    manifests = write_yaml(tmp_path / "all.yaml", [policy(OURS), checking.nfd()])
+    manifests = write_yaml(tmp_path / "all.yaml", [policy(), checking.nfd()])
     nodes = write_nodes(tmp_path / "nodes.json", [labelled("a"), labelled("b", {f"{DEPLOY}operands": "false"})])
     for flags in ([], ["--fresh-nodes"]):
         result = run("check", manifests, "--nodes", nodes, *flags)
@@ -199,16 +204,16 @@ def test_the_operators_own_tolerations_do_not_steer_its_operands():
 
 
 def test_the_toolkit_on_k3s_needs_containerds_paths():
-    (finding,) = findings(None, [policy()], platform=platforms.K3S)
-    assert (finding.severity, "CONTAINERD_SOCKET=/run/k3s/" in finding.remedy) == ("warning", True)
+    (finding,) = findings(None, [policy(), checking.nfd()], platform=platforms.K3S)
+    assert (finding.severity, "CONTAINERD_SOCKET=/run/k3s/" in finding.remedy) == ("error", True)
     told = policy(toolkit={"env": checking.env(CONTAINERD_SOCKET="/run/k3s/containerd/containerd.sock")})
-    assert findings(None, [told], platform=platforms.K3S) == []
+    assert findings(None, [told, checking.nfd()], platform=platforms.K3S) == []
 
 
 def test_the_plugins_config_is_followed():
     config = {"config": {"name": "configs", "default": "mps"}}
     text = json.dumps({"sharing": {"mps": {"resources": [{"name": "nvidia.com/gpu", "replicas": 2}]}}})
-    configured = policy(OURS, devicePlugin=config)
+    configured = policy(devicePlugin=config)
     assert [(f.check, f.severity) for f in findings(None, [configured], [labelled()])] == [
         ("missing-reference", "error")
     ]
@@ -218,11 +223,11 @@ def test_the_plugins_config_is_followed():
 
 def test_a_mig_manager_without_pods_is_no_finding():
     node = labelled(labels={"nvidia.com/mig.capable": "false"})
-    assert (MIG in pods([policy(OURS)], node), findings(None, [policy(OURS)], [node])) == (False, [])
+    assert (MIG in pods([policy()], node), findings(None, [policy()], [node])) == (False, [])
 
 
 def test_each_node_belongs_to_one_nvidia_driver():
-    own = policy(OURS, driver={"useNvidiaDriverCRD": True}, daemonsets=TOLERATES)
+    own = policy(driver={"useNvidiaDriverCRD": True}, daemonsets=TOLERATES)
     new, rival = (nvidia_driver(name, nodeSelector={"pool": "new"}, **TOLERATES) for name in ("new", "rival"))
     nodes = [labelled("a", {"pool": "new"}, [DEDICATED]), labelled("b")]
     placed = checking.placed([own, new, nvidia_driver("rest", default=True)], nodes)
@@ -238,7 +243,7 @@ def test_each_node_belongs_to_one_nvidia_driver():
 
 def test_nodes_for_virtual_machines_get_none_of_the_operands():
     manifests, node = (
-        [policy(OURS, sandboxWorkloads={"enabled": True, "defaultWorkload": "vm-passthrough"})],
+        [policy(sandboxWorkloads={"enabled": True, "defaultWorkload": "vm-passthrough"})],
         labelled(),
     )
     assert (pods(manifests, node), findings(None, manifests, [node])) == (set(), [])
@@ -261,14 +266,14 @@ def test_a_plugin_beside_the_operator_is_a_second_plugin():
     node = gpu_node(labels={PRESENT: "true", f"{DEPLOY}device-plugin": "true"})
     manifests = [policy(), checking.nvidia(nodeSelector={PRESENT: "true"})]
     (finding,) = findings(None, manifests, [node])
-    assert (finding.check, finding.severity, PLUGIN in finding.problem) == ("second-plugin", "warning", True)
+    assert (finding.check, finding.severity, PLUGIN in finding.problem) == ("second-plugin", "error", True)
     assert pods(manifests, node) == SIX | {"plugin"}
 
 
 def test_upstreams_chart_misses_a_tainted_pool(tmp_path):
     nodes = write_nodes(tmp_path / "nodes.json", [gpu_node("plain"), gpu_node("ml", taints=[DEDICATED])])
     result = run("check", upstream("helm-output/nvidia-gpu-operator-26.7.0.yaml"), "--nodes", nodes)
-    assert result.exit_code == 0
+    assert result.exit_code == 1
     (row,) = (line.split() for line in result.stdout.splitlines() if line.startswith(DRIVER))
     assert (row[1], row[-1]) == ("no", "yes")
     assert "node-feature-discovery-worker does not tolerate the taint dedicated=ml" in " ".join(result.stdout.split())
