@@ -287,12 +287,12 @@ def test_any_fleet_synthesizes_and_passes_the_checks(project, seed, tmp_path):
         assert project(nodes).agents
 
 
-def test_of_two_node_lists_the_last_counts(tmp_path):
+def test_two_node_lists_are_refused_and_neither_is_passed_over(tmp_path):
     first, last = (write_nodes(tmp_path / f"{count}.json", [machine("gpu", gpus=count)]) for count in (4, 8))
-    twice = run("init", tmp_path / "twice" / "project", "--nodes", first, "--nodes", last)
-    run("init", tmp_path / "once" / "project", "--nodes", last)
-    assert f"Only the last --nodes is read, since {last} lists nodes" in twice.stderr
-    assert contents(tmp_path / "twice") == contents(tmp_path / "once") != {}
+    result = run("init", tmp_path / "project", "--nodes", first, "--nodes", last)
+    assert result.exit_code == 2
+    assert str(first) in result.stderr
+    assert not (tmp_path / "project").exists()
 
 
 def test_nodes_that_need_no_agent_get_no_empty_project(tmp_path):

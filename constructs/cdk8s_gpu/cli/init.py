@@ -35,7 +35,7 @@ def command(
     It has the agents that the nodes call for, a test, a Makefile and a pull-request workflow. If DIR holds a project
     already, --name adds a cluster to it. No file is ever overwritten.
     """
-    from cdk8s_gpu.cli.scaffold import new_files, plan_cluster, read_input, write_files
+    from cdk8s_gpu.cli.scaffold import new_files, propose_cluster, read_given_nodes, write_files
     from cdk8s_gpu.model.versions import kubernetes_version
     from cdk8s_gpu.platforms._presets import preset_named
 
@@ -44,12 +44,12 @@ def command(
     folder = Path(directory)
     platform = None if platform_name is None else preset_named(platform_name)
     version = None if kubernetes is None else kubernetes_version(kubernetes, "--kubernetes")
-    given = read_input(paths, platform, version)
-    plan = plan_cluster(given.nodes, platform, version, region or "")
-    new = new_files(folder, name, plan, given)
+    given = read_given_nodes(paths, platform, version)
+    proposal = propose_cluster(given.nodes, platform, version, region or "")
+    new = new_files(folder, name, proposal, given)
     write_files(folder, new.files)
     lines = [f"Wrote these files in {directory}:", *(f"  {path}" for path in new.files), *new.notes]
-    lines += ["", "Assumed:", *(f"- {assumption}" for assumption in plan.assumptions)]
+    lines += ["", "Assumed:", *(f"- {assumption}" for assumption in proposal.assumptions)]
     lines += ["", "Next:", f"  cd {shlex.quote(str(folder.absolute()))}"]
     lines.append(f"  make {'setup ' if 'Makefile' in new.files else ''}synth check test")
     output.echo("\n".join(map(printable, lines)))

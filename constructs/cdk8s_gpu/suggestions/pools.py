@@ -33,7 +33,7 @@ _SHARING_LABELS = (
 
 
 def pools_of(nodes: Sequence[Node], platform: Platform, catalogue: Catalogue, assume: Assume) -> list[NodePool]:
-    """The pools as declared. Or like nodes as they were when they joined, with the labels that decide what they get."""
+    """Returns the declared pools if there are any. Otherwise it groups like nodes, as they were when they joined."""
     if declared := {node.pool: node.declaration for node in nodes if node.declaration}:
         return list(declared.values())
     # Where there are no workers, the control plane's nodes do the work.
@@ -41,7 +41,7 @@ def pools_of(nodes: Sequence[Node], platform: Platform, catalogue: Catalogue, as
     alike: dict[Hashable, list[Node]] = {}
     for node in sorted(workers, key=lambda node: node.name):
         fresh = fresh_node(node, catalogue)
-        labels = _telling_labels(fresh, platform, catalogue)
+        labels = _deciding_labels(fresh, platform, catalogue)
         # One instance type has one size, so a node that offers fewer GPUs than the others has lost some.
         size = None if INSTANCE_TYPE in labels or _family(node) else _gpu_count(node)
         likeness = (node.pool, frozenset(labels.items()), frozenset(fresh.taints), node.hardware.vendors, size)
@@ -65,18 +65,18 @@ def _has_efa(node: Node) -> bool:
 
 
 def _karpenter(node: Node) -> Provider | None:
-    """The provider of Karpenter's that has labelled the node with its number of GPUs."""
+    """Returns the Karpenter provider that has labelled the node with its number of GPUs, if one has."""
     providers = PROVIDERS if KARPENTER_POOL in node.labels else ()
     return next((provider for provider in providers if provider.gpu_key("count") in node.labels), None)
 
 
 def _family(node: Node) -> str:
-    """The instance family of a GPU node of Karpenter's, which may launch any size of it next. Otherwise empty."""
+    """Returns the AWS instance family of a GPU node that Karpenter launched, and "" for any other node."""
     family = node.labels.get(INSTANCE_TYPE, "").partition(".")[0]
     return family if family in AWS_FAMILIES and _karpenter(node) else ""
 
 
-def _telling_labels(node: Node, platform: Platform, catalogue: Catalogue) -> dict[str, str]:
+def _deciding_labels(node: Node, platform: Platform, catalogue: Catalogue) -> dict[str, str]:
     keys = [key for key in POOL_LABELS if key in node.labels][:1]
     if provider := _karpenter(node):
         keys += [KARPENTER_POOL, provider.gpu_key("manufacturer"), provider.gpu_key("count")]
@@ -130,7 +130,7 @@ def _unique_names(groups: list[list[Node]]) -> list[str]:
 def _pool(
     name: str, node: Node, group: list[Node], platform: Platform, catalogue: Catalogue, assume: Assume
 ) -> NodePool:
-    """`node` is the first of the group, as it was when it joined."""
+    """Returns the pool for a group of like nodes. `node` is the first of them, as it was when it joined."""
     try:
         taints = sorted(str(parse_taint(taint._asdict())) for taint in node.taints)
     except ConfigError as error:
@@ -140,7 +140,7 @@ def _pool(
     if len(counts) > 1:
         assume(f"The nodes of {name} have {counts[-1]} GPUs, though some show {counts[0]}. Look at those.")
     facts: dict[str, Any] = {
-        "labels": _telling_labels(node, platform, catalogue),
+        "labels": _deciding_labels(node, platform, catalogue),
         "taints": taints,
         "pci_ids": sorted({pci_id for member in group for pci_id in member.hardware.pci_ids}),
         "gpu_count": node.labels.get(ARCH, "amd64") == "amd64" and counts and counts[-1],  # What GCM can check.
@@ -165,9 +165,10 @@ BY_POOL = POOL_LABELS
 def selectors_for(
     wanted: Mapping[str, Hashable], pools: Sequence[NodePool], *choices: Sequence[str]
 ) -> list[tuple[Selector, Hashable]] | None:
-    """Node selectors that reach each wanted pool once, and no other pool. Only pools with one value share a selector.
+    """Returns node selectors that reach each wanted pool once and no other pool, or None if there are none.
 
-    `wanted` is from a pool's name to its value. Each choice of label keys is tried in turn, and then all together.
+    `wanted` maps a pool's name to a value. Only pools with the same value share a selector, which is returned with
+    that value. Each choice of label keys is tried in turn, and then all together.
     """
     for keys in (*choices, [key for choice in choices for key in choice]):
         own = ((pool.name, {key: pool.labels[key] for key in keys if key in pool.labels}) for pool in pools)

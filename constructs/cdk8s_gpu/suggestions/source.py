@@ -21,7 +21,7 @@ class Call:
 
 
 def source(value: object, depth: int = 0, prefix: str = "", width: int = WIDTH) -> str:
-    """A value on one line if it fits, or else with an entry on each line.
+    """Returns the source of a value, on one line if it fits, or else with an entry on each line.
 
     A formatter leaves the result alone if its own line length is between `width` and `WIDTH`.
     """
@@ -38,7 +38,7 @@ def source(value: object, depth: int = 0, prefix: str = "", width: int = WIDTH) 
 
 
 def names_in(value: object) -> Iterator[str]:
-    """The names that the source of a value needs from `cdk8s_gpu`."""
+    """Yields the names that the source of a value needs from `cdk8s_gpu`."""
     value = _as_source(value)
     if isinstance(value, Call):
         yield value.function.partition(".")[0]
@@ -49,7 +49,7 @@ def names_in(value: object) -> Iterator[str]:
 
 
 def import_of(names: Sequence[str], width: int = WIDTH) -> str:
-    """The statement that imports these of the library's names, in the order given."""
+    """Returns the statement that imports these names from the library, in the order given."""
     line = f"from cdk8s_gpu import {', '.join(names)}"
     wrapped = ["from cdk8s_gpu import (", *(f"    {name}," for name in names), ")"]
     return line if len(line) <= width else "\n".join(wrapped)
@@ -86,7 +86,7 @@ def _as_source(value: object) -> object:
 
 
 def _pieces(text: str, room: int) -> Iterator[str]:
-    """Literals that Python joins into the text: one if that fits, or else at least one for each of its lines."""
+    """Yields literals that Python joins into the text: one if that fits, or else at least one for each of its lines."""
     for rest in [text] if len(_literal(text)) <= room else text.splitlines(keepends=True):
         while rest:
             end = min(len(rest), room)
@@ -98,7 +98,7 @@ def _pieces(text: str, room: int) -> Iterator[str]:
 
 
 def _literal(value: object) -> str:
-    """Text is in the quotes that need fewer escapes, as formatters have it."""
+    """Returns a Python literal. Text gets the quotes that need fewer escapes, as formatters choose them."""
     if not isinstance(value, str):
         return ascii(value).replace("e+", "e")
     quote = "'" if value.count('"') > value.count("'") else '"'

@@ -25,7 +25,7 @@ class Survey:
     region: str
     assume: Assume
     with_health_agent: list[NodePool] = field(default_factory=list)
-    """The pools that an earlier suggestion has given one."""
+    """The pools to which an earlier suggestion has given a health agent."""
     nodes: Sequence[Node] = ()
     """The nodes as they were read, or those that stand for the pools that were read."""
     waive: dict[str, str] = field(default_factory=dict)
@@ -37,11 +37,11 @@ class Survey:
 
     @functools.cached_property
     def vendors(self) -> list[Vendor]:
-        """Those of the pools. With no accelerator in sight, NVIDIA's are expected."""
+        """Returns the vendors of the pools' accelerators, or NVIDIA if no pool has any."""
         return [vendor for vendor in VENDOR_NAMES if self.pools_with(vendor)] or ["nvidia"]
 
     def nodes_in(self, pool: NodePool, vendor: Vendor) -> list[Node]:
-        """A new node of each kind in the pool that has the vendor's hardware."""
+        """Returns a new node of each kind in the pool that has the vendor's hardware."""
         return [node for node in self._new_nodes[pool.name] if node.hardware.has(vendor)]
 
     def nodes_with(self, vendor: Vendor) -> list[Node]:
@@ -51,7 +51,7 @@ class Survey:
         return [pool for pool in self.pools if self.nodes_in(pool, vendor)]
 
     def can_select(self, only: Sequence[NodePool] = (), but: Sequence[NodePool] = ()) -> bool:
-        """Whether labels tell the pools apart, as `pools=` and `except_pools=` need."""
+        """Returns whether labels tell the pools apart, as `pools=` and `except_pools=` need."""
         try:
             pool_terms(self.pools, only, but)
         except ConfigError:
@@ -59,12 +59,12 @@ class Survey:
         return True
 
     def served_pools(self, vendor: Vendor) -> list[NodePool]:
-        """Those with that vendor's hardware on which the platform runs a device plugin of its own."""
+        """Returns the pools with the vendor's hardware on which the platform runs a device plugin of its own."""
         resource, pools = hardware.RESOURCES[vendor], self.pools_with(vendor)
         return [pool for pool in pools if resource in (pool.platform or self.platform).own_resources(pool.labels)]
 
     def plugin_selectors(self, vendor: Vendor) -> list[tuple[Selector, Hashable]]:
-        """Selectors that keep a plugin off the pools that the platform serves. There are none if it gets no plugin."""
+        """Returns a selector for each plugin to add, which keeps it off the pools that the platform serves."""
         pools, served = self.pools_with(vendor), self.served_pools(vendor)
         if not served and hardware.RESOURCES[vendor] not in self.platform.own_resources({}):
             return [({}, None)]
@@ -96,7 +96,7 @@ def construct(kind: str, id: str, **props: object) -> Call:
 def named_selectors(
     id: str, name: str, found: list[tuple[Selector, Hashable]]
 ) -> Iterator[tuple[str, str, Selector, Hashable]]:
-    """An id and a name for each selector's construct. A single one keeps the default name."""
+    """Yields an id and a name for each selector's construct. A single one keeps the default name."""
     if len(found) == 1:
         yield id, "", *found[0]
         return

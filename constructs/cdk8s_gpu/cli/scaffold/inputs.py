@@ -8,51 +8,37 @@ from typing import NamedTuple
 from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool, read_nodes
 from cdk8s_gpu.analysis.nodes.pool_files.reader import read_pool_files
 from cdk8s_gpu.model import Version
-from cdk8s_gpu.model.errors import ConfigError
 from cdk8s_gpu.model.platform import Platform
-from cdk8s_gpu.model.warnings import warn
 
 
-class Input(NamedTuple):
+class GivenNodes(NamedTuple):
     nodes: Sequence[Node] = ()
     paths: Sequence[Path] = ()
     """The files and folders from which the pools can be read again. There are none for nodes, or for a pipe."""
     files: Sequence[Path] = ()
-    """The files among and in those that declare a pool or a node class."""
+    """The files in `paths` that declare a pool or a node class."""
 
 
-def read_input(paths: Sequence[str], platform: Platform | None, kubernetes: Version | None) -> Input:
+def read_given_nodes(paths: Sequence[str], platform: Platform | None, kubernetes: Version | None) -> GivenNodes:
     if not paths:
-        return Input()
+        return GivenNodes()
     can_read_again = "-" not in paths and all(os.path.isfile(path) or os.path.isdir(path) for path in paths)  # noqa: PTH112, PTH113
     if len(paths) == 1 and not os.path.isdir(paths[0]):  # noqa: PTH112 (Path.is_dir raises on some bad names)
         nodes, files = read_nodes(paths[0], platform, kubernetes), [Path(paths[0])]
     else:
-        try:
-            declarations, files = read_pool_files(paths)
-        except ConfigError:
-            if not (nodes := _listed_nodes(paths[-1], platform, kubernetes)):
-                raise
-            warn("init", f"Only the last --nodes is read, since {paths[-1]} lists nodes. Only pool files add up.")
-            return Input(nodes)
+        declarations, files = read_pool_files(paths)
         nodes = [
             node._replace(cluster_platform=found.cluster_platform, kubelet=found.kubernetes or None)
             for found in declarations
             for node in nodes_from_pool(found.pool, platform or found.cluster_platform, kubernetes or found.kubernetes)
         ]
-    return Input(nodes, list(map(Path, paths)), files) if can_read_again and nodes[0].declared else Input(nodes)
+    if can_read_again and nodes[0].declared:
+        return GivenNodes(nodes, list(map(Path, paths)), files)
+    return GivenNodes(nodes)
 
 
-def _listed_nodes(path: str, platform: Platform | None, kubernetes: Version | None) -> list[Node]:
-    """The nodes in a file from `kubectl get nodes`. Any other file has none."""
-    try:
-        return [node for node in read_nodes(path, platform, kubernetes) if not node.declared]
-    except ConfigError:
-        return []
-
-
-def pool_paths(given: Input, project: Path, copies: str) -> tuple[list[str], dict[str, bytes]]:
-    """Where in the project the pools are read from, and the files that have to be copied into `copies` for that."""
+def pool_paths(given: GivenNodes, project: Path, copies: str) -> tuple[list[str], dict[str, bytes]]:
+    """Returns the paths in the project that the pools are read from, and the files to copy into `copies` for that."""
     root = project.resolve()
     for paths in (given.paths, given.files):
         if all(root in path.resolve().parents for path in paths):

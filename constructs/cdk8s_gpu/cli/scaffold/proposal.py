@@ -25,7 +25,7 @@ from cdk8s_gpu.suggestions.survey import Survey
 _ZONE = "topology.kubernetes.io/zone"
 
 
-class Plan(NamedTuple):
+class Proposal(NamedTuple):
     platform: Platform
     kubernetes: str
     pools: list[NodePool]
@@ -35,8 +35,8 @@ class Plan(NamedTuple):
     assumptions: list[str]
 
 
-def plan_cluster(nodes: Sequence[Node], named: Platform | None, version: Version | None, region: str) -> Plan:
-    """The platform, version and region are what the user has said, and win over what the nodes show."""
+def propose_cluster(nodes: Sequence[Node], named: Platform | None, version: Version | None, region: str) -> Proposal:
+    """Works out a cluster's facts and agents from its nodes. A platform, version or region that is given wins."""
     assumptions: list[str] = []
     assume = assumptions.append
     on_eks = any(match.key in node.labels for match in EKS.gpu_nodes for node in nodes)  # Karpenter's labels.
@@ -68,11 +68,11 @@ def plan_cluster(nodes: Sequence[Node], named: Platform | None, version: Version
             f"Leave out --nodes to start anyway.{reasons}"
         )
     _note_what_runs(nodes, list(calls_in(statements)), assume)
-    return Plan(platform, kubernetes, pools, statements, survey.waive, assumptions)
+    return Proposal(platform, kubernetes, pools, statements, survey.waive, assumptions)
 
 
 def _region(nodes: Sequence[Node]) -> str:
-    """The commonest one. A pool may list only zones, whose names on AWS start with the region's."""
+    """Returns the nodes' commonest region. Where they have only zones, it is taken from the start of those names."""
     zones = (re.match(r"[a-z-]+-\d+", node.labels.get(_ZONE, "")) for node in nodes)
     regions = Counter(node.labels[REGION] for node in nodes if node.labels.get(REGION, UNKNOWN) != UNKNOWN)
     regions = regions or Counter(zone[0] for zone in zones if zone)
@@ -108,7 +108,7 @@ def _note_vendors(survey: Survey) -> None:
 
 
 def _note_what_runs(nodes: Sequence[Node], constructs: Sequence[Call], assume: Assume) -> None:
-    """Two NFDs fight over labels, and two plugins over a socket."""
+    """Says if the nodes already run an NFD or a device plugin that one of the new constructs would conflict with."""
     added = {call.function for call in constructs}
     advice = "Take it over with helm.adopt, or remove it or ours, before you apply."
     if "FeatureDiscovery" in added and any(map(seen_by_nfd, nodes)):
