@@ -6,7 +6,6 @@ from cdk8s_gpu import GcmAgent, GpuApp, GpuCluster, GpuHealthDaemonSet, GpuHealt
 class GkeGpuHealth(GpuHealthDaemonSet):
     """One subclass for each platform holds what all your clusters of that kind share."""
 
-    merge_defaults = True
     default_platform = platforms.GKE
     default_props = GpuHealthProps(agent=GcmAgent(gpu_count=8, persistence_mode=True))
 

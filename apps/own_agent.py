@@ -9,7 +9,6 @@ exec nvidia-smi --query-gpu=timestamp,index,clocks.sm,clocks.mem --format=csv,no
 
 
 class ClockLogger(NodeAgent):
-    merge_defaults = True
     default_props = NodeAgentProps(
         name="clock-logger",
         image="docker.io/library/ubuntu:24.04",

@@ -34,7 +34,6 @@ from cdk8s_gpu import (
 
 
 class Health(GpuHealthDaemonSet):
-    merge_defaults = True
     default_props = GpuHealthProps(agent=GcmAgent(gpu_count=4))
 
     def init_scripts(self) -> list[str]:
