@@ -98,10 +98,10 @@ def test_a_type_that_the_list_lacks_is_named_and_one_prop_adds_it(capsys):
 
 
 @pytest.mark.parametrize("signs", [{"labels": MARKED}, {"resources": {RESOURCE: "8"}}, {}])
-def test_anyones_old_list_is_a_warning_that_names_the_type(signs):
+def test_anyones_old_list_is_an_error_that_names_the_type(signs):
     plugin = theirs("p4d.24xlarge", tolerations=ANY_TAINT)
     finding = the_finding(None, [plugin], [machine("p6-b200.48xlarge", **signs)])
-    assert (finding.check, finding.severity) == ("uncovered-node", "warning")
+    assert (finding.check, finding.severity) == ("uncovered-node", "error")
     assert "does not list the instance type p6-b200.48xlarge" in finding.problem
 
 

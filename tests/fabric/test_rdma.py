@@ -138,10 +138,8 @@ def test_a_gpu_nodes_taint_is_tolerated_by_ours_and_reported_of_theirs():
     ]
     assert placed(render(rdma()), nodes)[NAME] == ["gpu-1"]
     finding = the_finding("uncovered-node", theirs(), nodes)
-    assert (finding.severity, finding.problem.partition(".")[0]) == (
-        "warning",
-        "No RDMA device plugin runs on node gpu-1",
-    )
+    assert finding.severity == "error"
+    assert finding.problem.startswith("No RDMA device plugin runs on node gpu-1.")
 
 
 def test_without_nfd_its_label_never_comes(capsys):

@@ -6,7 +6,7 @@ import pytest
 
 from cdk8s_gpu import GcmAgent, GpuHealthDaemonSet, GpuHealthProps
 from cdk8s_gpu.agents.catalogue import known_agents
-from cdk8s_gpu.agents.gcm.checks import conditions
+from cdk8s_gpu.agents.gcm.description import conditions
 from cdk8s_gpu.analysis.inventory import Inventory
 from tests.support.rendering import render
 

@@ -1,4 +1,4 @@
-"""What reading a chart's values gives."""
+"""The result of reading a chart's values."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,19 +8,19 @@ import cdk8s_gpu as public
 
 @dataclass(frozen=True, kw_only=True)
 class ChartProps:
-    """Props for each construct that stands for a part of the chart. A part that is absent or off is empty."""
+    """The props of each construct that stands for a part of the chart. A part that is absent or off is empty."""
 
     health: tuple[public.GpuHealthProps, ...] = ()
-    """One for each `GpuHealthDaemonSet`. HyperPod's chart has two: NVIDIA's, then Neuron's."""
+    """The props of each `GpuHealthDaemonSet`. HyperPod's chart has two: NVIDIA's, then Neuron's."""
     device_plugin: public.DevicePluginProps | None = None
-    """For `DevicePlugin`."""
+    """The props of `DevicePlugin`."""
     feature_discovery: public.FeatureDiscoveryProps | None = None
-    """For `FeatureDiscovery`. NVIDIA's and AMD's charts bundle it."""
+    """The props of `FeatureDiscovery`. NVIDIA's and AMD's charts bundle NFD."""
     amd_operator: public.AmdGpuOperatorProps | None = None
-    """For `AmdGpuOperator`."""
+    """The props of `AmdGpuOperator`."""
     nvidia_operator: public.NvidiaGpuOperatorProps | None = None
-    """For `NvidiaGpuOperator`."""
+    """The props of `NvidiaGpuOperator`."""
     metrics_exporter: public.MetricsExporterProps | None = None
-    """For `MetricsExporter`."""
+    """The props of `MetricsExporter`."""
     not_carried: Mapping[str, str] = field(default_factory=dict)
-    """From the dotted path of each key that the props do not stand for, to the reason."""
+    """Maps the dotted path of each key that the props do not stand for to the reason."""

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from cdk8s_gpu.agents.exporter_checks import miscounting_alert, misplaced_socket
-from cdk8s_gpu.analysis.checks.base import for_programs
 from cdk8s_gpu.analysis.descriptions import Job, Listener, Right
 from cdk8s_gpu.analysis.inventory import Description, Objects, Program, Workload, env_value
 
@@ -18,7 +16,7 @@ RIGHTS = (
 
 
 def _listeners(objects: Objects, workload: Workload) -> Iterator[Listener]:
-    """Without the variable, its config file may give the port."""
+    """Yields the exporter's port if its env variable gives one. Otherwise its config file may, so it is not known."""
     if workload.runs(EXPORTER):
         port = env_value(workload.agent_container, PORT_VARIABLE) or ""
         if re.fullmatch(r"[0-9]{1,5}", port):
@@ -35,8 +33,3 @@ EXPORTER = Program(
     rights=lambda objects, workload: RIGHTS,
 )
 AGENT = Description(programs=(EXPORTER,), started_listeners=_listeners)
-
-CHECKS = (
-    for_programs("agent-config", misplaced_socket, EXPORTER),
-    for_programs("wrong-node", miscounting_alert, EXPORTER),
-)

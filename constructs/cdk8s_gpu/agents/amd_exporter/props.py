@@ -9,11 +9,12 @@ class AmdExporter(Props):
     """AMD's device metrics exporter, for a cluster without AMD's operator, which runs its own."""
 
     port: Port = OMITTED
-    """Where metrics are served. Default: 5000."""
+    """The port that serves the metrics. Default: 5000."""
     config: kube.Document = OMITTED
     """The exporter's `config.json`. With `monitoring`, the fields that the alerts and the dashboard read are added to
     its `GPUConfig.Fields`, if it lists any. Default: no file, and so every field."""
     gpu_count: Count = OMITTED
-    """The GPUs that each node should have, for the alert `GpuMissing`. Default: the most that it had in six hours."""
+    """The number of GPUs that each node should have, for the alert `GpuMissing`. Default: the most that the node had in
+    the last six hours."""
     wait_for_driver: bool = True
-    """Start only once the `amdgpu` driver is loaded."""
+    """Whether the exporter starts only once the `amdgpu` driver is loaded."""

@@ -1,4 +1,4 @@
-"""The DaemonSet of AMD's device metrics exporter."""
+"""Renders the DaemonSet of AMD's device metrics exporter."""
 
 import json
 import re
@@ -91,7 +91,7 @@ def _prefix(config: Json) -> str:
 
 
 def _with_fields(config: Json, expressions: str) -> Json:
-    """A list of fields turns all others off, so it must hold those that the expressions read."""
+    """Adds the fields that the expressions read to the config's list, since such a list turns all others off."""
     fields = dig(config, "GPUConfig", "Fields")
     if not fields:
         return config

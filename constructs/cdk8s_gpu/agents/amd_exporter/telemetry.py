@@ -17,10 +17,12 @@ def telemetry(prefix: str = "", gpu_count: int = 0) -> Telemetry:
 
 
 def _selector(prefix: str, scope: str) -> Callable[[str], str]:
+    """Returns a function that turns a metric's name into a selector for this exporter's series."""
     return lambda name: f'{{__name__=~"{prefix}{name}",{scope}}}'
 
 
 def _with_gpu(expression: str) -> str:
+    """Copies AMD's label `gpu_id` to `gpu`, which the alerts and the dashboard read."""
     return f'label_replace({expression}, "gpu", "$1", "gpu_id", "(.*)")'
 
 
@@ -29,11 +31,9 @@ def _per_gpu(expression: str) -> str:
 
 
 def _throttled(series: Callable[[str], str]) -> str:
-    """The share of the firmware's samples in which the processor was too hot. Only MI300 and later count them."""
-    hot, samples = (
-        _per_gpu(f"rate({series(f'gpu_violation_{name}')}[5m])")
-        for name in ("processor_hot_residency_accumulated", "current_accumulated_counter")
-    )
+    """Returns a query for the share of time in which a GPU was too hot. Only MI300 and later count that."""
+    hot = _per_gpu(f"rate({series('gpu_violation_processor_hot_residency_accumulated')}[5m])")
+    samples = _per_gpu(f"rate({series('gpu_violation_current_accumulated_counter')}[5m])")
     return f"{hot} / {samples}"
 
 

@@ -1,4 +1,4 @@
-"""Taking over a live release of AMD's operator."""
+"""Takes over a live release of AMD's operator."""
 
 from typing import Any
 

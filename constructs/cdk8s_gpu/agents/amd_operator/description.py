@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 
 from cdk8s_gpu.agents.amd_exporter.description import EXPORTER, PORT
-from cdk8s_gpu.agents.amd_operator.checks import bad_device_config
 from cdk8s_gpu.agents.amd_plugin.description import LABELLER, PLUGIN
-from cdk8s_gpu.analysis.checks.base import for_kind
 from cdk8s_gpu.analysis.descriptions import Job, Right
 from cdk8s_gpu.analysis.inventory import CustomResource, Description, Object, Program, Workload
 from cdk8s_gpu.analysis.shapes import shape_of_view
@@ -22,7 +20,7 @@ PROXY_IMAGE = "quay.io/brancz/kube-rbac-proxy:v0.18.1"
 
 WATCH_NODES = Right("", "nodes", "get list watch patch", spare="patch")
 MAKE_OPERANDS = Right("apps", "daemonsets daemonsets/status", "get list watch create delete patch")
-"""The rights without which no release of the operator makes a plugin. accounts.py has the others."""
+"""No release of the operator makes a plugin without these two rights. rights.py has the others."""
 
 _OPERANDS = (
     (PLUGIN, "device-plugin", "enableDevicePlugin", "devicePluginTolerations"),
@@ -31,9 +29,10 @@ _OPERANDS = (
 
 
 def _operands(config: Object) -> Iterator[Workload]:
+    """Yields the DaemonSets that the operator will make for a DeviceConfig."""
     settings = config.spec.get("devicePlugin", {})
-    for program, suffix, switch, tolerations in _OPERANDS if "devicePlugin" in config.spec else ():
-        if settings.get(switch, True):
+    for program, suffix, switch, tolerations in _OPERANDS:
+        if "devicePlugin" in config.spec and settings.get(switch, True):
             pod = {"nodeSelector": config.spec.get("selector", {}), "tolerations": settings.get(tolerations, [])}
             yield Workload(config, {"spec": pod}, program, f"{config.name}-{suffix}", "spec.devicePlugin")
     exporter = config.spec.get("metricsExporter", {})
@@ -67,7 +66,12 @@ KMM = _controller("KMM controller", "kmm_controller", "--config=controller_confi
 KMM_WEBHOOK = _controller("KMM webhook", "kmm_webhook", "--enable-module", f"{_KMM_NAME}-webhook-server")
 
 _TOLERATIONS = [shape_of_view(Toleration)]
-_PLUGIN_FIELDS = {switch: bool for _, _, switch, _ in _OPERANDS} | {key: _TOLERATIONS for *_, key in _OPERANDS}
+_PLUGIN_FIELDS = {
+    "enableDevicePlugin": bool,
+    "enableNodeLabeller": bool,
+    "devicePluginTolerations": _TOLERATIONS,
+    "nodeLabellerTolerations": _TOLERATIONS,
+}
 _EXPORTER_FIELDS = {
     "enable": bool,
     "hostNetwork": bool,
@@ -90,5 +94,3 @@ AGENT = Description(
         )
     ],
 )
-
-CHECKS = (for_kind("agent-config", bad_device_config, "amd.com", "DeviceConfig"),)

@@ -1,19 +1,25 @@
-"""The DeviceConfig. Much of it is written out because the CRD's own defaults mislead."""
+"""Renders each DeviceConfig, and the monitoring of its exporter.
+
+Many fields are written out because the CRD's own defaults mislead.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
+from cdk8s_gpu.agents.amd_exporter.telemetry import telemetry
 from cdk8s_gpu.agents.amd_operator.checks import has_dra_beside_plugin, installs_driver
 from cdk8s_gpu.agents.amd_operator.description import PROXY_IMAGE, VERSION
 from cdk8s_gpu.agents.amd_operator.props import DeviceConfig
+from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.model import ConfigError, Json, shown
 from cdk8s_gpu.model.hardware import NODE_LABELS, RESOURCES
 from cdk8s_gpu.model.images import Images, parse_image, resolve_image
 from cdk8s_gpu.model.props import pick
 from cdk8s_gpu.render.builders import compact, resource, toleration
 from cdk8s_gpu.render.crds import check_fields, own_definition
+from cdk8s_gpu.render.monitoring import Monitoring, monitoring_objects
 from cdk8s_gpu.render.patch import apply_patch
 from cdk8s_gpu.render.schema import plain
 from cdk8s_gpu.render.target import Target
@@ -25,6 +31,8 @@ _OPTIONAL_PARTS = {
     "configManager": ("configManagerTolerations", f"docker.io/rocm/device-config-manager:{VERSION}"),
     "draDriver": ("tolerations", "docker.io/rocm/k8s-gpu-dra-driver:v1.0.1"),
 }
+
+_EXPORTER_PORT = "exporter-port"
 
 
 def device_configs(target: Target, configs: Sequence[DeviceConfig], kmm: bool) -> list[Json]:
@@ -42,7 +50,7 @@ def device_configs(target: Target, configs: Sequence[DeviceConfig], kmm: bool) -
 
 
 def device_class(target: Target, configs: Sequence[Json]) -> list[Json]:
-    """Pods claim the DRA driver's GPUs through this class."""
+    """Returns the DeviceClass through which pods claim GPUs, if any DeviceConfig turns the DRA driver on."""
     if not any(_is_on(config["spec"], "draDriver") for config in configs):
         return []
     version = target.cluster.version or (1, 34)
@@ -77,7 +85,7 @@ def _manifest(target: Target, config: DeviceConfig, kmm: bool) -> Json:
     if any(body.get("metadata", {}).get(key) != draft["metadata"][key] for key in ("name", "namespace")):
         raise ConfigError("patch changes the DeviceConfig's name or namespace. Use name, or the operator's namespace.")
     spec = body.get("spec", {})
-    _check_meaning(spec, kmm)
+    _refuse_broken_spec(spec, kmm)
     for part, (key, image) in _OPTIONAL_PARTS.items():
         if _is_on(spec, part):
             spec[part] = compact({"image": image, key: tolerations}) | spec[part]
@@ -115,7 +123,7 @@ def _spec(target: Target, config: DeviceConfig, tolerations: list[Json]) -> Json
     }
 
 
-def _check_meaning(spec: Json, kmm: bool) -> None:
+def _refuse_broken_spec(spec: Json, kmm: bool) -> None:
     driver = spec.get("driver", {"enable": False})
     if not spec.get("selector"):
         raise ConfigError("patch leaves the DeviceConfig no selector, so it would claim every node. Keep one.")
@@ -135,17 +143,18 @@ def _check_meaning(spec: Json, kmm: bool) -> None:
 
 
 def _use_images(images: Images, spec: Json) -> None:
+    """Applies the cluster's registry, digests and pull secrets to the spec, in place."""
     for part, fields in spec.items():
         if part not in ("driver", "selector"):  # driver.image is a repository to push to.
-            _resolve_in(images, fields, f"spec.{part}")
+            _resolve_images(images, fields, f"spec.{part}")
     if images.pull_secrets and "commonConfig" in spec:
         spec["commonConfig"].setdefault("imageRegistrySecrets", [{"name": name} for name in images.pull_secrets])
 
 
-def _resolve_in(images: Images, fields: Json, path: str) -> None:
+def _resolve_images(images: Images, fields: Json, path: str) -> None:
     for key, value in fields.items():
         if key in ("utilsContainer", "rbacConfig"):
-            _resolve_in(images, value, f"{path}.{key}")
+            _resolve_images(images, value, f"{path}.{key}")
         elif (key == "image" or key.endswith("Image")) and value:
             if not isinstance(value, str):
                 raise ConfigError(f"{path}.{key}: got {shown(value)}. Give an image.")
@@ -155,3 +164,35 @@ def _resolve_in(images: Images, fields: Json, path: str) -> None:
                     f"{path}.{key}: got {image!r}. AMD's CRD refuses upper case, and doubled '.', '_' or '-' "
                     "before the tag. Copy the image to a name without them."
                 )
+
+
+def exporter_monitoring(choice: Monitoring | bool, configs: Sequence[Json]) -> Iterator[Json]:
+    if not choice:
+        return
+    exporting = [config for config in configs if dig(config, "spec", "metricsExporter", "enable")]
+    if not exporting:
+        raise ConfigError("monitoring: no DeviceConfig has its exporter on, so there is nothing to scrape. Omit it.")
+    for config in exporting:
+        name, exporter = config["metadata"]["name"], config["spec"]["metricsExporter"]
+        if dig(exporter, "rbacConfig", "enable"):
+            raise ConfigError(
+                f"monitoring: the exporter of {name!r} is behind rbacConfig, and this monitor has no credentials. "
+                "Omit monitoring, and patch spec.metricsExporter.prometheus.serviceMonitor."
+            )
+        if dig(exporter, "prometheus", "serviceMonitor", "enable"):
+            raise ConfigError(
+                f"monitoring: {name!r} has the operator's ServiceMonitor too, so each GPU would count twice. Keep one."
+            )
+        yield from monitoring_objects(
+            choice, _exporter_daemon_set(name, config["metadata"]["namespace"]), _EXPORTER_PORT, (), telemetry()
+        )
+
+
+def _exporter_daemon_set(config: str, namespace: str) -> Json:
+    """Returns as much of the DaemonSet that the operator will make as a monitor needs: its labels and its port."""
+    labels = {"app.kubernetes.io/name": "metrics-exporter", "daemonset-name": config}
+    spec = {
+        "selector": {"matchLabels": labels},
+        "template": {"spec": {"containers": [{"ports": [{"name": _EXPORTER_PORT}]}]}},
+    }
+    return resource("apps/v1", "DaemonSet", f"{config}-metrics-exporter", namespace, spec=spec)

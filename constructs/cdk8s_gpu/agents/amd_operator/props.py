@@ -21,7 +21,10 @@ _Repository = Annotated[str, matching(_REPOSITORY, "a repository without a tag")
 
 
 def _stem_of(service_suffix: str) -> pydantic.AfterValidator:
-    """A Service's name starts with a letter, and has at most 63 characters."""
+    """Returns the rule for a name from which a Service's is made.
+
+    That starts with a letter, and has at most 63 characters.
+    """
     room = 63 - len(service_suffix)
     wanted = f"at most {room} characters and a letter first, since a Service is named after it"
     return matching(rf"[a-z].{{0,{room - 1}}}", wanted)
@@ -31,27 +34,28 @@ class DeviceConfig(Props):
     """Tells the operator which nodes get AMD's plugin, labeller and exporter. A node may be in only one."""
 
     name: Annotated[Name, _stem_of("-metrics-exporter")] = "default"
-    """The operator names its DaemonSets after this."""
+    """The object's name. The operator names its DaemonSets after it."""
     selector: Annotated[Labels, pydantic.Field(min_length=1)] = OMITTED
-    """The nodes' labels. Default: the `amd-gpu` label of FeatureDiscovery's rules."""
+    """The labels of the nodes that it is for. Default: the `amd-gpu` label of FeatureDiscovery's rules."""
     tolerations: kube.Tolerations = OMITTED
-    """For every pod that the operator creates. Default: `amd.com/gpu`, the platform's GPU taints and every pool's."""
+    """The tolerations of every pod that the operator creates. Default: `amd.com/gpu`, the platform's GPU taints and
+    every pool's."""
     extra_tolerations: kube.Tolerations = OMITTED
-    """Added to the tolerations."""
+    """These are added to `tolerations`."""
     device_plugin_image: Image = PLUGIN.image
     """The plugin's image."""
     node_labeller: bool = True
-    """Label nodes with their GPUs' model and memory."""
+    """Whether nodes are labelled with their GPUs' model and memory."""
     node_labeller_image: Image = LABELLER.image
     """The labeller's image."""
     metrics_exporter: bool = True
-    """Serve GPU metrics, and tell the plugin of unhealthy GPUs."""
+    """Whether the exporter runs. It serves GPU metrics, and tells the plugin of unhealthy GPUs."""
     metrics_exporter_image: Image = f"docker.io/rocm/device-metrics-exporter:{VERSION}"
     """The exporter's image."""
     resource_naming: Literal["single", "mixed"] = OMITTED
     """`mixed` advertises partitions by name. Default: `single`."""
     driver_version: Annotated[str, matching(r"\d[\w.-]*", "a version such as '30.20.1'")] | Literal[False] = False
-    """Have KMM build and load this driver, in place of the node's. It needs `driver_repository`."""
+    """The driver that KMM builds and loads in place of the node's. It needs `driver_repository`."""
     driver_repository: _Repository = OMITTED
     """A repository that KMM may push the built driver to."""
     patch: kube.Document = OMITTED
@@ -72,25 +76,26 @@ class AmdGpuOperatorProps(Props):
     name: Annotated[Name, _stem_of("-kmm-controller-metrics-service")] = "amd-gpu-operator"
     """The stem of the objects' names. The accounts of the operator's own pods keep their compiled-in names."""
     namespace: Name = OMITTED
-    """Default: the cluster's, or else `kube-amd-gpu`."""
+    """The operator's namespace. Default: the cluster's, or else `kube-amd-gpu`."""
     controller: WorkloadProps = pydantic.Field(default_factory=WorkloadProps)
     """The operator's controller manager."""
     kmm: bool = OMITTED
-    """Kernel Module Management, which installs drivers and needs cert-manager. Default: on."""
+    """Whether to run Kernel Module Management, which installs drivers and needs cert-manager. Default: on."""
     kmm_controller: WorkloadProps | Literal[False] = pydantic.Field(default_factory=WorkloadProps)
     """KMM's controller. `False` is the same as `kmm=False`."""
     kmm_webhook: WorkloadProps | Literal[False] = pydantic.Field(default_factory=WorkloadProps)
-    """KMM's webhook server. It goes when KMM does."""
+    """KMM's webhook server. It is left out when KMM is off."""
     device_config: DeviceConfig | Sequence[DeviceConfig] | Literal[False] = pydantic.Field(default_factory=DeviceConfig)
-    """One, or one for each group of nodes. Default: `DeviceConfig()`."""
+    """One DeviceConfig, or a list with one for each group of nodes. Default: `DeviceConfig()`."""
     controller_config: kube.Document = OMITTED
-    """Merged over the controller manager's config file. The probes follow its port."""
+    """Settings that are merged over the controller manager's config file. The probes follow its port."""
     kmm_config: kube.Document = OMITTED
-    """Merged over KMM's config file. The probes, container ports and Services follow its ports."""
+    """Settings that are merged over KMM's config file. The probes, container ports and Services follow its ports."""
     cluster_domain: DottedName = "cluster.local"
     """The cluster's DNS domain."""
     crds: Crds = True
-    """`True`: this project's definitions. A path, or several: upstream's files. `False`: managed elsewhere."""
+    """`True` renders this project's CRDs, and a path or a list of paths renders upstream's files. Give `False` if they
+    are managed elsewhere."""
     monitoring: Monitoring | bool = False
     """A monitor, alerts and a dashboard for the exporter of each DeviceConfig."""
 

@@ -2,28 +2,34 @@
 
 import functools
 import re
+from collections.abc import Mapping
 
-from cdk8s_gpu.agents.amd_plugin.resources import resources
-from cdk8s_gpu.analysis.checks.base import ClusterView, for_programs
-from cdk8s_gpu.analysis.descriptions import Job, Right
-from cdk8s_gpu.analysis.finding import Finding, Findings
-from cdk8s_gpu.analysis.inventory import Container, Description, Program, Workload, WrittenLabels, flag
+from cdk8s_gpu.analysis.descriptions import Job, Resource, Right
+from cdk8s_gpu.analysis.inventory import Container, Description, Objects, Program, Workload, WrittenLabels, dig, flag
 from cdk8s_gpu.analysis.inventory.catalogue import image_path
 from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.images import parse_image
 
-_REPOSITORY, _VERSION = "docker.io/rocm/k8s-device-plugin", "1.31.0.9"
+REPOSITORY, _VERSION = "docker.io/rocm/k8s-device-plugin", "1.31.0.9"
 
 LABEL_NODES = (Right("", "nodes", "get list watch update"),)
 
+NAMING_FLAG = "resource_naming_strategy"
+
 
 def _is_amds_image(container: Container) -> bool:
-    """A mirror may drop the vendor from the path. AMD's tags have four parts."""
+    """Tells AMD's image by a word in its path or the container's name, or by a tag of AMD's form.
+
+    A mirror may drop the vendor from the path, but keeps the tag, which has four parts.
+    """
     image = container.get("image", "")
-    return image_path(image).endswith("-k8s-device-plugin") and bool(
-        re.fullmatch(r"labeller-.*|\d+(\.\d+){3}", parse_image(image).tag)
-        or {"amd", "amdgpu", "rocm"} & {*f"{image_path(image)}-{container.get('name')}".split("-")}
-    )
+    path = image_path(image)
+    if not path.endswith("-k8s-device-plugin"):
+        return False
+    if re.fullmatch(r"labeller-.*|\d+(\.\d+){3}", parse_image(image).tag):
+        return True
+    words = f"{path}-{container.get('name')}".split("-")
+    return any(word in words for word in ("amd", "amdgpu", "rocm"))
 
 
 def _is_labeller(container: Container) -> bool:
@@ -31,25 +37,23 @@ def _is_labeller(container: Container) -> bool:
 
 
 def _is_plugin(container: Container) -> bool:
-    """Several vendors call their program k8s-device-plugin. AMD's is started from its directory, and reads /sys."""
+    """Tells AMD's plugin from other vendors' programs that are called k8s-device-plugin.
+
+    AMD's is started from its own directory, and reads /sys.
+    """
     if container.get("command") and "./k8s-device-plugin" in (*container["command"], *container.get("args", ())):
         mounts = [mount.get("mountPath") for mount in container.get("volumeMounts", ())]
         return "/sys" in mounts or _is_amds_image(container)
     return _is_amds_image(container) and not _is_labeller(container)
 
 
-def _bad_arguments(cluster: ClusterView, workload: Workload) -> Findings:
-    container = workload.agent_container
-    if not container.get("command") and next(iter(container.get("args", ())), "").startswith("-"):
-        problem = "It has flags and no command. AMD's image has no entrypoint, so the first flag is run as a program."
-        own_build = image_path(container.get("image", "")) != image_path(_REPOSITORY)
-        yield Finding(
-            "warning" if own_build else "error", workload, problem, "Set command to ./k8s-device-plugin.", ["command"]
-        )
-    naming = flag(workload.agent_arguments() or (), "resource_naming_strategy")
-    if naming not in (None, "single", "mixed") and "$" not in str(naming):
-        problem = f"Its resource_naming_strategy is {naming!r}, on which the plugin exits."
-        yield Finding("error", workload, problem, "Use single or mixed.", ["resource_naming"])
+def _resources(objects: Objects, workload: Workload, labels: Mapping[str, str]) -> list[Resource]:
+    """Returns the resources that the plugin advertises. Their amounts depend on partitions, which no manifest shows."""
+    of_operator = dig(workload.source.original, "spec", "devicePlugin", "devicePluginArguments", NAMING_FLAG)
+    if (of_operator or flag(workload.agent_arguments() or (), NAMING_FLAG)) == "mixed":
+        partitions = Resource("amd.com/*", note="one for each kind of partition, such as cpx_nps4")
+        return [Resource(RESOURCES["amd"], note="only for GPUs that are not named by partition"), partitions]
+    return [Resource(RESOURCES["amd"], note="one for each GPU, or for each partition")]
 
 
 _program = functools.partial(Program, needs="amd", architectures=("amd64",))
@@ -57,8 +61,8 @@ PLUGIN = _program(
     title="AMD plugin",
     job=Job.PLUGIN,
     provides=(RESOURCES["amd"],),
-    resources=resources,
-    image=f"{_REPOSITORY}:{_VERSION}",
+    resources=_resources,
+    image=f"{REPOSITORY}:{_VERSION}",
     executable="k8s-device-plugin",
     shares_executable=True,
     recognises=_is_plugin,
@@ -67,12 +71,10 @@ LABELLER = _program(
     title="AMD's node labeller",
     job=Job.LABELLER,
     prop="node_labeller",
-    image=f"{_REPOSITORY}:labeller-{_VERSION}",
+    image=f"{REPOSITORY}:labeller-{_VERSION}",
     executable="k8s-node-labeller",
     recognises=_is_labeller,
     rights=lambda objects, workload: LABEL_NODES,
     writes=WrittenLabels(prefixes=("amd.com/gpu.", "beta.amd.com/gpu."), proof="amd.com/gpu.family"),
 )
 AGENT = Description(programs=(PLUGIN, LABELLER))
-
-CHECKS = (for_programs("agent-config", _bad_arguments, PLUGIN),)

@@ -13,8 +13,9 @@ class AmdPlugin(Props):
     resource_naming: Literal["single", "mixed"] = OMITTED
     """`mixed` advertises partitions by name. Default: `single`, which exits where a node's GPUs differ."""
     health_check_seconds: Count | Literal[False] = False
-    """Check the GPUs this often."""
+    """The time between health checks of the GPUs. With `False` there are none."""
     wait_for_driver: bool = True
-    """Hold the plugin in an init container until the driver is loaded. It looks only once."""
+    """Whether an init container holds the plugin back until the driver is loaded. The plugin itself looks for it only
+    once."""
     node_labeller: WorkloadProps | bool = False
     """A privileged companion that labels nodes with their GPUs' model and memory. It needs no NFD."""

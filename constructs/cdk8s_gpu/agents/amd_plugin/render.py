@@ -1,4 +1,4 @@
-"""AMD's device plugin and node labeller."""
+"""Renders AMD's device plugin and node labeller."""
 
 from collections.abc import Iterator
 

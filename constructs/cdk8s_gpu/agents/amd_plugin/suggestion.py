@@ -1,4 +1,4 @@
-"""When `init` adds AMD's device plugin, and with which props."""
+"""Decides whether `init` adds AMD's device plugin, and with which props."""
 
 from collections.abc import Iterator
 

@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping
 
-from cdk8s_gpu.agents.efa_plugin import checks
 from cdk8s_gpu.agents.efa_plugin.nodes import AUTO_MODE, EFA
-from cdk8s_gpu.analysis.checks.agent_version import FaultyReleases
-from cdk8s_gpu.analysis.checks.base import for_programs
 from cdk8s_gpu.analysis.descriptions import Job
 from cdk8s_gpu.analysis.inventory import Description, Objects, Program, Workload
 from cdk8s_gpu.model.hardware import EFA_RESOURCE
 
 TAG = "v0.5.20"
 IMAGE_NAME = "aws-efa-k8s-device-plugin"
+DEVICES = "/dev/infiniband"
 
 _OLDEST_REGIONS = (
     *("ap-northeast-1", "ap-northeast-2", "ap-northeast-3", "ap-south-1", "ap-southeast-1", "ap-southeast-2"),
@@ -45,7 +43,7 @@ ACCOUNTS = {
 """The AWS account whose registry holds the image, by region."""
 
 
-def _built_in(objects: Objects, workload: Workload, labels: Mapping[str, str]) -> str:
+def _idle_reason(objects: Objects, workload: Workload, labels: Mapping[str, str]) -> str:
     return "Auto Mode's nodes have this plugin built in" if AUTO_MODE in labels.items() else ""
 
 
@@ -57,18 +55,6 @@ PLUGIN = Program(
     provides=(EFA_RESOURCE,),
     image_names=(IMAGE_NAME,),
     container_name=IMAGE_NAME,
-    idle_reason=_built_in,
+    idle_reason=_idle_reason,
 )
 AGENT = Description(programs=(PLUGIN,))
-
-CHECKS = (
-    for_programs("agent-config", checks.unseen_devices, PLUGIN),
-    for_programs("wrong-node", checks.left_to_karpenter, PLUGIN),
-    FaultyReleases(
-        (0,),
-        (0, 5, 6),
-        "the devices of p6-b200 nodes are misread",
-        props=["image_tag"],
-        applies=checks.runs_on_b200,
-    ).of(PLUGIN),
-)

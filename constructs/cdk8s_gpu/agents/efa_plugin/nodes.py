@@ -1,6 +1,5 @@
-"""Which nodes have an EFA interface."""
+"""Tells which nodes have an EFA interface."""
 
-import functools
 import re
 
 from cdk8s_gpu.analysis.descriptions import Device, Presence
@@ -9,7 +8,7 @@ from cdk8s_gpu.model.hardware import EFA_RESOURCE, HYPERPOD_PREFIX, INSTANCE_TYP
 from cdk8s_gpu.model.props import OMITTED
 
 LABEL = "vpc.amazonaws.com/efa.present"
-"""A convention, which people put on their pools. AWS is not known to write it."""
+"""By convention, people put this label on their pools with EFA. AWS is not known to write it."""
 AUTO_MODE = ("eks.amazonaws.com/compute-type", "auto")
 
 # From families to their sizes. A bare number stands for that many xlarge.
@@ -53,25 +52,26 @@ _HYPERPOD_FAMILIES = (
 _LATER_TRAINING_TYPE = r"(p[4-9]|trn\d)[\w-]*\.[2-9]\dxlarge"
 
 
-@functools.cache
-def _sizes() -> dict[str, list[str]]:
-    return {
-        family: [f"{size}xlarge" if size.isdecimal() else size for size in sizes.split()]
-        for families, sizes in _EC2.items()
-        for family in families.split()
-    }
+def _sizes_by_family() -> dict[str, list[str]]:
+    found = {}
+    for families, sizes in _EC2.items():
+        for family in families.split():
+            found[family] = [f"{size}xlarge" if size.isdecimal() else size for size in sizes.split()]
+    return found
 
 
-@functools.cache
+_SIZES = _sizes_by_family()
+
+
 def instance_types() -> tuple[str, ...]:
-    """The types that can have an interface: EC2's, and HyperPod's with their prefix."""
-    ec2 = [f"{family}.{size}" for family, sizes in _sizes().items() for size in sizes]
-    managed = (name for name in ec2 if name.partition(".")[0] in _HYPERPOD_FAMILIES and "metal" not in name)
+    """Returns the instance types that can have an interface: EC2's, and then HyperPod's with their prefix."""
+    ec2 = [f"{family}.{size}" for family, sizes in _SIZES.items() for size in sizes]
+    managed = [name for name in ec2 if name.partition(".")[0] in _HYPERPOD_FAMILIES and "metal" not in name]
     return (*ec2, *(HYPERPOD_PREFIX + name for name in managed))
 
 
 def _presence(node: Node) -> Presence:
-    """A type only allows an interface. Whether a node has one is up to its launch template."""
+    """Tells whether a node has an interface. Its type only allows one, and its launch template decides."""
     declared = node.declaration.efa if node.declaration else OMITTED
     if EFA_RESOURCE in node.signs or node.labels.get(LABEL) == "true":
         return Presence.PRESENT
@@ -79,9 +79,11 @@ def _presence(node: Node) -> Presence:
         return Presence.ABSENT
     name = node.labels.get(INSTANCE_TYPE, "").removeprefix(HYPERPOD_PREFIX)
     family, _, size = name.partition(".")
-    if size in _sizes().get(family, ()) or re.fullmatch(_LATER_TRAINING_TYPE, name):
-        return Presence.PRESENT if declared else Presence.POSSIBLE if node.hardware.vendors else Presence.UNKNOWN
-    if family in _sizes() and "metal" not in size:  # A pool may mix such a size with those that get an interface.
+    if size in _SIZES.get(family, ()) or re.fullmatch(_LATER_TRAINING_TYPE, name):
+        if declared:
+            return Presence.PRESENT
+        return Presence.POSSIBLE if node.hardware.vendors else Presence.UNKNOWN
+    if family in _SIZES and "metal" not in size:  # A pool may mix such a size with those that get an interface.
         return Presence.ABSENT
     return Presence.PRESENT if declared else Presence.UNKNOWN
 

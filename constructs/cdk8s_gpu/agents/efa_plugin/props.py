@@ -20,16 +20,17 @@ class EfaPlugin(Props):
     region: str = pydantic.Field(default=OMITTED, kw_only=False)
     """The cluster's AWS region, whose registry has the image. Required unless `image` is given."""
     node_label: _Label | bool = False
-    """Select nodes by this label, as `key=value`, and not by type. `True` is `vpc.amazonaws.com/efa.present=true`.
-    Use it if a node of a listed type may have no EFA interface, since the plugin crashes there."""
+    """The label by which nodes are selected in place of their type, as `key=value`. `True` stands for
+    `vpc.amazonaws.com/efa.present=true`. Use it if a node of a listed type may have no EFA interface, since the plugin
+    crashes there."""
     instance_types: Annotated[Sequence[LabelValue], pydantic.Field(min_length=1)] = OMITTED
-    """Replaces the list of instance types that the plugin runs on. Default: EC2's and HyperPod's that can have EFA."""
+    """The instance types that the plugin runs on. Default: those of EC2 and HyperPod that can have EFA."""
     extra_instance_types: Sequence[LabelValue] = ()
-    """Added to that list, such as `trn3.48xlarge`."""
+    """Types that are added to `instance_types`, such as `trn3.48xlarge`."""
     image_tag: Annotated[str, matching(r"\w[\w.-]{0,127}", "an image tag")] = TAG
-    """The tag in the region's registry."""
+    """The image's tag in the region's registry."""
     extra_regions: Mapping[Name, _Account] = pydantic.Field(default_factory=dict)
-    """From a region to the AWS account that holds its image."""
+    """Maps a region that the library does not know to the AWS account that holds its image."""
 
     @pydantic.model_validator(mode="after")
     def _selects_in_one_way(self) -> Self:

@@ -1,14 +1,14 @@
-"""AWS's device plugin for the Elastic Fabric Adapter."""
+"""Renders AWS's device plugin for the Elastic Fabric Adapter."""
 
 from collections.abc import Iterator
 
+from cdk8s_gpu.agents.aws_registries import registry_in
 from cdk8s_gpu.agents.choices import DevicePluginProps
-from cdk8s_gpu.agents.efa_plugin.checks import DEVICES
-from cdk8s_gpu.agents.efa_plugin.description import ACCOUNTS, IMAGE_NAME, PLUGIN
+from cdk8s_gpu.agents.efa_plugin.description import ACCOUNTS, DEVICES, IMAGE_NAME, PLUGIN
 from cdk8s_gpu.agents.efa_plugin.nodes import AUTO_MODE, LABEL, instance_types
 from cdk8s_gpu.agents.efa_plugin.props import EfaPlugin
 from cdk8s_gpu.analysis.inventory.annotations import annotations_of
-from cdk8s_gpu.model import ConfigError, Json, suggest
+from cdk8s_gpu.model import ConfigError, Json
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 from cdk8s_gpu.model.props import pick
 from cdk8s_gpu.render import Target, WorkloadDefaults, builders, label_in, require_any
@@ -61,15 +61,9 @@ def _label_not(key: str, value: str) -> Json:
 
 
 def _regional_image(plugin: EfaPlugin) -> str:
-    accounts, region = {**ACCOUNTS, **plugin.extra_regions}, plugin.region
-    if not region:
+    if not plugin.region:
         raise ConfigError(
             "EfaPlugin needs a region, such as EfaPlugin('us-west-2'). Give one, or give the props an image."
         )
-    if region not in accounts:
-        raise ConfigError(
-            f"no registry is known for the region {region!r}. {suggest(region, accounts)} "
-            "For a new region, add its account to extra_regions, or give the props an image."
-        )
-    domain = "amazonaws.com.cn" if region.startswith("cn-") else "amazonaws.com"
-    return f"{accounts[region]}.dkr.ecr.{region}.{domain}/eks/{IMAGE_NAME}:{plugin.image_tag}"
+    registry = registry_in(plugin.region, {**ACCOUNTS, **plugin.extra_regions})
+    return f"{registry}/eks/{IMAGE_NAME}:{plugin.image_tag}"

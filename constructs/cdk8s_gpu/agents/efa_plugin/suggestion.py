@@ -1,4 +1,4 @@
-"""When `init` adds the EFA device plugin, and with which props."""
+"""Decides whether `init` adds the EFA device plugin, and with which props."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ from cdk8s_gpu.suggestions.survey import Survey, construct, extra_types, names_o
 
 
 def suggest(survey: Survey) -> Iterator[Call]:
-    """Only for nodes that show an interface. A type that allows one is not enough, since the plugin crashes without."""
+    """Yields a plugin only if some node shows an interface, since the plugin crashes on a node without one."""
     nodes = [node for node in survey.nodes if AUTO_MODE not in node.labels.items()]
     equipped = [node for node in nodes if EFA.on(node) is Presence.PRESENT]
     if not equipped:
@@ -23,9 +23,7 @@ def suggest(survey: Survey) -> Iterator[Call]:
         survey.assume(f"The EFA plugin is left out, since {why}. Give --region, or see the props of EfaPlugin.")
         return
     types = sorted({node.labels.get(INSTANCE_TYPE, "") for node in equipped})
-    others = {
-        node.labels.get(INSTANCE_TYPE) for node in nodes if EFA.on(node) not in (Presence.PRESENT, Presence.ABSENT)
-    }
+    doubtful = [node for node in nodes if EFA.on(node) not in (Presence.PRESENT, Presence.ABSENT)]
     pools = [pool for pool in survey.pools if pool.efa and AUTO_MODE not in pool.labels.items()]
     selection: dict[str, object]
     only: list[str] = []
@@ -38,8 +36,9 @@ def suggest(survey: Survey) -> Iterator[Call]:
         selection, only = {**extra_types(types, instance_types())}, names_of(pools)
         survey.assume(f"The EFA plugin runs on {pool_names(pools)}, and crashes on a node there without an interface.")
     else:
-        narrowed = others.intersection(instance_types())
-        selection = {"instance_types": types} if narrowed else {**extra_types(types, instance_types())}
+        listed = instance_types()
+        narrowed = any(node.labels.get(INSTANCE_TYPE) in listed for node in doubtful)
+        selection = {"instance_types": types} if narrowed else {**extra_types(types, listed)}
         survey.assume(
             "The EFA plugin selects nodes by type, and crashes on one that has no EFA interface. "
             f"To be safe, label the EFA pools {LABEL}=true and pass node_label=True."

@@ -1,4 +1,4 @@
-"""GCM's chart."""
+"""Reads the values of GCM's chart."""
 
 import re
 
@@ -6,7 +6,7 @@ from cdk8s_gpu.agents.chart_props import ChartProps
 from cdk8s_gpu.agents.choices import GpuHealthProps
 from cdk8s_gpu.agents.gcm.description import HEALTH, PROMETHEUS_PORT
 from cdk8s_gpu.agents.gcm.props import GcmAgent, HealthCheck
-from cdk8s_gpu.charts.chart import ACCOUNT_KEYS, COMMON_KEYS, Chart
+from cdk8s_gpu.charts.chart import ACCOUNT_KEYS, COMMON_KEYS, HelmChart
 from cdk8s_gpu.charts.draft import Draft, pull_secrets
 from cdk8s_gpu.charts.keys import Open
 from cdk8s_gpu.charts.values import Values
@@ -106,4 +106,4 @@ def _check(values: Values, index: str, entry: object) -> HealthCheck:
     return result
 
 
-CHART = Chart("gcm", keys, props)
+CHART = HelmChart("gcm", keys, props)

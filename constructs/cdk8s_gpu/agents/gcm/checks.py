@@ -1,54 +1,24 @@
-"""What the checks learn from GCM's config and start scripts, in anyone's YAML."""
+"""Checks the monitors of GCM's health agent and of node-problem-detector, in anyone's YAML."""
 
-import json
-import posixpath
 import re
-from collections.abc import Iterator, Sequence
 
-from cdk8s_gpu.analysis.checks.base import ClusterView, name_nodes
+from cdk8s_gpu.agents.gcm.description import DETECTOR, HEALTH, KUBERNETES_CONDITIONS
+from cdk8s_gpu.analysis.checks.base import ClusterView, for_programs, name_nodes
 from cdk8s_gpu.analysis.checks.shared_nodes import reached
-from cdk8s_gpu.analysis.descriptions import ANY_ADDRESS, LOOPBACK, Listener
-from cdk8s_gpu.analysis.finding import Finding, Findings
-from cdk8s_gpu.analysis.inventory import Objects, Workload
-from cdk8s_gpu.analysis.inventory.command_line import flag, port_flag, script_commands, without_prefixes
+from cdk8s_gpu.analysis.finding import Finding, Findings, Severity
+from cdk8s_gpu.analysis.inventory import Workload, dig, flag
 from cdk8s_gpu.analysis.placement import Group
-from cdk8s_gpu.model.manifests import dig, list_at
+from cdk8s_gpu.analysis.placement.configs import config_at
+from cdk8s_gpu.model import Json
+from cdk8s_gpu.model.manifests import mappings_at
 
-ENGINE_PORT = 5555
-
-_HOST_ENGINE = "nv-hostengine"
 _EXPECTED_GPUS = re.compile(r"""--gpu_num(?:=|["',\s]+)([0-9]{1,4})\b""")
-_MONITOR_FLAG = re.compile(
-    r"""--(?:config\.(?:custom-plugin|system-log)-monitor|(?:custom-plugin|system-log)-monitors)[=\s]+([^\s;&|)]+)"""
-)
+
+_SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
+_DURATION_PART = r"([0-9]{1,9}(?:\.[0-9]+)?)(h|ms|m|s)"
 
 
-def conditions(objects: Objects, workload: Workload) -> list[str]:
-    """The node conditions that node-problem-detector reports, as far as its monitors' files are in the input."""
-    found: list[str] = []
-    for container in workload.pod.get("containers", ()):
-        files = objects.mounted(workload, container).files
-        line = " ".join([*container.get("command", ()), *container.get("args", ())])
-        texts = [line, *(text for path, text in files.items() if path in line)]
-        started = " ".join(word for text in texts for command in script_commands(text) for word in command)
-        if re.search(r"--enable-k8s-exporter=(?:false|False|FALSE|f|F|0)\b", started):
-            continue
-        for path in ",".join(_MONITOR_FLAG.findall(started)).split(","):
-            found += _declared(files.get(posixpath.normpath(posixpath.join("/", path)), ""))
-    return list(dict.fromkeys(found))
-
-
-def _declared(monitor: str) -> list[str]:
-    """The detector matches keys in any case, and does not start on a file that is not JSON."""
-    try:
-        config = json.loads(monitor, object_pairs_hook=lambda pairs: {key.lower(): value for key, value in pairs})
-    except (ValueError, RecursionError):
-        return []
-    types = [dig(condition, "type") for condition in list_at(config, "conditions")]
-    return [name for name in types if name and isinstance(name, str)]
-
-
-def miscounted(cluster: ClusterView, workload: Workload) -> Findings:
+def _wrong_gpu_count(cluster: ClusterView, workload: Workload) -> Findings:
     by_count: dict[int, list[Group]] = {}
     for group in reached(cluster, workload):
         if group.node.hardware.gpu_count:
@@ -67,34 +37,48 @@ def miscounted(cluster: ClusterView, workload: Workload) -> Findings:
             )
 
 
-def host_engines(objects: Objects, workload: Workload) -> Iterator[Listener]:
-    """DCGM host engines that a container's command, or a script that it names, starts."""
-    for container in workload.pod.get("containers", ()):
-        words = [*container.get("command", ()), *container.get("args", ())]
-        line = " ".join(words)
-        scripts = [text for path, text in objects.mounted(workload, container).files.items() if path in line]
-        commands: list[Sequence[str]] = [] if any(" " in word for word in words) else [words]
-        for text in (*scripts, *(word for word in words if " " in word)):
-            commands += script_commands(text) if _HOST_ENGINE in text else ()
-        yield from dict.fromkeys(filter(None, map(_host_engine, commands)))
+def _bad_monitors(cluster: ClusterView, workload: Workload) -> Findings:
+    paths = flag(workload.agent_arguments() or (), "config.custom-plugin-monitor", "custom-plugin-monitors") or ""
+    for path in filter(None, paths.split(",")):
+        if config := config_at(cluster.inventory, workload, path):
+            yield from _bad_monitor(workload, path, config, is_only_one=path == paths)
 
 
-def _host_engine(words: Sequence[str]) -> Listener | None:
-    at = next((index for index, word in enumerate(words) if word.rpartition("/")[2] == _HOST_ENGINE), None)
-    if at is None or words[0] in ("echo", "printf", "pgrep", "pkill"):
+def _bad_monitor(workload: Workload, path: str, config: Json, *, is_only_one: bool) -> Findings:
+    def finding(severity: Severity, problem: str, remedy: str) -> Finding:
+        return Finding(severity, workload, f"In {path}, {problem}.", remedy)
+
+    rules = mappings_at(config, "rules")
+    conditions = [str(condition.get("type")) for condition in mappings_at(config, "conditions")]
+    limit = dig(config, "pluginConfig", "timeout") or "5s"
+    if not rules:
+        has_no_other_work = is_only_one and workload.runs(HEALTH)
+        severity: Severity = "error" if has_no_other_work else "warning"
+        yield finding(severity, "there is no rule, so nothing is reported", "Add a rule.")
+    for rule in rules:
+        name = rule.get("condition") or rule.get("reason")
+        own_seconds, limit_seconds = _seconds(rule.get("timeout")), _seconds(limit)
+        if own_seconds and limit_seconds and own_seconds > limit_seconds:
+            problem = f"the time-out of {name} is {rule['timeout']}, above the monitor's {limit}"
+            yield finding("error", f"{problem}. The detector exits on that", "Lower it, or raise pluginConfig.timeout.")
+        if rule.get("type") == "permanent" and name not in conditions:  # Its result never reaches the node.
+            yield finding("error", f"a rule sets {name}, which is not among the conditions", "List that condition.")
+    for name in dict.fromkeys(conditions):
+        if conditions.count(name) > 1:
+            yield finding("warning", f"the condition {name} is there twice", "Rename one.")
+        if name in KUBERNETES_CONDITIONS:
+            severity = "error" if name == "Ready" else "warning"  # A check that passes sets its condition to False.
+            problem = f"a check would overwrite {name}, which Kubernetes itself sets"
+            yield finding(severity, problem, "Give it a name of its own.")
+
+
+def _seconds(duration: object) -> float | None:
+    if not (isinstance(duration, str) and re.fullmatch(f"({_DURATION_PART})+", duration)):
         return None
-    arguments = words[at + 1 :]
-    started = without_prefixes(words)[:1] == (_HOST_ENGINE,) or flag(arguments, "p", "port", "b", "bind-interface")
-    opens_no_port = flag(arguments, "d", "domain-socket", "t", "term", "terminate", "version", "h", "help") is not None
-    port = port_flag(arguments, ENGINE_PORT, "p", "port")
-    if not (started and port) or opens_no_port:
-        return None
-    return Listener(
-        port, f"{_HOST_ENGINE} -p", "host_engine_port", address=address_in(arguments, "b", "bind-interface")
-    )
+    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_DURATION_PART, duration))
 
 
-def address_in(arguments: Sequence[str], *flags: str) -> str:
-    """Anything but one IPv4 address is taken to be all of them."""
-    text = flag(arguments, *flags) or LOOPBACK
-    return text if re.fullmatch(r"[0-9.]+", text) else ANY_ADDRESS
+CHECKS = (
+    for_programs("wrong-node", _wrong_gpu_count, HEALTH),
+    for_programs("agent-config", _bad_monitors, HEALTH, DETECTOR),
+)

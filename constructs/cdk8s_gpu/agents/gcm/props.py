@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 import pydantic
 
-from cdk8s_gpu.agents.gcm.monitor_faults import KUBERNETES_CONDITIONS
+from cdk8s_gpu.agents.gcm.description import KUBERNETES_CONDITIONS
 from cdk8s_gpu.model.errors import ConfigError
 from cdk8s_gpu.model.props import OMITTED, Props, given
 from cdk8s_gpu.model.scalars import Count, CountOrZero, Port, matching
@@ -31,7 +31,10 @@ _Address = Annotated[str, matching(r"[^-\s]\S*", "a host, host:port or unix://pa
 
 
 class HealthCheck(Props):
-    """One run of GCM's `health_checks`, reported as a node condition. In a default check, what is omitted stays."""
+    """One run of GCM's `health_checks`, reported as a node condition.
+
+    Given for a default check, it changes only the props that it sets.
+    """
 
     condition: _Condition = OMITTED
     """The node condition that is `True` while the check fails, and not one of the kubelet's.
@@ -40,11 +43,12 @@ class HealthCheck(Props):
     """The command and its options, a word each. `${NODE_IP}` is filled in; nothing else is expanded.
     Required in `extra_checks`."""
     extra_args: Sequence[_Argument] = ()
-    """Appended to `args`."""
+    """Words that are appended to `args`."""
     message: str = OMITTED
     """The condition's message while the check passes."""
     timeout_seconds: Count = OMITTED
-    """For all attempts together. Default, and at most: the agent's `timeout_seconds`."""
+    """The time limit for all attempts together. It defaults to the agent's `timeout_seconds`, and cannot exceed
+    that."""
 
 
 class GcmAgent(Props):
@@ -53,59 +57,62 @@ class GcmAgent(Props):
     gpu_count: Count | Literal[False] = False
     """The number of GPUs that each node must have. Without it, that check is left out."""
     prometheus_port: Port | Literal[False] = OMITTED
-    """Moves the flag, the container port and the probes. `False` drops all three.
-    Default: 20257, or 20357 where the platform holds that."""
+    """The port that serves the metrics. The flag, the container port and the probes follow it, and `False` drops all
+    three. Default: 20257, or 20357 where the platform uses that port."""
     host_engine: _Address | Literal[False] = OMITTED
     """The address of a DCGM host engine that already runs; `${NODE_IP}` is filled in. `False` drops the checks that
     need one. Default: one is started in the pod, on loopback, and restarted if it dies."""
     host_engine_port: Port = OMITTED
-    """For the engine in the pod. Default: 5555, or 5655 where the platform may hold that."""
+    """The port of the host engine in the pod. Default: 5555, or 5655 where the platform may use that port."""
     link_cuda_plugins: bool = True
-    """Give the engine in the pod the plugin directories that its image lacks, and without which diagnostics fail."""
+    """Whether the engine in the pod gets the plugin directories that its image lacks. Diagnostics fail without them."""
     persistence_mode: bool = False
-    """Turn persistence mode on at start-up. It changes the host. Only then does DCGM's diagnostic require it."""
+    """Whether the agent turns persistence mode on at start-up, which changes the host. DCGM's diagnostic requires that
+    mode only if this is on."""
     driver_wait_seconds: CountOrZero = 600
     """How long to wait for a driver that is being installed. The agent then starts anyway, and reports the fault."""
 
     xid_check: HealthCheck | bool = True
-    """XID errors in the kernel log: `GcmXidErrorsProblem`."""
+    """Reports XID errors in the kernel log as `GcmXidErrorsProblem`."""
     ecc_check: HealthCheck | bool = True
-    """ECC error counts: `GcmSmiEccProblem`."""
+    """Reports ECC error counts above the thresholds as `GcmSmiEccProblem`."""
     gpu_count_check: HealthCheck | bool = OMITTED
-    """GPUs that have dropped off the bus: `GcmSmiDisconnectedProblem`. Default: on if `gpu_count` is given."""
+    """Reports GPUs that have dropped off the bus as `GcmSmiDisconnectedProblem`. Default: on if `gpu_count` is
+    given."""
     zombie_check: HealthCheck | bool = True
-    """Old zombie processes of any kind: `GcmProcZombieProblem`."""
+    """Reports old zombie processes of any kind as `GcmProcZombieProblem`."""
     nvlink_check: HealthCheck | bool = OMITTED
-    """NVLink status: `GcmDcgmiNvlinkStatusProblem`. Default: on if there is a host engine."""
+    """Reports a bad NVLink status as `GcmDcgmiNvlinkStatusProblem`. Default: on if there is a host engine."""
     diag_check: HealthCheck | bool = OMITTED
-    """DCGM's diagnostic: `GcmDcgmiDiagProblem`. Default: on if there is a host engine."""
+    """Reports a failure of DCGM's diagnostic as `GcmDcgmiDiagProblem`. Default: on if there is a host engine."""
     extra_checks: Sequence[HealthCheck] = ()
-    """Further checks. One with a default's condition replaces it."""
+    """Further checks. One that has the condition of a default check replaces that check."""
     ecc_uncorrected_threshold: CountOrZero = 0
     """More uncorrected errors than this fail `ecc_check`."""
     ecc_corrected_threshold: CountOrZero = 50_000_000
     """More corrected errors than this fail `ecc_check`."""
     diag_level: Literal[1, 2, 3, 4] = 1
-    """Levels above 1 need CUDA plugins, so another image or an outside engine. They load the GPUs."""
+    """The level of DCGM's diagnostic. Levels above 1 put load on the GPUs, and need CUDA plugins from another image or
+    an outside engine."""
 
     interval_seconds: Count = 300
-    """Between rounds of checks."""
+    """The time between rounds of checks."""
     timeout_seconds: Count = 480
-    """For one check, with its retries. A check that has no result shortly before then fails."""
+    """The time limit for one check, with its retries. A check that has no result shortly before the limit fails."""
     concurrency: Count = 3
-    """Checks that run at once."""
+    """How many checks run at once."""
     max_output_length: Count = 256
-    """Of a condition's message."""
+    """The greatest length of a condition's message."""
     retries: CountOrZero = 2
-    """Further attempts before a check fails, as far as its time-out leaves room for them."""
+    """How often a check is tried again before it fails, as far as its time limit leaves room."""
     retry_delay_seconds: CountOrZero = 30
-    """Between attempts."""
+    """The time between a check's attempts."""
     cluster_name: _Word = "unknown"
     """The cluster's name in GCM's telemetry."""
     sink: _Word = "do_nothing"
     """Where GCM sends telemetry, such as `otel`. Conditions and metrics do not depend on it."""
     sink_options: Sequence[_Argument] = ()
-    """One `--sink-opt` each."""
+    """The sink's options. Each is passed as one `--sink-opt`."""
 
     @pydantic.model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -117,7 +124,12 @@ class GcmAgent(Props):
             raise ConfigError("host_engine_port is for the engine in the pod. Give an outside one as 'host:port'.")
         if given(self.host_engine_port) and self.host_engine_port == self.prometheus_port:
             raise ConfigError(f"host_engine_port and prometheus_port are both {self.prometheus_port}. Move one.")
-        for index, check in enumerate(self.extra_checks):
-            if not (check.condition and check.args):
-                raise ConfigError(f".extra_checks[{index}]: a new check needs both condition and args. Give them.")
         return self
+
+    @pydantic.field_validator("extra_checks")
+    @classmethod
+    def _new_checks_are_complete(cls, checks: Sequence[HealthCheck]) -> Sequence[HealthCheck]:
+        for index, check in enumerate(checks):
+            if not (check.condition and check.args):
+                raise ConfigError(f"[{index}]: a new check needs both condition and args. Give them.")
+        return checks

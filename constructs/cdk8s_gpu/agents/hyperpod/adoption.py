@@ -1,4 +1,4 @@
-"""Taking over a live release of HyperPod's health agent."""
+"""Takes over a live release of HyperPod's health agent."""
 
 from cdk8s_gpu.agents.choices import GpuHealthProps
 from cdk8s_gpu.agents.hyperpod.description import NEURON, NVIDIA

@@ -1,10 +1,10 @@
-"""SageMaker HyperPod's health-monitoring-agent chart."""
+"""Reads the values of SageMaker HyperPod's chart health-monitoring-agent."""
 
 from cdk8s_gpu.agents.chart_props import ChartProps
 from cdk8s_gpu.agents.choices import GpuHealthProps
 from cdk8s_gpu.agents.hyperpod.description import AGENT
 from cdk8s_gpu.agents.hyperpod.props import HyperPodAgent
-from cdk8s_gpu.charts.chart import COMMON_KEYS, Chart
+from cdk8s_gpu.charts.chart import COMMON_KEYS, HelmChart
 from cdk8s_gpu.charts.draft import Draft
 from cdk8s_gpu.charts.values import Values
 from cdk8s_gpu.model import Json, Version
@@ -40,4 +40,4 @@ def _health(values: Values, accelerator: str) -> GpuHealthProps:
     return draft.build(GpuHealthProps)
 
 
-CHART = Chart("health-monitoring-agent", keys, props)
+CHART = HelmChart("health-monitoring-agent", keys, props)

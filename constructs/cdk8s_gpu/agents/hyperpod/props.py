@@ -18,12 +18,12 @@ class HyperPodAgent(Props):
     region: str = pydantic.Field(default=OMITTED, kw_only=False)
     """The cluster's AWS region, whose registry has the image. Required unless `image` is given."""
     accelerator: Literal["nvidia", "neuron"] = "nvidia"
-    """`neuron` is for Trainium and Inferentia."""
+    """The kind of accelerator that the agent watches. `neuron` is for Trainium and Inferentia."""
     instance_types: Annotated[Sequence[LabelValue], pydantic.Field(min_length=1)] = OMITTED
-    """Replaces the list of instance types that the agent runs on."""
+    """The instance types that the agent runs on. Default: HyperPod's types with that accelerator."""
     extra_instance_types: Sequence[LabelValue] = ()
-    """Added to that list, such as `ml.p6-b300.96xlarge`."""
+    """Types that are added to `instance_types`, such as `ml.p6-b300.96xlarge`."""
     image_tag: Annotated[str, matching(r"\w[\w.-]{0,127}", "an image tag")] = TAG
-    """The tag in the region's registry."""
+    """The image's tag in the region's registry."""
     extra_regions: Mapping[str, _Account] = pydantic.Field(default_factory=dict)
-    """From a region to the AWS account that holds its image."""
+    """Maps a region that the library does not know to the AWS account that holds its image."""

@@ -1,11 +1,12 @@
-"""SageMaker HyperPod's health-monitoring agent."""
+"""Renders SageMaker HyperPod's health-monitoring agent."""
 
 from collections.abc import Iterator
 
+from cdk8s_gpu.agents.aws_registries import registry_in
 from cdk8s_gpu.agents.choices import GpuHealthProps
 from cdk8s_gpu.agents.hyperpod.description import ACCOUNTS, IMAGE_NAME, NEURON, NVIDIA, RIGHTS
 from cdk8s_gpu.agents.hyperpod.props import HyperPodAgent
-from cdk8s_gpu.model import ConfigError, suggest
+from cdk8s_gpu.model import ConfigError
 from cdk8s_gpu.model.hardware import HYPERPOD_INSTANCE_TYPES, INSTANCE_TYPE
 from cdk8s_gpu.model.props import given, pick
 from cdk8s_gpu.render import Account, Target, WorkloadDefaults, builders, label_in, require_any
@@ -51,15 +52,9 @@ def render(target: Target, props: GpuHealthProps, agent: HyperPodAgent) -> Itera
 
 
 def _regional_image(agent: HyperPodAgent) -> str:
-    accounts = {**ACCOUNTS, **agent.extra_regions}
     if not agent.region:
         raise ConfigError(
             "HyperPodAgent needs a region, such as region='us-west-2'. Give one, or give the props an image."
         )
-    if agent.region not in accounts:
-        raise ConfigError(
-            f"no registry is known for the region {agent.region!r}. {suggest(agent.region, accounts)} "
-            "For a new region, add its account to extra_regions, or give the props an image."
-        )
-    registry = f"{accounts[agent.region]}.dkr.ecr.{agent.region}.amazonaws.com"
+    registry = registry_in(agent.region, {**ACCOUNTS, **agent.extra_regions})
     return f"{registry}/{IMAGE_NAME}:{agent.image_tag}"

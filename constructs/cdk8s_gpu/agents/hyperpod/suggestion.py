@@ -1,4 +1,4 @@
-"""When `init` adds HyperPod's health agent, and with which props."""
+"""Decides whether `init` adds HyperPod's health agent, and with which props."""
 
 from collections.abc import Iterator
 
@@ -29,8 +29,11 @@ def _hyperpod_agent(survey: Survey, vendor: Vendor, pools: list[NodePool]) -> Ca
     nodes = [node for pool in pools for node in survey.nodes_in(pool, vendor)]
     extra = extra_types(instance_types(nodes), hardware.HYPERPOD_INSTANCE_TYPES[vendor])
     agent = Call("HyperPodAgent", region=survey.region, accelerator=vendor, **extra)
-    others = (pool for pool in survey.pools_with(vendor) if pool not in pools)
-    unserved = [pool for pool in others if vendor != "nvidia" or not all(map(is_amd64, survey.nodes_in(pool, vendor)))]
+    unserved = []
+    for pool in survey.pools_with(vendor):
+        gets_gcm = vendor == "nvidia" and all(map(is_amd64, survey.nodes_in(pool, vendor)))
+        if pool not in pools and not gets_gcm:
+            unserved.append(pool)
     if unserved:
         survey.assume(f"The nodes of {pool_names(unserved)} are not HyperPod's, so its agent need not cover them.")
     # The checks tell the others from HyperPod's by their type.

@@ -13,6 +13,6 @@ class NeuronPlugin(Props):
     """AWS's plugin for Trainium and Inferentia."""
 
     instance_types: Annotated[Sequence[LabelValue], pydantic.Field(min_length=1)] = OMITTED
-    """Replaces the list of instance types that the plugin runs on."""
+    """The instance types that the plugin runs on. Default: the Trainium and Inferentia types of EC2 and HyperPod."""
     extra_instance_types: Sequence[LabelValue] = ()
-    """Added to that list."""
+    """Types that are added to `instance_types`."""

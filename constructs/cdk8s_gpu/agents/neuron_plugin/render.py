@@ -1,4 +1,4 @@
-"""AWS's device plugin for Trainium and Inferentia."""
+"""Renders AWS's device plugin for Trainium and Inferentia."""
 
 from collections.abc import Iterator
 

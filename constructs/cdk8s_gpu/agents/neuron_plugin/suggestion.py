@@ -1,4 +1,4 @@
-"""When `init` adds the Neuron device plugin, and with which props."""
+"""Decides whether `init` adds the Neuron device plugin, and with which props."""
 
 from collections.abc import Iterator
 

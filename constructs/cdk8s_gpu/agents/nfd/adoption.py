@@ -1,4 +1,4 @@
-"""Taking over a live release of Node Feature Discovery."""
+"""Takes over a live release of Node Feature Discovery."""
 
 from cdk8s_gpu.agents.nfd.description import GC, MASTER, WORKER
 from cdk8s_gpu.agents.nfd.props import FeatureDiscoveryProps

@@ -32,7 +32,7 @@ class FeatureDiscoveryProps(Props):
     name: Name = "node-feature-discovery"
     """The stem of every object's name."""
     namespace: Name = OMITTED
-    """Default: the cluster's, then the platform's."""
+    """The namespace of NFD's components. Default: the cluster's, or else the platform's."""
     master: WorkloadProps = pydantic.Field(default_factory=WorkloadProps)
     """The Deployment that writes the labels. With several replicas, leader election is turned on."""
     worker: WorkloadProps = pydantic.Field(default_factory=WorkloadProps)
@@ -40,25 +40,27 @@ class FeatureDiscoveryProps(Props):
     gc: WorkloadProps | Literal[False] = pydantic.Field(default_factory=WorkloadProps)
     """The Deployment that removes the records of deleted nodes."""
     crds: Crds = True
-    """`True`: this project's definitions. A path, or several: upstream's files. `False`: managed elsewhere."""
+    """`True` renders this project's CRDs, and a path or a list of paths renders upstream's files. Give `False` if they
+    are managed elsewhere."""
     master_config: kube.Document = OMITTED
     """The content of `nfd-master.conf`. Default: NFD's own defaults."""
     worker_config: kube.Document = OMITTED
     """The content of `nfd-worker.conf`. Write PCI classes and ids as strings."""
     master_port: Port = OMITTED
-    """The HTTP port: moves the flag, the container port and the HTTP probes. Default: 8080, or 8081 before v0.18.
-    On the host network the default avoids the platform's ports."""
+    """The master's HTTP port. The flag, the container port and the HTTP probes follow it. Default: 8080, or 8081 before
+    v0.18. On the host network the default avoids the platform's ports."""
     worker_port: Port = OMITTED
-    """The same for the worker."""
+    """The worker's HTTP port. It works as `master_port` does."""
     gc_port: Port = OMITTED
-    """The same for gc."""
+    """The HTTP port of gc. It works as `master_port` does."""
     grpc_health_port: Port = OMITTED
-    """For the gRPC probes of v0.16.5 to v0.17. Default: 8082."""
+    """The port for the gRPC probes of v0.16.5 to v0.17. Default: 8082."""
     gc_interval: Duration = "1h"
-    """Between collections."""
+    """The time between two runs of gc."""
     gpu_rules: bool = True
-    """Render the NodeFeatureRule that labels NVIDIA and AMD nodes, whichever PCI labels the worker writes."""
+    """Whether to render the NodeFeatureRule that labels NVIDIA and AMD nodes, whichever PCI labels the worker
+    writes."""
     extra_amd_pci_ids: Sequence[_AmdId] = ()
-    """AMD GPUs that are newer than the built-in list, such as `1002:75a9`."""
+    """The PCI ids of AMD GPUs that are newer than the built-in list, such as `1002:75a9`."""
     monitoring: Monitoring | bool = False
-    """Objects for the Prometheus Operator, whose CRDs must be installed."""
+    """Has Prometheus scrape NFD's components. The Prometheus Operator's CRDs must be installed."""

@@ -29,7 +29,7 @@ def _default_ports(component: Component, release: Version) -> dict[str, int]:
 
 
 def serving(component: Component, release: Version, kubernetes: Version | None, port: int, grpc_port: int) -> Serving:
-    """`port` and `grpc_port` are props, and may be omitted."""
+    """Returns a component's flags, ports and probes. `port` and `grpc_port` are props, and may be omitted."""
     if given(grpc_port) and not (0, 16, 5) <= release < (0, 18):
         raise ConfigError("grpc_health_port: only v0.16.5 to v0.17 have a flag for that port. Omit it.")
     port, defaults = pick(port, usual_port(component, release)), _default_ports(component, release)

@@ -1,4 +1,4 @@
-"""When `init` adds Node Feature Discovery, and with which props."""
+"""Decides whether `init` adds Node Feature Discovery, and with which props."""
 
 from collections.abc import Iterator
 
@@ -22,14 +22,21 @@ def suggest(survey: Survey) -> Iterator[Call]:
         version = tag_of(LAST_BEFORE_KUBERNETES_1_24) if survey.kubernetes and survey.kubernetes < (1, 24) else ""
         if version:
             survey.assume(f"Node Feature Discovery is {version}, its last release for Kubernetes before 1.24.")
-        room = _room_for_controllers(survey)
-        yield construct("FeatureDiscovery", "nfd", version=version, master=room, gc=room, extra_amd_pci_ids=ids)
+        controller_props = _controller_props(survey)
+        yield construct(
+            "FeatureDiscovery",
+            "nfd",
+            version=version,
+            master=controller_props,
+            gc=controller_props,
+            extra_amd_pci_ids=ids,
+        )
     elif any(vendor in hardware.PCI_VENDORS for vendor in survey.vendors):
         survey.assume("GPU nodes join with a label that marks them, so no Node Feature Discovery is added.")
 
 
 def _is_labelled(survey: Survey, vendor: Vendor) -> bool:
-    """Whether the platform's own labels find every node of the vendor's, now and later."""
+    """Tells whether the platform's own labels find every node of this vendor, now and later."""
     matches = [match for match in survey.platform.gpu_nodes if match.vendor == vendor]
     # A list of instance types lacks the next one. Any other label that a pool's nodes have, its next nodes have too.
     matches = [match for match in matches if match.guaranteed or match.key != hardware.INSTANCE_TYPE]
@@ -44,18 +51,25 @@ def _meets(node: Node, match: NodeMatch) -> bool:
     return match.key in node.labels and (not match.values or node.labels[match.key] in match.values)
 
 
-def _room_for_controllers(survey: Survey) -> Call | None:
-    """Props that let a Deployment run where every pool is tainted."""
+def _controller_props(survey: Survey) -> Call | None:
+    """Returns props that let NFD's Deployments run where every pool is tainted, or None if some pool is not."""
     if not survey.pools:
         return None
-    pool = min(survey.pools, key=lambda pool: (bool(_barriers(pool)), bool(pool.accelerator), len(_barriers(pool))))
-    if not _barriers(pool):
+
+    def drawbacks(pool: NodePool) -> tuple[bool, bool, int]:
+        taints = _blocking_taints(pool)
+        return bool(taints), bool(pool.accelerator), len(taints)
+
+    pool = min(survey.pools, key=drawbacks)
+    if not _blocking_taints(pool):
         return None
     survey.assume(f"Every pool is tainted, so NFD's master and gc tolerate the taints of {pool.name}.")
-    return Call("WorkloadProps", extra_tolerations=[{"key": key, "operator": "Exists"} for key in _barriers(pool)])
+    return Call(
+        "WorkloadProps", extra_tolerations=[{"key": key, "operator": "Exists"} for key in _blocking_taints(pool)]
+    )
 
 
-def _barriers(pool: NodePool) -> list[str]:
-    """The keys of the taints that keep the constructs' Deployments off the pool."""
+def _blocking_taints(pool: NodePool) -> list[str]:
+    """Returns the keys of the taints that keep the constructs' Deployments off the pool."""
     taints = (taint for taint in map(parse_taint, pool.taints) if taint.effect != "PreferNoSchedule")
     return sorted({taint.key for taint in taints} - {ADD_ONS_ONLY})

@@ -31,9 +31,9 @@ class NodeAgentProps(DaemonSetProps):
     """Agents with the same job cover for each other in the checks. Default: `"device plugin"` with `provides`,
     and otherwise the agent's name."""
     metrics_port: Port | Literal[False] = False
-    """Where it serves `/metrics`. It is declared as the port `metrics`, which `monitoring` scrapes."""
+    """The port on which it serves `/metrics`. It is declared as the port `metrics`, which `monitoring` scrapes."""
     config_files: Mapping[_FilePath, str] = pydantic.Field(default_factory=dict)
-    """From a path in the container to the file's text. Pods restart when one changes."""
+    """Maps a path in the container to the text of the file there. Pods restart when a file changes."""
     cluster_rules: kube.PolicyRules = OMITTED
     """Its rights in the whole cluster, as RBAC rules. With no rules at all, it gets no API token."""
     namespace_rules: kube.PolicyRules = OMITTED

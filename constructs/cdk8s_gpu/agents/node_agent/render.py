@@ -1,4 +1,4 @@
-"""The DaemonSet of a user's own agent."""
+"""Renders the DaemonSet of a user's own agent."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -95,7 +95,7 @@ def _scheduling(target: Target, needs: Need) -> Json:
 
 
 def _config_keys(paths: Iterable[str]) -> dict[str, str]:
-    """From a key of the ConfigMap to its file's path. The key is the file's name, as far as a key can be."""
+    """Maps each key of the ConfigMap to its file's path. A key is the file's name, made valid and unique."""
     keys: dict[str, str] = {}
     for number, path in enumerate(sorted(paths), start=1):
         key = re.sub(r"(?a)^\.\.|[^\w.-]", "_", path.rpartition("/")[2])[:200]

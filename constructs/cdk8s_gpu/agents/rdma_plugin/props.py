@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 import pydantic
 
-from cdk8s_gpu.agents.rdma_plugin.checks import DEFAULT_PREFIX
+from cdk8s_gpu.agents.rdma_plugin.description import DEFAULT_PREFIX
 from cdk8s_gpu.model import ConfigError
 from cdk8s_gpu.model.props import Props
 from cdk8s_gpu.model.scalars import Count, CountOrZero, DottedName, matching
@@ -24,13 +24,13 @@ class RdmaResource(Props):
     """One extended resource, and the cards behind it. A card must match some value of each list that is given."""
 
     name: _Name = pydantic.Field(kw_only=False)
-    """Pods ask for `<prefix>/<name>`."""
+    """The resource's name. Pods ask for `<prefix>/<name>`."""
     prefix: _Prefix = DEFAULT_PREFIX
-    """What comes before the slash."""
+    """The part of the resource's name before the slash."""
     max_pods: Count = 64
-    """How many of the resource a node offers, whatever its number of cards. Each pod gets all the cards."""
+    """How many pods on a node can have the resource, whatever its number of cards. Each pod gets all the cards."""
     vendors: Sequence[_Id] = ()
-    """PCI vendors. Default: any, or Mellanox's `15b3` if no other list is given."""
+    """The cards' PCI vendors. Default: any, or Mellanox's `15b3` if no other list is given."""
     device_ids: Sequence[_Id] = ()
     """PCI device ids, such as `1021`."""
     drivers: Sequence[_Word] = ()
@@ -38,7 +38,7 @@ class RdmaResource(Props):
     interface_names: Sequence[_Word] = ()
     """Network interfaces, such as `ib0`. On a node that names them otherwise, the resource is 0 and nothing fails."""
     link_types: Sequence[_Word] = ()
-    """Such as `infiniband`, or `ether` for RoCE."""
+    """The cards' link types, such as `infiniband`, or `ether` for RoCE."""
 
 
 class RdmaPlugin(Props):
@@ -47,15 +47,15 @@ class RdmaPlugin(Props):
     resources: Annotated[Sequence[RdmaResource], pydantic.Field(min_length=1)] = pydantic.Field(
         default_factory=lambda: [RdmaResource("shared")]
     )
-    """Default: `rdma/shared`, for all Mellanox cards."""
+    """The resources that the plugin offers. Default: `rdma/shared`, for all Mellanox cards."""
     rescan_seconds: CountOrZero = 60
-    """How often it looks for new cards. With 0 it looks only once."""
+    """How often the plugin looks for new cards. With 0 it looks only once."""
 
     @pydantic.model_validator(mode="after")
     def _names_differ(self) -> Self:
         names = [resource.name for resource in self.resources]
-        if twice := next((name for name in names if names.count(name) > 1), None):
-            raise ConfigError(
-                f"resources: two are called {twice!r}, on which the plugin exits whatever their prefixes. Rename one."
-            )
+        for name in names:
+            if names.count(name) > 1:
+                problem = f"two are called {name!r}, on which the plugin exits whatever their prefixes"
+                raise ConfigError(f"resources: {problem}. Rename one.")
         return self

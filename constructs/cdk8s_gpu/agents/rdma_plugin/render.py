@@ -1,4 +1,4 @@
-"""The RDMA shared device plugin."""
+"""Renders the RDMA shared device plugin."""
 
 import dataclasses
 import json
@@ -6,8 +6,14 @@ import posixpath
 from collections.abc import Iterator
 
 from cdk8s_gpu.agents.choices import DevicePluginProps
-from cdk8s_gpu.agents.rdma_plugin.checks import CONFIG_PATH, SELECTORS
-from cdk8s_gpu.agents.rdma_plugin.description import MELLANOX, MELLANOX_LABELS, MODULES_LABEL, PLUGIN
+from cdk8s_gpu.agents.rdma_plugin.description import (
+    CONFIG_PATH,
+    MELLANOX,
+    MELLANOX_LABELS,
+    MODULES_LABEL,
+    PLUGIN,
+    SELECTORS,
+)
 from cdk8s_gpu.agents.rdma_plugin.props import RdmaPlugin, RdmaResource
 from cdk8s_gpu.analysis.inventory.annotations import annotations_of
 from cdk8s_gpu.model import Json

@@ -90,5 +90,7 @@ _OPERAND_RULES = {
     "utils-container": (_PRIVILEGED,),
 }
 
-OPERAND_ACCOUNTS = [Account(f"amd-gpu-operator-{name}", rules) for name, rules in _OPERAND_RULES.items()]
-"""These names are compiled into the operator."""
+
+def operand_accounts() -> list[Account]:
+    """Returns the accounts of the pods that the operator creates. Their names are compiled into the operator."""
+    return [Account(f"amd-gpu-operator-{name}", rules) for name, rules in _OPERAND_RULES.items()]
