@@ -40,16 +40,14 @@ def test_a_field_that_the_version_lacks_is_an_error(field):
     assert field in render(plugin).text
 
 
-def test_an_object_that_only_server_side_apply_takes_is_a_warning(caplog):
+def test_an_object_that_only_server_side_apply_takes_is_a_warning(capsys):
     render((GpuHealthDaemonSet, GpuHealthProps(init_script="#" * 300_000)))
-    assert re.search("(?s)kubectl apply.*--server-side.*`init_script`", caplog.text)
+    assert re.search("(?s)kubectl apply.*--server-side.*`init_script`", capsys.readouterr().err)
 
 
 def test_a_toleration_that_the_operator_cannot_use_is_an_error():
     config = DeviceConfig(extra_tolerations=[{"key": "a", "effect": "noschedule"}])
-    with pytest.raises(
-        ConfigError, match=r"(?s)^1 error.*DeviceConfig.*Did you mean 'NoSchedule'.*`extra_tolerations`"
-    ):
+    with pytest.raises(ConfigError, match=r"(?s)^1 error.*DeviceConfig.*mean 'NoSchedule'.*`extra_tolerations`"):
         render(FeatureDiscovery, (AmdGpuOperator, AmdGpuOperatorProps(device_config=config)))
 
 
