@@ -10,10 +10,16 @@ from cdk8s_gpu.model.platform import NodeMatch, Platform
 from cdk8s_gpu.model.vendors import NEURON, NVIDIA, VendorName
 from cdk8s_gpu.model.versions import Version
 from cdk8s_gpu.platforms._detect import AUTO_MODE_LABELS, GKE_POOL_LABEL
-from cdk8s_gpu.platforms._presets import EKS_AUTO, GENERIC, GKE, OKE, PRESETS
+from cdk8s_gpu.platforms._presets import AKS, EKS, EKS_AUTO, GENERIC, GKE, OKE, PRESETS
 
 AL2023 = "Amazon Linux 2023"
 EKSCTL_POOL_LABEL = "alpha.eksctl.io/nodegroup-name"
+
+ADD_ON_LABELS = ("addonmanager.kubernetes.io/mode", "kubernetes.azure.com/managedby")
+"""The labels by which platforms mark the workloads that they manage."""
+
+LEAVING_TAINTS = ("ToBeDeleted", "karpenter.sh/disrupt", "cloud.google.com/impending", "aws-node-termination-handler/")
+"""How the keys of the taints start with which an autoscaler or a cloud marks a node that it is removing."""
 
 _AL2023_LABELS_GPUS_FROM = (1, 35)
 
@@ -30,6 +36,12 @@ def portable_gpu_labels() -> list[NodeMatch]:
 def is_unspecified(platform: Platform) -> bool:
     """Returns whether the platform stands for any cluster, so that what it does not mention may still exist."""
     return platform.name == GENERIC.name
+
+
+def on_different_clouds(one: Platform, other: Platform) -> bool:
+    """Returns whether the names of two platforms show that no cluster can be both."""
+    clouds = {platform.name.partition("-")[0] for platform in (one, other)}
+    return len(clouds) == 2 and clouds <= {AKS.name, EKS.name, GKE.name}
 
 
 def served_node_labels(platform: Platform) -> Mapping[str, str]:

@@ -37,7 +37,9 @@ class Input(NamedTuple):
     manifests: list[Manifest]
     unread_files: list[Unread]
     """Kustomizations that do more than list files, charts, and skipped files."""
-    has_kustomization: bool
+    has_kustomization: bool = False
+    patched_files: frozenset[str] = frozenset()
+    """The files whose objects a kustomization may change in ways that only Kustomize can work out."""
 
     @property
     def unread(self) -> list[Unread]:
@@ -62,7 +64,7 @@ def read_input(paths: Sequence[str | Path], notice: Callable[[str], None] = lamb
         if (reader.broken or is_empty) and not (reader.unread[unread:] and plain_reading([path])):
             raise reader.broken[0] if reader.broken else _nothing_read(path, reader.unread[unread:])
         manifests += found
-    return Input(manifests, reader.unread, reader.has_kustomization)
+    return Input(manifests, reader.unread, reader.has_kustomization, frozenset(reader.patched_files))
 
 
 def plain_reading(paths: Sequence[str | Path]) -> list[Manifest]:
@@ -87,6 +89,7 @@ class _InputReader(FileReader):
         self.broken: list[ConfigError] = []
         """The faults of files that a kustomization lists."""
         self.has_kustomization = False
+        self.patched_files: set[str] = set()
         self._listed_by: dict[Path, Path] = {}
         self._open: set[Path] = set()
 
@@ -135,6 +138,8 @@ class _InputReader(FileReader):
             gaps.append("It lists no objects, so nothing in its folder counts.")
         if gaps or kustomization.unapplied:
             self.unread.append(unread_files.unread_kustomization(path, kustomization, gaps))
+        if kustomization.unapplied:
+            self.patched_files.update(manifest.file for manifest in found)
         self._name_unlisted(path, kustomization)
         yield from (manifest for manifest in found if not _is_local(manifest))
 
