@@ -13,7 +13,7 @@ import yaml
 
 import cdk8s_gpu
 from cdk8s_gpu import helm
-from cdk8s_gpu.cli.migration.module import construct_for
+from cdk8s_gpu.cli.migrate.files import construct_for
 from cdk8s_gpu.helm._read import CHARTS
 from cdk8s_gpu.model.props import Props
 from cdk8s_gpu.suggestions.source import source

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import cdk8s_gpu
 from cdk8s_gpu import GpuApp, GpuCluster
-from cdk8s_gpu.cli.migration.module import construct_for
+from cdk8s_gpu.cli.migrate.files import construct_for
 from cdk8s_gpu.model.props import Props
 from tests.support.control_plane import ApiError
 from tests.support.tools import ROOT, kubernetes_bin, program

@@ -18,13 +18,15 @@ ACCOUNT_KEYS = {"create": True, "annotations": Open(), "name": ""}
 
 
 class HelmChart(NamedTuple, Generic[Result]):
+    """A chart whose values can be read. An agent's `chart.py` has one as `CHART`."""
+
     name: str
     keys: Callable[[Version], Json]
     props: Callable[[Values, Version], Result]
     versions: tuple[Version, Version] | None = None
-    """The oldest that is known, and the default. None if all are read alike."""
+    """The oldest version that is known, and the default version. It is None if all versions are read alike."""
     published_as: str = ""
-    """Its name in its repository, if that is another."""
+    """The chart's name in its repository, if that differs from `name`."""
 
     def newest_keys(self) -> Json:
         return self.keys(self.versions[1] if self.versions else ())
@@ -33,11 +35,11 @@ class HelmChart(NamedTuple, Generic[Result]):
 Chart = HelmChart
 
 
-def chart_named(charts: Mapping[str, Chart[Any]], name: str) -> str:
-    """Our name for the chart that a file names, or nothing if it is not known."""
+def chart_named(charts: Mapping[str, HelmChart[Any]], name: str) -> str:
+    """Returns our name for the chart that a file names, or an empty string if that chart is not known."""
     return next((chart.name for chart in charts.values() if name and name in (chart.name, chart.published_as)), "")
 
 
 def plain_toleration(key: str, value: str = "", effect: str = "NoSchedule") -> dict[str, str]:
-    """As charts spell a toleration of one value."""
+    """Returns a toleration of one value, spelt as charts spell it."""
     return {"key": key, "operator": "Equal", "value": value, "effect": effect}

@@ -1,4 +1,4 @@
-"""Values files, and the output of `helm get values`."""
+"""Reads values files, and the output of `helm get values`."""
 
 import re
 from collections.abc import Iterator

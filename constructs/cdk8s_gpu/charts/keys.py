@@ -14,15 +14,25 @@ from cdk8s_gpu.model import ConfigError, Json, shown, suggest
 
 KeyPath = tuple[str, ...]
 
-_WANTED: dict[type, str] = {bool: "true or false, without quotes", int: "a whole number", str: "text, in quotes"}
-_WANTED |= {list: "a list", dict: "a map"}
+IGNORE_ADVICE = "add {!r} to `ignore`"
+"""How a caller in Python passes over an unknown key. The key's path is filled in."""
+
+_WANTED: dict[type, str] = {
+    bool: "true or false, without quotes",
+    int: "a whole number",
+    str: "text, in quotes",
+    list: "a list",
+    dict: "a map",
+}
 
 
 @dataclass(frozen=True)
 class Open:
+    """A map whose keys are the user's to choose."""
+
     default: Json = field(default_factory=dict)
     always_listed: bool = True
-    """Whether `helm get values --all` lacks it only where the user removed it."""
+    """Whether `helm get values --all` always lists it, so that its absence means that the user removed it."""
 
 
 class Removable(dict[str, Any]):
@@ -32,11 +42,16 @@ class Removable(dict[str, Any]):
 def defaults_of(keys: Any) -> Any:
     if isinstance(keys, dict):
         return {name: defaults_of(inner) for name, inner in keys.items()}
-    return keys.default if isinstance(keys, Open) else None if isinstance(keys, type) else keys
+    if isinstance(keys, Open):
+        return keys.default
+    return None if isinstance(keys, type) else keys
 
 
 def merged(below: Any, above: Any) -> Any:
-    """Maps are merged, and anything else is replaced. A null stays, since it must also remove the chart's default."""
+    """Lays `above` over `below`: maps are merged, and anything else is replaced.
+
+    A null stays in the result, since it must also remove the chart's default.
+    """
     if not (isinstance(below, dict) and isinstance(above, dict)):
         return above
     return below | {name: merged(below.get(name), value) for name, value in above.items()}
@@ -49,7 +64,7 @@ def without_nulls(value: Any) -> Any:
 
 
 def difference(below: Json, whole: Json) -> Json:
-    """The least that must be merged over `below` to give `whole`."""
+    """Returns the least that must be merged over `below` to give `whole`."""
     changes: Json = {name: None for name, value in below.items() if value is not None and name not in whole}
     for name, value in whole.items():
         if isinstance(value, dict) and isinstance(below.get(name), dict):
@@ -69,12 +84,15 @@ def leaves(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
 
 
 def same(value: Any, default: Any) -> bool:
-    """Templates do not tell one kind of empty from another."""
+    """Tells whether a value equals its default. Templates do not tell one kind of empty value from another."""
     return bool(value == default or (value in (None, "", [], {}) and not default))
 
 
 def set_by_user(computed: Json, keys: Json) -> Json:
-    """What must have been set for Helm to compute these values. It leaves out what a null removed."""
+    """Returns what the user must have set for Helm to compute these values.
+
+    Helm leaves out a key that a null removed, so such a key comes back as null.
+    """
     found: Json = {}
     for name, key in keys.items():
         default, value = defaults_of(key), computed.get(name)
@@ -84,21 +102,24 @@ def set_by_user(computed: Json, keys: Json) -> Json:
             if default and (removable or name == "priorityClassName"):
                 found[name] = None
         elif isinstance(value, dict) and isinstance(key, dict | Open):
-            if inner := set_by_user(value, key) if isinstance(key, dict) else difference(default, value):
+            inner = set_by_user(value, key) if isinstance(key, dict) else difference(default, value)
+            if inner:
                 found[name] = inner
         elif not same(value, default):
             found[name] = value
     return found
 
 
-def checked(given: Json, keys: Json, problems: list[str], path: KeyPath = ()) -> Json:
-    """`given` with each value in its key's type. What is wrong is added to `problems`."""
+def checked(given: Json, keys: Json, problems: list[str], path: KeyPath, ignore_advice: str) -> Json:
+    """Returns `given` with each value converted to its key's type, and adds what is wrong to `problems`."""
     result: Json = {}
     for name, value in given.items():
         where = ".".join((*path, name))
         if name not in keys:
             hint = _hint(name, keys, path)
-            problems.append(f"{where}: the chart has no such key. {hint} To pass it over, add {where!r} to `ignore`.")
+            problems.append(
+                f"{where}: the chart has no such key. {hint} To pass it over, {ignore_advice.format(where)}."
+            )
             continue
         try:
             result[name] = _typed(value, keys[name])
@@ -106,7 +127,7 @@ def checked(given: Json, keys: Json, problems: list[str], path: KeyPath = ()) ->
             problems.append(f"{where}: {error}")
             continue
         if isinstance(keys[name], dict) and result[name]:
-            result[name] = checked(result[name], keys[name], problems, (*path, name))
+            result[name] = checked(result[name], keys[name], problems, (*path, name), ignore_advice)
     return result
 
 
@@ -115,11 +136,13 @@ def _hint(name: str, keys: Json, path: KeyPath) -> str:
         return "In a values file, write each part of a dotted path as a map of its own."
     hint = suggest(name, keys)
     places = [".".join((*path, *place)) for place in _places(name, keys)]
-    return f"Did you mean {' or '.join(map(repr, places[:3]))}?" if places and not hint.startswith("Did") else hint
+    if places and not hint.startswith("Did"):
+        return f"Did you mean {' or '.join(map(repr, places[:3]))}?"
+    return hint
 
 
 def _places(name: str, keys: Json) -> Iterator[KeyPath]:
-    """Where a key that has lost its indentation may belong."""
+    """Yields each path at which a key may belong that has lost its indentation."""
     for section, inner in keys.items():
         if isinstance(inner, dict):
             if name in inner:
@@ -127,8 +150,14 @@ def _places(name: str, keys: Json) -> Iterator[KeyPath]:
             yield from ((section, *place) for place in _places(name, inner))
 
 
+def _type_of(key: Any) -> type:
+    if isinstance(key, dict | Open):
+        return dict
+    return key if isinstance(key, type) else type(key)
+
+
 def _typed(value: Any, key: Any) -> Any:
-    wanted = dict if isinstance(key, dict | Open) else key if isinstance(key, type) else type(key)
+    wanted = _type_of(key)
     if not value and value != {} and type(key) is dict:
         raise ConfigError(
             f"it is {json.dumps(value)}, which to Helm removes the whole section with its defaults. "

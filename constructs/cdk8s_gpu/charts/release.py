@@ -1,4 +1,4 @@
-"""A live release's manifest, and which part of an agent each of its workloads is."""
+"""Finds which workload of a live Helm release runs each of an agent's programs, and adopts its name and selector."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -35,8 +35,8 @@ class Release:
         return self._inventory.of_kind(group, kind)
 
     def find(self, program: Program, name: str = "") -> Workload | None:
-        """The workload that runs the program. `name` chooses among several."""
-        found = [live for live in self._workloads if live.program and live.program.title == program.title]
+        """Returns the workload that runs the program, if there is one. `name` chooses among several."""
+        found = [live for live in self._workloads if live.runs(program)]
         chosen = [live for live in found if live.name == name or len(found) == 1]
         if found and len(chosen) != 1:
             problem = f"several workloads run the {program.title}: {', '.join(map(str, found))}"
@@ -44,6 +44,7 @@ class Release:
         return chosen[0] if chosen else None
 
     def require(self, program: Program, name: str) -> Workload:
+        """Adopts and returns the workload that runs the program. It is an error if there is none."""
         if live := self.find(program, name):
             return self.keep(live)
         titles = {live: live.program.title if live.program else "not a known agent" for live in self._workloads}
@@ -54,6 +55,7 @@ class Release:
         )
 
     def companions(self, props: Props, *programs: Program) -> dict[str, Any]:
+        """Adopts the workloads of these programs, and returns the changed prop for each."""
         changes = {}
         for program in programs:
             prop, choice = program.prop, getattr(props, program.prop)
@@ -70,7 +72,7 @@ class Release:
         return live
 
     def namespace(self) -> str:
-        """That of the workloads that are kept, or nothing if the manifest does not tell."""
+        """Returns the namespace of the adopted workloads, or an empty string if the manifest does not tell."""
         found = sorted({live.namespace or self._account_namespace(live) for live in self.kept} - {""})
         if len(found) > 1:
             raise ConfigError(
@@ -89,13 +91,15 @@ class Release:
             )
 
     def _account_namespace(self, workload: Workload) -> str:
-        """Helm supplies a missing namespace as it installs, but a binding must spell its subject's out."""
-        kinds = ("ClusterRoleBinding", "RoleBinding")
-        bindings = (binding for kind in kinds for binding in self._inventory.of_kind(_RBAC, kind))
+        """Returns the namespace that a binding gives the workload's account.
+
+        Helm supplies a missing namespace as it installs, but a binding must spell out that of its subject.
+        """
         account = "ServiceAccount", workload.pod.get("serviceAccountName")
-        for subject in (entry for binding in bindings for entry in binding.body.get("subjects", ())):
-            if (subject.get("kind"), subject.get("name")) == account:
-                return str(subject.get("namespace", ""))
+        for binding in (*self.objects(_RBAC, "ClusterRoleBinding"), *self.objects(_RBAC, "RoleBinding")):
+            for subject in binding.body.get("subjects", ()):
+                if (subject.get("kind"), subject.get("name")) == account:
+                    return str(subject.get("namespace", ""))
         return ""
 
 
@@ -104,6 +108,7 @@ def _overlap(one: Workload, other: Workload) -> bool:
 
 
 def as_live(props: W, live: Workload) -> W:
+    """Returns the props with the name and the selector of the live workload."""
     selector = live.source.spec.get("selector", {})
     labels, expressions = selector.get("matchLabels"), selector.get("matchExpressions")
     if not (labels or (expressions and live.pod_labels)):
@@ -123,5 +128,5 @@ def as_live(props: W, live: Workload) -> W:
 
 
 def without_crds(props: Props) -> dict[str, Any]:
-    """The release's CRDs stay as they are, unless the props say otherwise."""
+    """Returns the change that leaves the release's CRDs as they are, unless the props set `crds`."""
     return {} if "crds" in props.model_fields_set else {"crds": False}

@@ -1,4 +1,4 @@
-"""One release's values, wherever people keep them: in plain files, in a wrapper, or in an umbrella chart."""
+"""Gathers one release's values from plain files, from a HelmRelease or Application, or from an umbrella chart."""
 
 import functools
 import itertools
@@ -9,40 +9,42 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from cdk8s_gpu.analysis.inventory import dig
-from cdk8s_gpu.charts.chart import Chart, chart_named
+from cdk8s_gpu.charts.chart import HelmChart, chart_named
 from cdk8s_gpu.charts.files import Layer, read_layers
 from cdk8s_gpu.charts.keys import leaves, merged
 from cdk8s_gpu.charts.wrappers import Wrapper, is_object, without_substitutions, wrappers_in
 from cdk8s_gpu.model import ConfigError, Json, listed, shown
 
-Charts = Mapping[str, Chart[Any]]
+Charts = Mapping[str, HelmChart[Any]]
 
 VERSION_PATH = "the chart's version"
-"""Stands in place of a path where the version could not be read."""
+"""The key in `Sources.unread` that says that the version could not be read."""
 
 _UMBRELLA_VALUES = "the larger chart's values.yaml"
 
 
 @dataclass
 class Sources:
+    """A release's values, and what else its files say about it."""
+
     chart: str
     layers: list[Layer]
     version: str = ""
-    """As the files have it, so it may be a range."""
+    """The version as the files have it, so it may be a range."""
     release: str = ""
     namespace: str = ""
     unread: dict[str, str] = field(default_factory=dict)
-    """From the path of something that decides what Helm installs, to why it could not be read."""
+    """Maps the path of each thing that decides what Helm installs, and could not be read, to the reason."""
     passed_over: dict[str, str] = field(default_factory=dict)
-    """The same for what has no bearing on this chart."""
+    """Maps the path of each thing that has no bearing on this chart to the reason."""
     is_on: bool = True
-    """An umbrella chart may turn the chart off."""
+    """It is False if an umbrella chart turns this chart off."""
 
 
 def read_sources(
     charts: Charts, chart: str, paths: Sequence[Path], ignore: Collection[str], *, subchart: str = ""
 ) -> Sources:
-    """If `chart` is empty, the files must say which it is.
+    """Reads a release's files. If `chart` is empty, they must say which chart they are for.
 
     `subchart` is the chart's name or alias in a larger release, if that is known. The files need no such section.
     """
@@ -50,8 +52,7 @@ def read_sources(
     definitions = [layer for layer in documents if _is_chart_file(layer)]
     documents = [layer for layer in documents if not _is_chart_file(layer)]
     sources, installed = _unwrapped(charts, chart, documents)
-    for path in [Path(layer.source).with_name("Chart.yaml") for layer in documents if not is_object(layer)][:1]:
-        definitions = definitions or (read_layers(path) if os.path.isfile(path) else [])  # noqa: PTH113 (never raises)
+    definitions = definitions or _chart_file_beside(documents)
     dependencies, outer = _dependencies(charts, definitions), chart_named(charts, installed)
     sources.chart = chart or outer or _only_subchart(charts, sources.layers, dependencies)
     section, version = dependencies.get(sources.chart, (subchart or sources.chart, ""))
@@ -73,7 +74,7 @@ def read_sources(
 
 
 def _unpacked(layer: Layer) -> Iterator[Layer]:
-    """The objects of a `List`, as `kubectl get` prints it."""
+    """Yields each object of a `List`, as `kubectl get` prints it, or else the document itself."""
     items = layer.data.get("items") if is_object(layer) else None
     for data in items if isinstance(items, list) else [layer.data]:
         if isinstance(data, dict):
@@ -84,8 +85,17 @@ def _is_chart_file(layer: Layer) -> bool:
     return not is_object(layer) and {"apiVersion", "name", "version"} <= layer.data.keys()
 
 
+def _chart_file_beside(documents: Sequence[Layer]) -> list[Layer]:
+    """Reads the Chart.yaml in the folder of the first plain values file, if there is one."""
+    plain = [layer for layer in documents if not is_object(layer)]
+    if not plain:
+        return []
+    path = Path(plain[0].source).with_name("Chart.yaml")
+    return read_layers(path) if os.path.isfile(path) else []  # noqa: PTH113 (never raises)
+
+
 def _dependencies(charts: Charts, definitions: Sequence[Layer]) -> dict[str, tuple[str, str]]:
-    """For each known chart that a Chart.yaml depends on, its section of the values and its version."""
+    """Returns the section of the values and the version of each known chart that a Chart.yaml depends on."""
     found = {}
     for definition in definitions:
         entries, own = definition.data.get("dependencies"), chart_named(charts, str(definition.data.get("name")))
@@ -97,41 +107,63 @@ def _dependencies(charts: Charts, definitions: Sequence[Layer]) -> dict[str, tup
 
 
 def _unwrapped(charts: Charts, chart: str, documents: Sequence[Layer]) -> tuple[Sources, str]:
-    """The layers in Helm's order, and the name of the chart that the wrapper installs."""
+    """Returns the values in the order in which Helm applies them, and the name of the chart that a wrapper installs."""
     objects = [layer for layer in documents if is_object(layer)]
+    plain = [layer for layer in documents if not is_object(layer)]
     if not objects:
-        return Sources(chart, list(documents)), ""
+        return Sources(chart, plain), ""
 
-    def read(files: Json) -> tuple[list[list[Wrapper]], list[Wrapper]]:
-        wrapped = [wrappers_in(layer, objects, files) if is_object(layer) else [] for layer in documents]
-        return wrapped, _choose(charts, chart, [wrapper for wrappers in wrapped for wrapper in wrappers], objects)
+    def read(file_values: Json) -> tuple[list[list[Wrapper]], list[Wrapper]]:
+        """Returns the wrappers in each document, and those among them that are for the release."""
+        by_document = [wrappers_in(layer, objects, file_values) if is_object(layer) else [] for layer in documents]
+        return by_document, _choose(charts, chart, list(itertools.chain(*by_document)), objects)
 
-    plain, (_, chosen) = [layer for layer in documents if not is_object(layer)], read({})
-    given = _files_named([name for wrapper in chosen for name in wrapper.value_files], plain)
-    named = [layer for layers in given.values() for layer in layers]
-    over_defaults = (layer.data for name, layers in given.items() if name != chosen[0].chart_values for layer in layers)
-    wrapped, chosen = read(functools.reduce(merged, over_defaults, Json()))  # A parameter may index a file's list.
-    sources, installed = Sources(chart, []), ""
-    for wrapper in chosen:
-        installed, sources.version = wrapper.chart or installed, wrapper.version or sources.version
-        sources.release, sources.namespace = sources.release or wrapper.release, wrapper.namespace or sources.namespace
-        sources.unread |= wrapper.unread
-        for name in (name for name in wrapper.value_files if name not in given):
-            if name != "values.yaml" or not chart_named(charts, installed):  # That one holds the chart's defaults.
-                sources.unread[name] = f"{wrapper.title} takes values from this file; give it too"
+    # A wrapper names its value files, and its parameters may index a list in one of them. So it is read twice.
+    _, chosen = read({})
+    files = _files_named([name for wrapper in chosen for name in wrapper.value_files], plain)
+    file_values: Json = {}
+    for name, layers in files.items():
+        if name != chosen[0].chart_values:
+            file_values = functools.reduce(merged, (layer.data for layer in layers), file_values)
+    by_document, chosen = read(file_values)
+
+    sources, installed = _release_of(charts, chart, chosen, files)
+    named = list(itertools.chain(*files.values()))
     sources.layers += [without_substitutions(layer, sources.unread) for layer in named]
-    for layer, wrappers in zip(documents, wrapped, strict=True):
-        sources.layers += [inner for wrapper in wrappers if wrapper in chosen for inner in wrapper.layers]
+    for layer, wrappers in zip(documents, by_document, strict=True):
+        for wrapper in wrappers:
+            if wrapper in chosen:
+                sources.layers += wrapper.layers
         if layer in plain and layer not in named:
-            if any(inner in sources.layers for inner in chosen[0].layers):  # It may give what the wrapper could not.
-                settled = {".".join(path) for path, _ in leaves(layer.data)}
-                sources.unread = {path: why for path, why in sources.unread.items() if path not in settled}
+            follows_wrapper = any(inner in sources.layers for inner in chosen[0].layers)
+            if follows_wrapper:  # It may give what could not be read from the wrapper.
+                for path, _ in leaves(layer.data):
+                    sources.unread.pop(".".join(path), None)
             sources.layers.append(layer)
     return sources, installed
 
 
+def _release_of(charts: Charts, chart: str, wrappers: Sequence[Wrapper], files: Collection[str]) -> tuple[Sources, str]:
+    """Returns all that the wrappers say of the release but its values, and the name of the chart that they install.
+
+    `files` are the names of the value files that were given.
+    """
+    sources, installed = Sources(chart, []), ""
+    for wrapper in wrappers:
+        installed = wrapper.chart or installed
+        sources.version = wrapper.version or sources.version
+        sources.release = sources.release or wrapper.release
+        sources.namespace = wrapper.namespace or sources.namespace
+        sources.unread |= wrapper.unread
+        for name in wrapper.value_files:
+            holds_known_defaults = name == "values.yaml" and chart_named(charts, installed)
+            if name not in files and not holds_known_defaults:
+                sources.unread[name] = f"{wrapper.title} takes values from this file; give it too"
+    return sources, installed
+
+
 def _files_named(names: Sequence[str], layers: Sequence[Layer]) -> dict[str, list[Layer]]:
-    """The documents of each name's file, in the order of the names.
+    """Finds the file that each of a wrapper's names stands for, and returns its documents in the order of the names.
 
     A name starts in the wrapper's repository, so only its end can match. Enough must match to tell it from the others.
     """
@@ -148,12 +180,13 @@ def _files_named(names: Sequence[str], layers: Sequence[Layer]) -> dict[str, lis
 
 
 def _shared_end(one: Sequence[str], other: Sequence[str]) -> int:
+    """Returns how many parts two paths have in common at their ends."""
     pairs = zip(reversed(one), reversed(other), strict=False)
     return len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def _choose(charts: Charts, chart: str, wrappers: Sequence[Wrapper], objects: Sequence[Layer]) -> list[Wrapper]:
-    """The wrapper of the release, followed by those that patch it."""
+    """Returns the wrapper that installs the release, with those that patch it."""
     if not wrappers:
         raise ConfigError(
             f"{objects[0].source}: this is a {objects[0].data['kind']}, not values. Give the output of "
@@ -167,12 +200,12 @@ def _choose(charts: Charts, chart: str, wrappers: Sequence[Wrapper], objects: Se
     if len(releases) > 1 or len({wrapper.title for wrapper in found}) > 1:
         names = [f"{wrapper.title} ({wrapper.chart or 'no chart'})" for wrapper in found]
         raise ConfigError(f"{objects[0].source}: it holds {listed(names)}. Give one release, or name its chart.")
-    return [
-        wrapper for wrapper in wrappers if wrapper in found or (wrapper.title == found[0].title and not wrapper.chart)
-    ]
+    patches = [wrapper for wrapper in wrappers if wrapper.title == found[0].title and not wrapper.chart]
+    return [wrapper for wrapper in wrappers if wrapper in found or wrapper in patches]
 
 
 def _only_subchart(charts: Charts, layers: Sequence[Layer], dependencies: Collection[str]) -> str:
+    """Returns the one known chart that an umbrella chart's values are for."""
     bundled = {name for chart in charts.values() for name in chart.newest_keys()}
     sections = {name for layer in layers for name in layer.data if name in charts}
     found = sorted(dependencies or sections)
@@ -182,8 +215,8 @@ def _only_subchart(charts: Charts, layers: Sequence[Layer], dependencies: Collec
     return found[0]
 
 
-def _take_section(sources: Sources, section: str, chart: Chart[Any]) -> None:
-    """Helm gives a subchart its section of the umbrella's values, and `global`."""
+def _take_section(sources: Sources, section: str, chart: HelmChart[Any]) -> None:
+    """Narrows an umbrella's values to what Helm gives a subchart: its own section, and `global`."""
     layers = []
     for layer in sources.layers:
         data = layer.data.get(section) or {}
@@ -192,9 +225,9 @@ def _take_section(sources: Sources, section: str, chart: Chart[Any]) -> None:
         if "enabled" in data and "enabled" not in chart.newest_keys():  # The usual condition of a dependency.
             sources.is_on = data["enabled"] is not False
             data = {name: value for name, value in data.items() if name != "enabled"}
-        layers.append(
-            layer._replace(data=merged(data, {"global": shared}) if (shared := layer.data.get("global")) else data)
-        )
+        if shared := layer.data.get("global"):
+            data = merged(data, {"global": shared})
+        layers.append(layer._replace(data=data))
         others = (name for name in layer.data if name not in (section, "global"))
         sources.passed_over |= dict.fromkeys(others, f"it is outside the section {section}, so the chart never sees it")
     sources.layers = layers

@@ -7,7 +7,17 @@ from typing import Any, Self
 
 from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.charts.files import Layer
-from cdk8s_gpu.charts.keys import KeyPath, checked, defaults_of, leaves, merged, same, set_by_user, without_nulls
+from cdk8s_gpu.charts.keys import (
+    IGNORE_ADVICE,
+    KeyPath,
+    checked,
+    defaults_of,
+    leaves,
+    merged,
+    same,
+    set_by_user,
+    without_nulls,
+)
 from cdk8s_gpu.model import ConfigError, Json, Version
 from cdk8s_gpu.model.versions import version_text
 from cdk8s_gpu.render.schema import conform
@@ -21,14 +31,29 @@ _USUAL_REASONS = {"serviceAccount": _ACCOUNTS, "rbac": _ACCOUNTS, "nameOverride"
 
 
 class Values:
-    """Paths are dotted, and relative to the section that `under` has chosen."""
+    """A chart's values over its defaults. Paths are dotted, and relative to the section that `under` has chosen."""
 
-    def __init__(self, chart: str, keys: Json, layers: Sequence[Layer], ignore: Sequence[str], root: str = "") -> None:
-        """`root` is the path of the key whose text these values are, if they are a document inside other values."""
+    def __init__(
+        self,
+        chart: str,
+        keys: Json,
+        layers: Sequence[Layer],
+        ignore: Sequence[str],
+        root: str = "",
+        *,
+        ignore_advice: str = IGNORE_ADVICE,
+    ) -> None:
+        """Checks the layers against the keys, and merges them.
+
+        If these values are a document inside other values, `root` is the path of the key that holds it.
+        """
         self.not_carried: dict[str, str] = {}
         self.version_is_known = True
-        """If not, the chart's default version stands in for the release's."""
-        self._chart, self._ignore, self._root = chart, ignore, (root,) if root else ()
+        """It is False where the chart's default version stands in for the release's."""
+        self._chart = chart
+        self._ignore = ignore
+        self._ignore_advice = ignore_advice
+        self._root: KeyPath = (root,) if root else ()
         self._section: KeyPath = ()
         self._read: set[KeyPath] = set()
         self._layers = [self._checked(layer, keys) for layer in layers]
@@ -37,34 +62,36 @@ class Values:
         self._merged: Json = without_nulls(merged(self._defaults, self._given))
 
     def under(self, path: str) -> Self:
+        """Returns a view of one section, which shares the record of what has been read."""
         view = copy.copy(self)
         view._section = self._path(path)
         return view
 
     def __getitem__(self, path: str) -> Any:
-        """The value over its default, or None. Reading a key is a promise to carry it."""
+        """Returns the value over its default, or None. The key then counts as carried, so it is not reported."""
         self.accept(path)
         return self.peek(path)
 
     def accept(self, path: str) -> None:
-        """Record that a key is dealt with, and all below it."""
+        """Records that a key is dealt with, and so is everything below it."""
         self._read.add(self._path(path))
 
     def is_read(self, path: str) -> bool:
         return self._path(path) in self._read
 
     def peek(self, path: str) -> Any:
+        """Returns the value over its default, without recording that it was read."""
         return copy.deepcopy(dig(self._merged, *self._path(path)))
 
     def given(self, path: str) -> bool:
-        """Whether the user set it, even to null."""
+        """Tells whether the user set the key, even to null."""
         return _dig(self._given, self._path(path)) is not _ABSENT
 
     def default(self, path: str) -> Any:
         return dig(self._defaults, *self._path(path))
 
     def typed(self, path: str, type_name: str) -> Any:
-        """The value, which must be a Kubernetes type such as `core.v1.PodSecurityContext`, or a list of them."""
+        """Returns the value, which must be of a Kubernetes type such as `core.v1.Probe`, or a list of that type."""
         value = self[path]
         try:
             if isinstance(value, list):
@@ -81,9 +108,10 @@ class Values:
         return list(entries)
 
     def document(self, path: str, name: str, keys: Json, documents: Sequence[Json]) -> "Values":
-        """The values in the text of the entry `name`. Call `finish` on them."""
+        """Returns the values of a document inside these, in the entry `name` of `path`. Call `finish` on them."""
         layers = [Layer(self._source(path), document) for document in documents]
-        inner = Values(self._chart, keys, layers, self._ignore, f"{self.name(path)}.{name}")
+        root = f"{self.name(path)}.{name}"
+        inner = Values(self._chart, keys, layers, self._ignore, root, ignore_advice=self._ignore_advice)
         self.not_carried |= inner.not_carried
         inner.not_carried = self.not_carried
         return inner
@@ -98,25 +126,26 @@ class Values:
         return ConfigError(self.where(path) + (message if message.startswith((".", "[")) else f": {message}"))
 
     def report(self, path: str, reason: str) -> None:
-        """Record that a key is not carried, whether its value is the user's or the chart's."""
+        """Records that a key is not carried, whether its value is the user's or the chart's."""
         self.accept(path)
-        self.not_carried.setdefault(self.name(path), IGNORED if self._is_ignored(self.name(path)) else reason)
+        self.not_carried.setdefault(self.name(path), IGNORED if is_ignored(self.name(path), self._ignore) else reason)
 
     def leave(self, path: str, reason: str = "") -> None:
-        """Report each key at or below `path` that is unread, unless it only repeats the chart's default."""
+        """Reports each unread key at or below `path`, unless it only repeats the chart's default."""
         section = self._path(path)
         given = _dig(self._given, section)
-        for key, value in leaves(given, section) if given is not _ABSENT else ():
-            unchanged = value == {} or same(value, dig(self._defaults, *key))
-            if not (unchanged or any(key[:length] in self._read for length in range(len(key) + 1))):
-                usual = next((_USUAL_REASONS[part] for part in key if part in _USUAL_REASONS), "no prop stands for it")
-                self.not_carried.setdefault(".".join((*self._root, *key)), reason or usual)
+        if given is not _ABSENT:
+            for key, value in leaves(given, section):
+                is_default = value == {} or same(value, dig(self._defaults, *key))
+                is_read = any(key[:length] in self._read for length in range(len(key) + 1))
+                if not (is_default or is_read):
+                    self.not_carried.setdefault(".".join((*self._root, *key)), reason or _usual_reason(key))
         self._read.add(section)
 
     def drop_unread(self, version: Version, added: Mapping[Version, str], removed: Mapping[Version, str]) -> None:
-        """Report and forget the keys that this version of the chart does not read. Call it before reading any.
+        """Reports and forgets the keys that this version of the chart does not read. Call it before reading any.
 
-        Each mapping leads from a version to the paths, with spaces between them, that came or went with it.
+        Each mapping leads from a version to the paths that came or went with it, with spaces between them.
         """
         unread = [paths for since, paths in added.items() if version < since]
         unread += [paths for since, paths in removed.items() if version >= since]
@@ -129,41 +158,41 @@ class Values:
                     values[name] = without_nulls(self.default(path))
 
     def is_on(self, section: str, switch: str = "enabled") -> bool:
-        """Read a section's switch. If it is off, the section's other keys are reported."""
+        """Reads a section's switch. If it is off, the section's other keys are reported."""
         if self[f"{section}.{switch}"]:
             return True
         self.switched_off(section, f"{section}.{switch}")
         return False
 
     def switched_off(self, section: str, switch: str) -> None:
+        """Reports the section's keys as having no effect, because `switch` is off."""
         if any(layer.computed for layer in self._layers):  # They list the whole section, whoever set it.
             self.accept(section)
         self.leave(section, f"{self.name(switch)} is off, so it has no effect")
 
     def unsupported(self, section: str, switch: str, reason: str) -> None:
-        """A part of the chart that is not rendered here."""
+        """Reports a part of the chart that the library does not render, if its switch is on."""
         if self.is_on(section, switch):
             self.report(f"{section}.{switch}", reason)
             self.leave(section, reason)
 
     def finish(self) -> None:
+        """Reports every key that has not been read."""
         self.leave("")
 
     def _path(self, path: str) -> KeyPath:
         return (*self._section, *filter(None, path.split(".")))
 
     def _source(self, path: str) -> str:
-        """The last file that sets the key."""
+        """Returns the name of the last file that sets the key, or else the chart's name."""
         setters = [layer.source for layer in self._layers if _dig(layer.data, self._path(path)) is not _ABSENT]
         return setters[-1] if setters else self._chart
-
-    def _is_ignored(self, name: str) -> bool:
-        return any(name == ignored or name.startswith(f"{ignored}.") for ignored in self._ignore)
 
     def _unignored(self, data: Json, path: KeyPath) -> Json:
         kept = {}
         for name, value in data.items():
-            if self._is_ignored(dotted := ".".join((*path, name))):
+            dotted = ".".join((*path, name))
+            if is_ignored(dotted, self._ignore):
                 self.not_carried[dotted] = IGNORED
             else:
                 kept[name] = self._unignored(value, (*path, name)) if isinstance(value, dict) else value
@@ -171,7 +200,7 @@ class Values:
 
     def _checked(self, layer: Layer, keys: Json) -> Layer:
         problems: list[str] = []
-        data = checked(self._unignored(layer.data, self._root), keys, problems, self._root)
+        data = checked(self._unignored(layer.data, self._root), keys, problems, self._root, self._ignore_advice)
         if problems:
             raise ConfigError("\n".join(f"{layer.source}: {problem}" for problem in problems))
         if layer.computed:
@@ -179,8 +208,20 @@ class Values:
         return layer._replace(data=data)
 
 
+def is_ignored(path: str, ignore: Sequence[str]) -> bool:
+    """Tells whether a dotted path is among those in `ignore`, or below one of them."""
+    return any(path == ignored or path.startswith(f"{ignored}.") for ignored in ignore)
+
+
+def _usual_reason(key: KeyPath) -> str:
+    for part in key:
+        if part in _USUAL_REASONS:
+            return _USUAL_REASONS[part]
+    return "no prop stands for it"
+
+
 def _without_inherited_globals(data: Json) -> Json:
-    """Helm copies `global` into each subchart's values."""
+    """Removes the entries of `global` that Helm has copied into each subchart's computed values."""
     inherited, result = (data.get("global") or {}).items(), dict(data)
     for name, chart in data.items():
         if isinstance(copied := dig(chart, "global"), dict):

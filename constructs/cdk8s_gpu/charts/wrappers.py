@@ -1,4 +1,4 @@
-"""Values inside Flux's HelmRelease and Argo CD's Application."""
+"""Reads the values inside Flux's HelmRelease and Argo CD's Application."""
 
 import functools
 import re
@@ -9,7 +9,6 @@ from typing import Any
 from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.charts.files import Layer, parse_maps
 from cdk8s_gpu.charts.keys import leaves, merged
-from cdk8s_gpu.charts.parameters import with_parameter
 from cdk8s_gpu.model import ConfigError, Json, shown, version_in
 
 _FLUX_VARIABLE = re.compile(r"\$\{[A-Za-z_#][^}]*\}")
@@ -17,10 +16,14 @@ _ARGO_VARIABLE = re.compile(r"\$\{?(ARGOCD|KUBE)_\w+\}?")
 _PLACEHOLDER = re.compile(r"<path:[^>]+>|ENC\[AES256_GCM|\Aref\+[a-z0-9]+://")  # Of the usual tools for secrets.
 _WANTED: dict[type, str] = {dict: "a map", list: "a list", str: "text"}
 
+_KEY = r"((?:\\.|[^.\[\\])+)"
+_INDEX = r"\[([0-9]{1,3})\]"
+_WORDS = {"true": True, "false": False, "null": None}
+
 
 @dataclass
 class Wrapper:
-    """What one object says about one chart."""
+    """What one HelmRelease or Application says about one chart."""
 
     title: str
     release: str
@@ -29,11 +32,11 @@ class Wrapper:
     namespace: str = ""
     layers: list[Layer] = field(default_factory=list)
     unread: dict[str, str] = field(default_factory=dict)
-    """From the path of something that decides what Helm installs, to why it could not be read."""
+    """Maps the path of each thing that decides what Helm installs, and could not be read, to the reason."""
     value_files: list[str] = field(default_factory=list)
     """The files that it names, whose values lie below its own."""
     chart_values: str = ""
-    """Of those, the one that holds the defaults of a chart in Git."""
+    """For a chart in Git, the one of `value_files` that holds the chart's defaults."""
 
 
 def is_object(layer: Layer) -> bool:
@@ -41,7 +44,10 @@ def is_object(layer: Layer) -> bool:
 
 
 def wrappers_in(layer: Layer, objects: Sequence[Layer], files: Json) -> list[Wrapper]:
-    """`objects` are all that were given, and a wrapper may refer to them. `files` are the values of its value files."""
+    """Returns what an object says about each chart that it installs.
+
+    `objects` are all that were given, since it may refer to them. `files` are the merged values of its value files.
+    """
     if not layer.data.get("spec"):
         return []
     if layer.data["kind"] == "HelmRelease":
@@ -49,8 +55,8 @@ def wrappers_in(layer: Layer, objects: Sequence[Layer], files: Json) -> list[Wra
     return list(_application(layer, files)) if layer.data["kind"] == "Application" else []
 
 
-def _get(layer: Layer, path: str, kind: type) -> Any:
-    """A field of an object, or an empty value of its type."""
+def _field(layer: Layer, path: str, kind: type) -> Any:
+    """Returns a field of an object, or an empty value of the type if it is absent."""
     value = dig(layer.data, *path.split("."))
     if kind is str and type(value) in (int, float):
         return str(value)
@@ -60,19 +66,24 @@ def _get(layer: Layer, path: str, kind: type) -> Any:
 
 
 def _entries(layer: Layer, path: str) -> Iterator[Layer]:
-    for entry in _get(layer, path, list):
+    for entry in _field(layer, path, list):
         if not isinstance(entry, dict):
             raise ConfigError(f"{layer.source}: {path}: got the entry {shown(entry)}. Give a map.")
         yield Layer(layer.source, entry)
 
 
 def _find(objects: Sequence[Layer], reference: Json, referrer: Layer) -> Layer | None:
-    """An object that states no namespace may be in any, since Kustomize often supplies that."""
+    """Returns the object that a reference names.
+
+    One that states no namespace may be in any, since Kustomize often supplies that.
+    """
     wanted = reference.get("kind"), reference.get("name")
     namespace = reference.get("namespace") or dig(referrer.data, "metadata", "namespace")
-    found = (obj for obj in reversed(objects) if (obj.data["kind"], dig(obj.data, "metadata", "name")) == wanted)
-    near = (obj for obj in found if not namespace or dig(obj.data, "metadata", "namespace") in (None, "", namespace))
-    return next(near, None)
+    for obj in reversed(objects):
+        is_named = (obj.data["kind"], dig(obj.data, "metadata", "name")) == wanted
+        if is_named and (not namespace or dig(obj.data, "metadata", "namespace") in (None, "", namespace)):
+            return obj
+    return None
 
 
 def _last_part(path: str) -> str:
@@ -80,7 +91,10 @@ def _last_part(path: str) -> str:
 
 
 def without_substitutions(layer: Layer, unread: dict[str, str], *variables: re.Pattern[str]) -> Layer:
-    """A value that holds a substitution is left out and reported, since only the cluster knows what it becomes."""
+    """Returns the layer without the values that hold a substitution, and adds those to `unread`.
+
+    Only the cluster knows what such a value becomes.
+    """
     data = layer.data
     for path, value in leaves(data):
         texts = (str(value), *(map(str, value) if isinstance(value, list) else ()))
@@ -93,8 +107,11 @@ def without_substitutions(layer: Layer, unread: dict[str, str], *variables: re.P
 
 
 def _without(data: Json, path: Sequence[str]) -> Json:
-    inner = len(path) > 1 and _without(data[path[0]], path[1:])
-    return {name: inner if name == path[0] else value for name, value in data.items() if inner or name != path[0]}
+    """Returns a copy without the key at this path, and without the maps that this leaves empty."""
+    name, *below = path
+    if below and (inner := _without(data[name], below)):
+        return data | {name: inner}
+    return {key: value for key, value in data.items() if key != name}
 
 
 def _text_values(text: str, where: str) -> Json:
@@ -102,76 +119,117 @@ def _text_values(text: str, where: str) -> Json:
 
 
 def _helm_release(obj: Layer, objects: Sequence[Layer]) -> Wrapper:
-    name, target = _get(obj, "metadata.name", str), _get(obj, "spec.targetNamespace", str)
-    release = _get(obj, "spec.releaseName", str) or "-".join(filter(None, (target, name)))
-    wrapper = Wrapper(f"HelmRelease {name}", release, namespace=target or _get(obj, "metadata.namespace", str))
+    name, target = _field(obj, "metadata.name", str), _field(obj, "spec.targetNamespace", str)
+    release = _field(obj, "spec.releaseName", str) or "-".join(filter(None, (target, name)))
+    wrapper = Wrapper(f"HelmRelease {name}", release, namespace=target or _field(obj, "metadata.namespace", str))
     _take_flux_chart(wrapper, obj, objects)
     literal = dig(obj.data, "metadata", "annotations", "kustomize.toolkit.fluxcd.io/substitute") == "disabled"
     variables = () if literal else (_FLUX_VARIABLE,)
     data: Json = {}
     for index, reference in enumerate(_entries(obj, "spec.valuesFrom")):
-        key, holder = _get(reference, "valuesKey", str) or "values.yaml", _find(objects, reference.data, obj)
+        key, holder = _field(reference, "valuesKey", str) or "values.yaml", _find(objects, reference.data, obj)
         text = dig(holder.data, "data", key) if holder and holder.data["kind"] == "ConfigMap" else None
-        held_by = f"{_get(reference, 'kind', str)} {_get(reference, 'name', str)}"
+        held_by = f"{_field(reference, 'kind', str)} {_field(reference, 'name', str)}"
         if not isinstance(text, str):
             reason = f"these values are in {held_by}, which was not read; `helm get values` prints them all"
             wrapper.unread[f"spec.valuesFrom[{index}]"] = reason
-        elif path := _get(reference, "targetPath", str):
-            data = with_parameter(data, path, text, obj.source)
+        elif path := _field(reference, "targetPath", str):
+            data = _with_parameter(data, path, text, obj.source)
         else:
             data = merged(data, _text_values(text, f"{obj.source}: {held_by}"))
-    values = Layer(obj.source, merged(data, _get(obj, "spec.values", dict)))
+    values = Layer(obj.source, merged(data, _field(obj, "spec.values", dict)))
     wrapper.layers.append(without_substitutions(values, wrapper.unread, *variables))
-    if _get(obj, "spec.postRenderers", list):
+    if _field(obj, "spec.postRenderers", list):
         wrapper.unread["spec.postRenderers"] = "Flux patches what the chart renders; say the same with `patch`"
     return wrapper
 
 
 def _take_flux_chart(wrapper: Wrapper, obj: Layer, objects: Sequence[Layer]) -> None:
-    chart = Layer(obj.source, _get(obj, "spec.chart", dict))
-    if reference := _get(obj, "spec.chartRef", dict):
+    chart = Layer(obj.source, _field(obj, "spec.chart", dict))
+    if reference := _field(obj, "spec.chartRef", dict):
         chart = _find(objects, reference, obj) or chart
         if not chart.data:
             wrapper.chart = str(reference.get("name", ""))  # The source is usually named after its chart.
             wrapper.version = f"that of {reference.get('kind')} {wrapper.chart}"
             return
-    wrapper.chart = _last_part(_get(chart, "spec.chart", str) or _get(chart, "spec.url", str))
-    wrapper.version = _get(chart, "spec.version", str) or _get(chart, "spec.ref.semver", str)
-    wrapper.version = wrapper.version or _get(chart, "spec.ref.tag", str).partition("@")[0]
+    wrapper.chart = _last_part(_field(chart, "spec.chart", str) or _field(chart, "spec.url", str))
+    wrapper.version = _field(chart, "spec.version", str) or _field(chart, "spec.ref.semver", str)
+    wrapper.version = wrapper.version or _field(chart, "spec.ref.tag", str).partition("@")[0]
     if not version_in(wrapper.version):  # An object from the cluster says what a range came to.
-        wrapper.version = _get(obj, "status.lastAttemptedRevision", str) or wrapper.version
-    wrapper.value_files = [str(name) for name in _get(chart, "spec.valuesFiles", list)]
+        wrapper.version = _field(obj, "status.lastAttemptedRevision", str) or wrapper.version
+    wrapper.value_files = [str(name) for name in _field(chart, "spec.valuesFiles", list)]
 
 
 def _application(obj: Layer, files: Json) -> Iterator[Wrapper]:
-    name = _get(obj, "metadata.name", str)
-    for source in list(_entries(obj, "spec.sources")) or [Layer(obj.source, _get(obj, "spec.source", dict))]:
-        chart, path = _get(source, "chart", str), _get(source, "path", str)
+    name = _field(obj, "metadata.name", str)
+    for source in list(_entries(obj, "spec.sources")) or [Layer(obj.source, _field(obj, "spec.source", dict))]:
+        chart, path = _field(source, "chart", str), _field(source, "path", str)
         if not (chart or path or "helm" in source.data):
             continue  # It only lends its files to another source.
-        is_oci = _get(source, "repoURL", str).startswith("oci://")
+        is_oci = _field(source, "repoURL", str).startswith("oci://")
         wrapper = Wrapper(
             f"Application {name}",
-            release=_get(source, "helm.releaseName", str) or name,
-            chart=_last_part(chart or (_get(source, "repoURL", str) if is_oci else path)),
-            version=_get(source, "targetRevision", str) if chart or is_oci else "",
-            namespace=_get(obj, "spec.destination.namespace", str),
-            value_files=[str(file) for file in _get(source, "helm.valueFiles", list)],
+            release=_field(source, "helm.releaseName", str) or name,
+            chart=_last_part(chart or (_field(source, "repoURL", str) if is_oci else path)),
+            version=_field(source, "targetRevision", str) if chart or is_oci else "",
+            namespace=_field(obj, "spec.destination.namespace", str),
+            value_files=[str(file) for file in _field(source, "helm.valueFiles", list)],
         )
         if path and not is_oci and "values.yaml" not in wrapper.value_files:
             wrapper.chart_values = f"{path}/values.yaml"
             wrapper.value_files.insert(0, wrapper.chart_values)
-        data, text = _get(source, "helm.valuesObject", dict), _get(source, "helm.values", str)
+        data, text = _field(source, "helm.valuesObject", dict), _field(source, "helm.values", str)
         data = data or _text_values(text, f"{obj.source}: helm.values")  # Argo CD reads only one of the two.
         for parameter in _entries(source, "helm.parameters"):
             value = parameter.data.get("value", "")
-            value = str(value).lower() if isinstance(value, bool) else _get(parameter, "value", str)
+            value = str(value).lower() if isinstance(value, bool) else _field(parameter, "value", str)
             as_text = bool(parameter.data.get("forceString"))
-            data = with_parameter(data, _get(parameter, "name", str), value, obj.source, as_text=as_text, files=files)
+            data = _with_parameter(
+                data, _field(parameter, "name", str), value, obj.source, as_text=as_text, files=files
+            )
         wrapper.layers.append(without_substitutions(Layer(obj.source, data), wrapper.unread, _ARGO_VARIABLE))
         for parameter in _entries(source, "helm.fileParameters"):
-            reason = f"its value is in {_get(parameter, 'path', str)}, which was not read; give it in a later file"
-            wrapper.unread[_get(parameter, "name", str)] = reason
+            reason = f"its value is in {_field(parameter, 'path', str)}, which was not read; give it in a later file"
+            wrapper.unread[_field(parameter, "name", str)] = reason
         if "plugin" in source.data:
             wrapper.unread["spec.source.plugin"] = "a plugin renders this source, and may set any value"
         yield wrapper
+
+
+def _with_parameter(
+    data: Json, name: str, text: str, source: str, *, as_text: bool = False, files: Json | None = None
+) -> Json:
+    """Returns a copy of `data` with a value set as Helm's `--set` sets it, at a path such as `tolerations[0].key`.
+
+    That is how Argo CD's parameters and Flux's `targetPath` work. `files` are the values of the files below `data`. An
+    index into a list of theirs keeps the rest of that list.
+    """
+    if not re.fullmatch(rf"{_KEY}(\.{_KEY}|{_INDEX})*", name):
+        raise ConfigError(f"{source}: got the parameter {shown(name)}. Give a path such as tolerations[0].key.")
+    steps = [int(at) if at else re.sub(r"\\(.)", r"\1", key) for at, key in re.findall(f"{_INDEX}|{_KEY}", name)]
+    if text.startswith("{") and text.endswith("}"):
+        value: Any = [_scalar(entry, as_text) for entry in re.split(r"(?<!\\),", text[1:-1])]
+    else:
+        value = _scalar(text, as_text)
+    return dict(_assigned(data, files, steps, value))
+
+
+def _scalar(text: str, as_text: bool) -> Any:
+    if not as_text and re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text):
+        return int(text)
+    plain = re.sub(r"\\(.)", r"\1", text)
+    return plain if as_text else _WORDS.get(text.lower(), plain)
+
+
+def _assigned(own: Any, below: Any, steps: Sequence[str | int], value: Any) -> Any:
+    if not steps:
+        return value
+    step = steps[0]
+    if isinstance(step, int):
+        old = below if own is None else own
+        entries = list(old) if isinstance(old, list) else []
+        entries += [None] * (step + 1 - len(entries))
+        entries[step] = _assigned(entries[step], None, steps[1:], value)
+        return entries
+    fields = own if isinstance(own, dict) else {}
+    return fields | {step: _assigned(fields.get(step), dig(below, step), steps[1:], value)}

@@ -14,7 +14,7 @@ P = TypeVar("P", bound=Props)
 
 
 def adopt(props: P, manifest_path: str | os.PathLike[str]) -> P:
-    """The same props with the namespace, names and selectors of the release that `helm get manifest` printed.
+    """Returns the props with the namespace, names and selectors of the release that `helm get manifest` printed.
 
     A companion that the release runs is kept unless the props turn it off. `crds` is `False` unless it was given.
     """
@@ -47,4 +47,6 @@ def _adopted(props: Any, release: Release) -> Any:
     main, *others = programs
     props = as_live(props, release.require(main, props.name))
     changes = release.companions(settings, *(program for program in others if program.prop))
-    return props.replace(**({field: settings.replace(**changes)} if field and changes else changes))
+    if field and changes:
+        changes = {field: settings.replace(**changes)}
+    return props.replace(**changes)

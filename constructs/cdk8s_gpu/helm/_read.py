@@ -1,4 +1,4 @@
-"""From a chart's values files to props."""
+"""Turns a chart's values files into props."""
 
 import dataclasses
 import os
@@ -7,15 +7,16 @@ from pathlib import Path
 
 from cdk8s_gpu.agents import catalogue
 from cdk8s_gpu.agents.chart_props import ChartProps
-from cdk8s_gpu.charts.chart import Chart
+from cdk8s_gpu.charts.chart import HelmChart
+from cdk8s_gpu.charts.keys import IGNORE_ADVICE
 from cdk8s_gpu.charts.sources import VERSION_PATH, Sources, read_sources
-from cdk8s_gpu.charts.values import IGNORED, Values
+from cdk8s_gpu.charts.values import IGNORED, Values, is_ignored
 from cdk8s_gpu.model import ConfigError, shown, suggest
 from cdk8s_gpu.model.versions import Version, version_in, version_text
 from cdk8s_gpu.model.warnings import warn
 from cdk8s_gpu.model.wording import printable
 
-CHARTS: dict[str, Chart[ChartProps]] = {module.CHART.name: module.CHART for module in catalogue.parts("chart")}
+CHARTS: dict[str, HelmChart[ChartProps]] = {module.CHART.name: module.CHART for module in catalogue.parts("chart")}
 
 
 def read_values(
@@ -39,21 +40,27 @@ def read_values(
     return props_of(read_sources(CHARTS, chart, [Path(path) for path in paths], ignored), version, ignored)
 
 
-def props_of(sources: Sources, version: str | None, ignore: Sequence[str]) -> ChartProps:
-    """`version` wins over the one in the files. If that is a range, it is added to `sources.unread`."""
+def props_of(sources: Sources, version: str | None, ignore: Sequence[str], *, in_command: bool = False) -> ChartProps:
+    """Returns the props for a release's values, and warns of what they do not carry.
+
+    `version` wins over the one in the files. If that one is a range, it is added to `sources.unread`. With
+    `in_command`, errors advise the options of `migrate` and not Python's arguments.
+    """
     known, stated = CHARTS[sources.chart], sources.version
     if version is None and version_in(stated):
         version = stated
-    release = _version(known.name, version)
+    release = _version(known.name, version, in_command)
     if version is None and stated and known.versions:
         reason = f"it is {stated}, which is not one version, so {version_text(release)} is read; give the live one"
         sources.unread[VERSION_PATH] = reason
-    outside = {
-        path: IGNORED if any(f"{path}.".startswith(f"{entry}.") for entry in ignore) else reason
-        for path, reason in (sources.unread | sources.passed_over).items()
-    }
+    outside = sources.unread | sources.passed_over
+    for path in outside:
+        if is_ignored(path, ignore):
+            outside[path] = IGNORED
     _warn_of(known.name, outside)  # First, since a missing value may be the cause of an error below.
-    values = Values(known.name, known.keys(release), sources.layers if sources.is_on else [], ignore)
+    layers = sources.layers if sources.is_on else []
+    advice = "give --ignore {!r}" if in_command else IGNORE_ADVICE
+    values = Values(known.name, known.keys(release), layers, ignore, ignore_advice=advice)
     values.version_is_known = version is not None
     result = known.props(values, release) if sources.is_on else ChartProps()
     values.finish()
@@ -68,7 +75,7 @@ def _warn_of(chart: str, not_carried: Mapping[str, str]) -> None:
             warn(chart, printable(f"not carried: {keys}: {reason}."))
 
 
-def _version(chart: str, text: object) -> Version:
+def _version(chart: str, text: object, in_command: bool) -> Version:
     versions = CHARTS[chart].versions
     if text is None:
         return versions[1] if versions else ()
@@ -76,8 +83,9 @@ def _version(chart: str, text: object) -> Version:
         raise ConfigError(f"version: got {shown(text)}. Give the chart's version, such as 'v0.15.4'.")
     if versions and not versions[0][:2] <= version[:2] <= versions[1][:2]:
         oldest, newest = (version_text(known[:2]) for known in versions)
+        how = f" as --chart {chart}-VERSION" if in_command else ""
         raise ConfigError(
             f"version: got {text!r}, and {chart} is known from {oldest} to {newest}. "
-            "Give the nearest, and keep your images through the values."
+            f"Give the nearest{how}, and keep your images through the values."
         )
     return version

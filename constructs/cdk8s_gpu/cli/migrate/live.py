@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from cdk8s_gpu.agents import catalogue
-from cdk8s_gpu.analysis.inventory import Inventory, dig
+from cdk8s_gpu.analysis.inventory import Inventory, Workload, dig
 from cdk8s_gpu.analysis.reading import Manifest
 from cdk8s_gpu.analysis.reading.documents import documents_in
 from cdk8s_gpu.analysis.reading.manifests import objects_in
@@ -21,13 +21,25 @@ _SOURCE = re.compile(r"# Source: (\S+?)/templates/")
 
 
 def split_version(text: str) -> tuple[str, str]:
-    """A chart as `helm list` and the label `helm.sh/chart` spell it. The version may be missing."""
+    """Splits a chart's name from its version, as `helm list` and the label `helm.sh/chart` join them.
+
+    The version may be missing.
+    """
     found = _CHART_AND_VERSION.fullmatch(text)
     return (found[1], found[2]) if found else (text, "")
 
 
 def _label(manifest: Manifest, key: str) -> str:
     return str(dig(manifest.body, "metadata", "labels", key) or "")
+
+
+def _chart_that_runs(workload: Workload) -> str:
+    """Returns the name of the known chart that has the workload's program, or else an empty string."""
+    for folder in catalogue.FOLDERS:
+        reader = catalogue.part(folder, "chart")
+        if reader and workload.program in catalogue.part(folder, "description").AGENT.programs:
+            return str(reader.CHART.name)
+    return ""
 
 
 class LiveManifest:
@@ -41,12 +53,15 @@ class LiveManifest:
         self._sources = [(number, found[1]) for number, found in comments if found]
 
     def folder_of(self, obj: Manifest) -> str:
-        """The chart that rendered it, such as `umbrella/charts/nfd`. It is empty where Helm's comments are gone."""
+        """Returns the folder of the chart that rendered the object, such as `umbrella/charts/nfd`.
+
+        It is empty where Helm's comments are gone.
+        """
         index = bisect.bisect_right(self._sources, obj.line, key=lambda source: source[0])
         return self._sources[index - 1][1] if index else ""
 
     def chart(self) -> str:
-        """The known chart that is not bundled in another, if there is just one."""
+        """Returns the known chart that is not bundled in another, if there is just one."""
         labelled = {split_version(_label(obj, "helm.sh/chart"))[0] for obj in self.objects}
         folders = {name for _, folder in self._sources for name in folder.split("/charts/")}
         found = {chart_named(CHARTS, name) for name in labelled | folders} - {""} | self._aliases.keys()
@@ -54,39 +69,45 @@ class LiveManifest:
         return outer.pop() if len(outer) == 1 else ""
 
     def subchart(self, chart: str) -> str:
-        """The name or alias under which a larger release holds the chart. It is empty if none does."""
+        """Returns the name or alias under which a larger release holds the chart. It is empty if none does."""
         nested = (name for _, folder in self._sources for name in folder.split("/charts/")[1:])
         return chart if any(chart_named(CHARTS, name) == chart for name in nested) else self._aliases.get(chart, "")
 
     @functools.cached_property
     def _aliases(self) -> dict[str, str]:
-        """Helm writes an alias in place of a subchart's name, so such a chart is known by what its workloads run."""
+        """Maps each known subchart that has an alias to that alias.
+
+        Helm writes the alias in place of the name, so such a chart is recognised by what its workloads run.
+        """
         folders = {id(obj.body): self.folder_of(obj).split("/charts/") for obj in self.objects}
         aliases = {}
         for workload in Inventory(self.objects, catalogue.known_agents()).workloads:
             names = folders[id(workload.source.original)]
-            if len(names) == 2 and not any(chart_named(CHARTS, name) for name in names):
-                for folder in (folder for folder in catalogue.FOLDERS if catalogue.part(folder, "chart")):
-                    if workload.program in catalogue.part(folder, "description").AGENT.programs:
-                        aliases[catalogue.part(folder, "chart").CHART.name] = names[1]
+            is_unknown_subchart = len(names) == 2 and not any(chart_named(CHARTS, name) for name in names)
+            if is_unknown_subchart and (chart := _chart_that_runs(workload)):
+                aliases[chart] = names[1]
         return aliases
 
     def version_of(self, chart: str) -> str:
-        """A chart that was installed from its source tree may have a stale version, and the right `appVersion`."""
+        """Returns the chart's version from the objects' labels, or an empty string.
+
+        A chart that was installed from its source tree may have a stale version, and the right `appVersion`.
+        """
         known = CHARTS[chart].versions
         for obj in self.objects:
             name, version = split_version(_label(obj, "helm.sh/chart"))
             if chart_named(CHARTS, name) == chart or name == self._aliases.get(chart):
-                candidates = (version, _label(obj, "app.kubernetes.io/version"))
-                fit = (text for text in candidates if known and known[0][:2] <= version_in(text)[:2] <= known[1][:2])
-                return next(fit, version)
+                for text in (version, _label(obj, "app.kubernetes.io/version")):
+                    if known and known[0][:2] <= version_in(text)[:2] <= known[1][:2]:
+                        return text
+                return version
         return ""
 
     def release(self) -> str:
         return next(filter(None, (_label(obj, "app.kubernetes.io/instance") for obj in self.objects)), "")
 
     def part_with(self, workloads: Sequence[Manifest]) -> list[Manifest]:
-        """The objects of the chart that rendered these workloads. In a larger release, they are not all."""
+        """Returns the objects of the chart that rendered these workloads. A larger release has other objects too."""
         folder = posixpath.commonpath([self.folder_of(obj).lstrip("/") for obj in workloads]).removesuffix("/charts")
         if chart_named(CHARTS, folder.partition("/")[0]) or not folder:
             return self.objects

@@ -1,4 +1,4 @@
-"""`cdk8s-gpu migrate`: a Helm release as Python, and the script that takes it over."""
+"""`cdk8s-gpu migrate` writes a Helm release as Python, with the script that takes it over."""
 
 import shlex
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from cdk8s_gpu.model import ConfigError
 from cdk8s_gpu.model.wording import printable
 
 if TYPE_CHECKING:
-    from cdk8s_gpu.cli.migration.plan import Plan
+    from cdk8s_gpu.cli.migrate.migration import Migration
 
 
 class _Command(click.Command):
@@ -20,8 +20,11 @@ class _Command(click.Command):
         """Click gives an option a fixed number of values, so `--values a b` becomes `--values a --values b`."""
         spelt_out: list[str] = []
         for word in args:
-            follows_a_file = spelt_out[-2:-1] == ["--values"] or "".join(spelt_out[-1:]).startswith("--values=")
-            spelt_out += ["--values", word] if follows_a_file and (word == "-" or word[:1] != "-") else [word]
+            follows_a_file = spelt_out[-2:-1] == ["--values"] or (spelt_out and spelt_out[-1].startswith("--values="))
+            is_option = word.startswith("-") and word != "-"
+            if follows_a_file and not is_option:
+                spelt_out.append("--values")
+            spelt_out.append(word)
         return super().parse_args(ctx, spelt_out)
 
 
@@ -46,28 +49,30 @@ def command(
     With --manifest it keeps the live names and selectors, and also writes a script that takes the release over or
     rolls that back. Nothing is contacted, and no file is ever overwritten.
     """
-    from cdk8s_gpu.cli.migration import module_text, plan_release, script_text
+    from cdk8s_gpu.cli.migrate.files import module_text, script_text
+    from cdk8s_gpu.cli.migrate.migration import read_release
     from cdk8s_gpu.cli.scaffold import write_project
 
     if not out:
         raise ConfigError("--out is empty. Give a folder, or . for this one.")
     if [*values, manifest].count("-") > 1:
         raise ConfigError("Standard input can be read only once. Give the other input as a file.")
-    plan = plan_release(values, chart, manifest, namespace, ignore)
-    files = {f"{plan.name}.py": module_text(plan)}
-    if plan.takeover:
-        files[f"{plan.name}_takeover.sh"] = script_text(plan, plan.takeover)
+    migration = read_release(values, chart, manifest, namespace, ignore)
+    files = {f"{migration.name}.py": module_text(migration)}
+    if migration.takeover:
+        files[f"{migration.name}_takeover.sh"] = script_text(migration, migration.takeover)
     write_project(Path(out), files)
-    output.echo("\n".join(map(printable, _report(plan, [str(Path(out, name)) for name in files]))))
+    output.echo("\n".join(map(printable, _report(migration, [str(Path(out, name)) for name in files]))))
 
 
-def _report(plan: "Plan", paths: list[str]) -> Iterator[str]:
-    yield f"Wrote {' and '.join(paths)}, for {f'{plan.chart} {plan.version}'.strip()}."
-    if plan.version_is_assumed:
-        yield f"That version is assumed. If `helm list` shows another, start again with --chart {plan.chart}-VERSION."
-    if plan.takeover:
-        copied, superseded, left = plan.takeover.leftovers
-        deleter = "Helm" if plan.takeover.release_stays else "the script"
+def _report(migration: "Migration", paths: list[str]) -> Iterator[str]:
+    yield f"Wrote {' and '.join(paths)}, for {f'{migration.chart} {migration.version}'.strip()}."
+    if migration.version_is_assumed:
+        option = f"--chart {migration.chart}-VERSION"
+        yield f"That version is assumed. If `helm list` shows another, start again with {option}."
+    if migration.takeover:
+        copied, superseded, left = migration.takeover.leftovers
+        deleter = "Helm" if migration.takeover.release_stays else "the script"
         for heading, objects in (
             ("Copied into the module, since no construct renders them:", copied),
             (f"Replaced under other names, so {deleter} will delete them:", superseded),
@@ -75,11 +80,11 @@ def _report(plan: "Plan", paths: list[str]) -> Iterator[str]:
         ):
             if objects:
                 yield from ("", heading, *(f"- {obj['kind']} {obj['metadata']['name']}" for obj in objects))
-    if plan.unread:
+    if migration.unread:
         yield from ("", "Not read, so the module may lack values that are in effect:")
-        yield from (f"- {path}: {plan.not_carried[path]}." for path in plan.unread)
+        yield from (f"- {path}: {migration.not_carried[path]}." for path in migration.unread)
     yield from ("", "Next:", f"  Call add_agents(cluster) of {paths[0]} in your app, and synthesize.")
-    if plan.takeover:
+    if migration.takeover:
         yield f"  Read the script, then: sh {shlex.quote(paths[1])} take-over CONTEXT dist/CLUSTER"
     else:
         yield "  The names are this library's. To replace a running release, give --manifest too."
