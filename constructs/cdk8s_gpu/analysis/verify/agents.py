@@ -8,7 +8,7 @@ from cdk8s_gpu.analysis.finding import NOWHERE, Finding, Severity
 from cdk8s_gpu.analysis.inventory import Inventory, Workload
 from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.selectors import selects
-from cdk8s_gpu.analysis.verify.live import RESTORE_LABEL, Condition, LiveCluster, LiveDaemonSet, LiveNode
+from cdk8s_gpu.analysis.verify.live import Condition, LiveCluster, LiveDaemonSet, LiveNode
 from cdk8s_gpu.analysis.verify.pods import LivePod, images_of, other_image, pod_fault
 from cdk8s_gpu.analysis.verify.results import Observations, some_of
 from cdk8s_gpu.analysis.verify.templates import template_differences
@@ -33,6 +33,8 @@ class AgentState(NamedTuple):
 
 
 class AgentVerifier:
+    """Reports what is wrong with the agents' DaemonSets and pods."""
+
     def __init__(self, live: LiveCluster, observations: Observations) -> None:
         self._live, self._observations = live, observations
         short = (counterpart for counterpart in live.daemon_sets.values() if counterpart.unlisted_pods)
@@ -121,16 +123,12 @@ class AgentVerifier:
             wanted = images_of(workload.containers)
             if not pods:
                 remedy = "Check that it is applied, and read its events with `kubectl describe`."
-                self._observations.add(
-                    "missing-agent", "", Finding("warning", workload, "It has no pod in the file.", remedy)
-                )
+                finding = Finding("warning", workload, "It has no pod in the file.", remedy)
+                self._observations.add("missing-agent", "", finding)
             elif all(other_image(wanted, pod.images) for pod in pods):
                 seen, image = other_image(wanted, pods[0].images) or ("", "")
-                self._observations.add(
-                    "stale-image",
-                    pods[0].node,
-                    Finding("error", workload, f"The pod runs {seen}, not {image}.", _APPLY),
-                )
+                finding = Finding("error", workload, f"The pod runs {seen}, not {image}.", _APPLY)
+                self._observations.add("stale-image", pods[0].node, finding)
             current = [pod for pod in pods if pod.deleted is None and not other_image(wanted, pod.images)]
             if not all(pod.fault or self._live.failure(pod) for pod in current):
                 continue  # One pod that works is enough.
@@ -144,10 +142,10 @@ class AgentVerifier:
         obstacles = [counterpart.obstacle_on(node) for counterpart in counterparts]
         fault = obstacles[0] if obstacles[0] and all(obstacles) else _NOT_MADE
         # On a first install, the agents that write its labels are starting too.
-        is_new = fault.remedy == RESTORE_LABEL and any(
-            self._live.is_recent(counterpart.created) for counterpart in counterparts
-        )
-        if is_new or (not all(obstacles) and any(counterpart.rolling for counterpart in counterparts)):
+        is_new = any(self._live.is_recent(counterpart.created) for counterpart in counterparts)
+        if (is_new and fault.label) or (
+            not all(obstacles) and any(counterpart.rolling for counterpart in counterparts)
+        ):
             return self._changing(workload, node, None)
         if not all(obstacles) and self._only_unlisted.intersection(counterparts):
             self._observations.unverified(f"{workload}, since its pod is not in the file.", node.name)
@@ -184,38 +182,30 @@ def check_conditions(observations: Observations, entry: LiveNode, reporters: Map
     for name, state in reporters.items():
         condition = entry.conditions.get(name)
         if condition and condition.status == "True":
-            observations.add(
-                "health-condition",
-                node,
-                Finding("error", NOWHERE, f"{_stated(name, condition)}.", f"{_READ_CONDITION}, and drain the node."),
+            finding = Finding(
+                "error", NOWHERE, f"{_stated(name, condition)}.", f"{_READ_CONDITION}, and drain the node."
             )
+            observations.add("health-condition", node, finding)
         elif state.changing:
             continue
         elif condition and condition.status != "False":
             cause = state.cause or "the check timed out, or could not run"
             problem = f"{_stated(name, condition)}. Likely cause: {cause}."
-            observations.add(
-                "health-condition",
-                node,
-                Finding("error", NOWHERE, problem, f"{_READ_CONDITION}, and the health agent's log."),
-            )
+            finding = Finding("error", NOWHERE, problem, f"{_READ_CONDITION}, and the health agent's log.")
+            observations.add("health-condition", node, finding)
         elif not condition and not state.cause:
             problem = f"The health agent is ready, and has not reported {name}."
-            observations.add(
-                "health-condition",
-                node,
-                Finding("warning", NOWHERE, problem, "Read its log: it may lack the right to update nodes."),
-            )
+            finding = Finding("warning", NOWHERE, problem, "Read its log: it may lack the right to update nodes.")
+            observations.add("health-condition", node, finding)
     if not entry.node.hardware.vendors:
         return
     for name, condition in entry.conditions.items():
         if name not in reporters and _looks_raised(name, condition):
             problem = f"{_stated(name, condition)}. No agent in the manifests is known to report it."
-            observations.add(
-                "health-condition",
-                node,
-                Finding("warning", NOWHERE, problem, f"{_READ_CONDITION}. If its check is gone, remove the condition."),
+            finding = Finding(
+                "warning", NOWHERE, problem, f"{_READ_CONDITION}. If its check is gone, remove the condition."
             )
+            observations.add("health-condition", node, finding)
 
 
 def _stated(name: str, condition: Condition) -> str:

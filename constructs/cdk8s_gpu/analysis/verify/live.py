@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.finding import Finding
+from cdk8s_gpu.analysis.finding import NOWHERE, Finding
 from cdk8s_gpu.analysis.inventory import Catalogue, Object, Workload, dig, workloads_of
 from cdk8s_gpu.analysis.nodes import Node, node_from_object
 from cdk8s_gpu.analysis.placement.scheduling import untolerated
@@ -26,7 +26,6 @@ _AGENTS_OWNERS = ("DaemonSet", "ReplicaSet")
 _LEAVING = ("ToBeDeleted", "karpenter.sh/disrupt", "cloud.google.com/impending", "aws-node-termination-handler/")
 
 HOW_TO_LIST = "Give all that `kubectl get nodes,ds,pods -A -o json` prints for this cluster."
-RESTORE_LABEL = "Restore the label, or look at the agent that writes it."
 
 
 class Condition(NamedTuple):
@@ -84,9 +83,13 @@ class LiveDaemonSet:
         labels = {**node.labels, NODE_NAME: node.name}
         unmet = []
         for term in self.workload.terms:
-            unmet.append([str(wanted) for wanted in term if not wanted.met_by(labels.get(wanted.key))])
+            unmet.append([wanted for wanted in term if not wanted.met_by(labels.get(wanted.key))])
         nearest = min(unmet, key=len, default=[])
-        return pod_fault(f"the node does not meet {listed(nearest)}", RESTORE_LABEL) if nearest else None
+        if not nearest:
+            return None
+        problem = f"the node does not meet {listed(list(map(str, nearest)))}"
+        remedy = "Restore the label, or look at the agent that writes it."
+        return Finding("error", NOWHERE, problem, remedy, label=nearest[0].key)
 
 
 @dataclass

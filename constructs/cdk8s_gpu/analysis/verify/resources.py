@@ -10,15 +10,19 @@ from cdk8s_gpu.analysis.summary import Offer, Provider
 from cdk8s_gpu.analysis.verify.agents import AgentState
 from cdk8s_gpu.analysis.verify.live import LiveNode
 from cdk8s_gpu.analysis.verify.results import Observations, ResourceCount
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE, RESOURCES
+from cdk8s_gpu.model.hardware import INSTANCE_TYPE
+from cdk8s_gpu.model.vendors import VENDORS
 
 _CHECK = "resource-count"
 _HARDWARE = "Look for the lost device in the node's kernel log and in the plugin's log, and drain the node."
 _PLUGIN = "Repair the plugin on this node, or read its log if it is ready."
-_DOMAINS = {resource.partition("/")[0]: vendor for vendor, resource in RESOURCES.items()}
+_DOMAINS = {vendor.resource.partition("/")[0]: vendor.name for vendor in VENDORS.values()}
+"""The vendor's name for each domain that a vendor's resources are in."""
 
 
 class ResourceVerifier:
+    """Counts the resources of each pool, and reports the nodes whose amounts are wrong."""
+
     def __init__(self, observations: Observations) -> None:
         self._observations = observations
         self._peers: dict[tuple[str, Hashable], dict[str, int]] = {}
@@ -48,9 +52,8 @@ class ResourceVerifier:
 
         def report(problem: str, cause: str, remedy: str, severity: Severity = "error") -> None:
             cause, remedy = (f"{who} does not work: {state.cause}", _PLUGIN) if state.cause else (cause, remedy)
-            self._observations.add(
-                _CHECK, node.name, Finding(severity, NOWHERE, f"{problem} Likely cause: {cause}.", remedy)
-            )
+            finding = Finding(severity, NOWHERE, f"{problem} Likely cause: {cause}.", remedy)
+            self._observations.add(_CHECK, node.name, finding)
 
         unhealthy = False
         for offer in offers:
@@ -88,7 +91,7 @@ class ResourceVerifier:
     def unserved(self, entry: LiveNode, node: Node) -> None:
         """Reports on an accelerator node to which the manifests and the platform give no plugin."""
         for vendor in node.hardware.vendors or ():
-            name = RESOURCES[vendor]
+            name = VENDORS[vendor].resource
             if _amount(entry.allocatable, Offer(f"{name.partition('/')[0]}/*")):
                 self._observations.unverified(
                     f"The count of {name}, since no plugin in the manifests offers it.", node.name
@@ -102,7 +105,9 @@ class ResourceVerifier:
         """Reports nodes with fewer devices than most of their pool and type, where the right count is not known."""
         for (name, _), counts in self._peers.items():
             ((usual, times),) = Counter(counts.values()).most_common(1)
-            for node, seen in counts.items() if times > len(counts) / 2 else ():
+            if times <= len(counts) / 2:
+                continue
+            for node, seen in counts.items():
                 if seen < usual:
                     problem = f"{name} is {seen}, where most such nodes of its pool have {usual}."
                     self._observations.add(_CHECK, node, Finding("warning", NOWHERE, problem, _HARDWARE))
