@@ -214,3 +214,12 @@ def test_a_kustomization_among_other_objects_is_not_dropped_in_silence():
         assert result.exit_code == 0
         assert "was not carried out" in result.stdout
         assert result.stdout.splitlines()[-1].endswith(ONE_UNREAD)
+
+
+def test_a_patch_excuses_only_the_files_that_its_kustomization_lists():
+    write_yaml(Path("new/base/agent.yaml"), [daemon_set(restartPolicy="Never")])
+    write_yaml(Path("other.yaml"), [daemon_set("other", restartPolicy="Never")])
+    save("new/prod/kustomization.yaml", PATCH)
+    findings = run_json("new/prod", "other.yaml")["findings"]
+    severities = {found["file"]: found["severity"] for found in findings if found["check"] == "invalid-pod"}
+    assert severities == {"new/base/agent.yaml": "warning", "other.yaml": "error"}

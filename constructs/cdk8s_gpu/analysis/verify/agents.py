@@ -143,9 +143,8 @@ class AgentVerifier:
         fault = obstacles[0] if obstacles[0] and all(obstacles) else _NOT_MADE
         # On a first install, the agents that write its labels are starting too.
         is_new = any(self._live.is_recent(counterpart.created) for counterpart in counterparts)
-        if (is_new and fault.label) or (
-            not all(obstacles) and any(counterpart.rolling for counterpart in counterparts)
-        ):
+        is_rolling = any(counterpart.rolling for counterpart in counterparts)
+        if (is_new and fault.label) or (is_rolling and not all(obstacles)):
             return self._changing(workload, node, None)
         if not all(obstacles) and self._only_unlisted.intersection(counterparts):
             self._observations.unverified(f"{workload}, since its pod is not in the file.", node.name)
@@ -182,9 +181,8 @@ def check_conditions(observations: Observations, entry: LiveNode, reporters: Map
     for name, state in reporters.items():
         condition = entry.conditions.get(name)
         if condition and condition.status == "True":
-            finding = Finding(
-                "error", NOWHERE, f"{_stated(name, condition)}.", f"{_READ_CONDITION}, and drain the node."
-            )
+            remedy = f"{_READ_CONDITION}, and drain the node."
+            finding = Finding("error", NOWHERE, f"{_stated(name, condition)}.", remedy)
             observations.add("health-condition", node, finding)
         elif state.changing:
             continue
@@ -202,9 +200,8 @@ def check_conditions(observations: Observations, entry: LiveNode, reporters: Map
     for name, condition in entry.conditions.items():
         if name not in reporters and _looks_raised(name, condition):
             problem = f"{_stated(name, condition)}. No agent in the manifests is known to report it."
-            finding = Finding(
-                "warning", NOWHERE, problem, f"{_READ_CONDITION}. If its check is gone, remove the condition."
-            )
+            remedy = f"{_READ_CONDITION}. If its check is gone, remove the condition."
+            finding = Finding("warning", NOWHERE, problem, remedy)
             observations.add("health-condition", node, finding)
 
 

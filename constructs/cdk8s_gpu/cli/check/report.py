@@ -75,7 +75,7 @@ class CheckReport(FindingsReport):
             yield from (*tables, *findings)
 
     def as_json(self) -> Json:
-        placement = {}
+        placement: dict[str, list[str]] = {}
         for cluster in self._clusters:
             prefix = f"{cluster.name}:" if self._is_fleet else ""
             placement |= {prefix + key: names for key, names in _placed(cluster).items()}
