@@ -16,6 +16,7 @@ from cdk8s_gpu.analysis.verify.listing import live_objects
 from cdk8s_gpu.analysis.verify.pods import LivePod, images_of, parse_time, pod_fault, pod_from_object
 from cdk8s_gpu.model import ConfigError, Json, listed
 from cdk8s_gpu.model.platform import Platform
+from cdk8s_gpu.platforms._traits import LEAVING_TAINTS
 
 GRACE_SECONDS = 15 * 60
 """How long a node may take to join, a pod to start, and a rollout to reach its next pod."""
@@ -23,7 +24,6 @@ _REPORT_SECONDS = 3 * 60
 """How long a ready agent may take to register with the kubelet, and the kubelet to report that."""
 _FIRST_POD_SECONDS = 5 * 60
 _AGENTS_OWNERS = ("DaemonSet", "ReplicaSet")
-_LEAVING = ("ToBeDeleted", "karpenter.sh/disrupt", "cloud.google.com/impending", "aws-node-termination-handler/")
 
 HOW_TO_LIST = "Give all that `kubectl get nodes,ds,pods -A -o json` prints for this cluster."
 
@@ -46,7 +46,7 @@ class LiveNode(NamedTuple):
 
     @property
     def leaving(self) -> bool:
-        return self.deleted or any(taint.key.startswith(_LEAVING) for taint in self.node.taints)
+        return self.deleted or any(taint.key.startswith(LEAVING_TAINTS) for taint in self.node.taints)
 
 
 class LiveDaemonSet:

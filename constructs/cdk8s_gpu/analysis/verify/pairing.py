@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence, Set
 
 from cdk8s_gpu.analysis.inventory import Inventory, Workload
 from cdk8s_gpu.analysis.verify.live import LiveCluster, LiveDaemonSet
-
-_ADD_ON_LABELS = ("addonmanager.kubernetes.io/mode", "kubernetes.azure.com/managedby")
+from cdk8s_gpu.platforms._traits import ADD_ON_LABELS
 
 
 class Pairing:
@@ -62,4 +61,4 @@ def _is_plugin(workload: Workload) -> bool:
 
 def is_add_on(daemon_set: LiveDaemonSet) -> bool:
     """Returns whether the platform manages the DaemonSet."""
-    return any(key in daemon_set.workload.source.labels for key in _ADD_ON_LABELS)
+    return any(key in daemon_set.workload.source.labels for key in ADD_ON_LABELS)

@@ -14,6 +14,7 @@ from cdk8s_gpu.analysis.verify.pairing import Pairing
 from cdk8s_gpu.analysis.verify.results import some_of
 from cdk8s_gpu.model import ConfigError, counted
 from cdk8s_gpu.model.platform import Platform
+from cdk8s_gpu.platforms._traits import on_different_clouds
 
 _RACING_SHARE = 0.02
 
@@ -26,7 +27,7 @@ def require_same_cluster(live: LiveCluster, pairing: Pairing, platform: Platform
 def _mismatches(live: LiveCluster, pairing: Pairing, platform: Platform | None) -> Iterator[str]:
     """Yields each reason to think that the file is not all of this cluster."""
     detected = detect_platform([entry.node for entry in live.nodes.values()])
-    if platform and detected and _are_other_clouds(platform, detected):
+    if platform and detected and on_different_clouds(platform, detected):
         yield f"its nodes are on {detected.name}, and the manifests are for {platform.name}."
     pods = [pod for pod in live.pods.values() if pod.node and pod.daemon_set]
     hosts = {pod.node for pod in pods}
@@ -88,8 +89,3 @@ def _replaced_at_once(daemon_set: LiveDaemonSet) -> int:
         return 0
     pods = math.ceil(daemon_set.counted * int(number) / 100) if limit.endswith("%") else int(number)
     return max(0, pods - 1)
-
-
-def _are_other_clouds(one: Platform, other: Platform) -> bool:
-    clouds = {platform.name.partition("-")[0] for platform in (one, other)}
-    return len(clouds) == 2 and clouds <= {"gke", "eks", "aks"}

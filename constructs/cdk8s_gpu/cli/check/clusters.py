@@ -64,7 +64,7 @@ def check_clusters(found: Input, paths: Sequence[str], options: CheckOptions) ->
     clusters = []
     for folder, objects in manifests.items():
         view = _view(objects, facts[folder], nodes[folder], options)
-        findings = check_cluster(view, known_agents().checks)
+        findings = check_cluster(view, known_agents().checks, found.patched_files)
         if not folder:  # With no stage folders, the YAML is unlikely to come from the constructs.
             findings = [dataclasses.replace(finding, props=()) for finding in findings]
         clusters.append(CheckedCluster(folder or _OTHER_FILES, view, findings, facts[folder], nodes[folder]))
