@@ -76,7 +76,7 @@ def test_diff_sees_the_base_and_what_leaves_the_list():
     save("new/prod/kustomization.yaml", "resources: [../base]")
     expected = {"DaemonSet kube-system/agent": "recreate", "ConfigMap kube-system/settings": "removed"}
     assert effects("old/prod", "new/prod") == expected
-    save("new/base/kustomization.yaml", "resources: []")
+    save("new/base/kustomization.yaml", "resources: [unlisted.yaml]")
     assert effects("old/base", "new/base")["DaemonSet kube-system/agent"] == "removed"
 
 
@@ -87,8 +87,6 @@ def test_diff_sees_the_base_and_what_leaves_the_list():
         ("resources: [../base]\nnamespace: gpu\ncomponents: [../extra]", "namespace and components"),
         ("resources: [../base]\nconfigMapGenerator: [{name: a}]", "configMapGenerator"),
         ("resources: [../base, 'https://me:token@example.com/a?ref=1']", "its https://example.com/a?ref=1"),
-        ("resources: [cm.yaml, ../gone]", "It lists ../gone, which could not be read"),
-        ("resources: []", "It lists no objects"),
     ],
 )
 def test_what_only_kustomize_can_do_is_a_finding(kustomization, said):
@@ -117,6 +115,16 @@ def test_what_the_api_server_refuses_is_an_error_unless_a_patch_may_mend_it():
     assert run("check", "new/prod").exit_code == 1
     save("new/prod/kustomization.yaml", PATCH)
     assert run("check", "new/prod").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("kustomization", "said"),
+    [("resources: [cm.yaml, ../gone]", "It is listed in new/prod"), ("resources: []", "It lists no objects")],
+)
+def test_a_kustomization_that_gives_less_than_it_should_is_refused(kustomization, said):
+    save("new/prod/kustomization.yaml", kustomization)
+    result = run("check", "new/prod")
+    assert (result.exit_code, said in result.stderr) == (2, True)
 
 
 def test_a_broken_file_that_is_listed_is_refused():
