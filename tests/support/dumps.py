@@ -9,7 +9,7 @@ from cdk8s_gpu.analysis.inventory import Inventory
 from cdk8s_gpu.analysis.placement import Answer
 from cdk8s_gpu.analysis.reading import read_manifests
 from cdk8s_gpu.analysis.summary import summarize
-from cdk8s_gpu.model.hardware import RESOURCES
+from cdk8s_gpu.model.vendors import VENDORS
 from tests.support.checking import daemon_set, node
 from tests.support.live import node_conditions, pod_status
 
@@ -37,7 +37,7 @@ class Dump:
         plugins = (agent for agent in summary.sure() if not (agent.workload and _is_dra(agent.workload)))
         amounts = {offer.name.replace("*", "1g"): str(offer.count or 8) for agent in plugins for offer in agent.offers}
         if not summary.offers:  # The plugin is installed in another way.
-            amounts = {RESOURCES[vendor]: "8" for vendor in group.node.hardware.vendors or ()}
+            amounts = {VENDORS[vendor].resource: "8" for vendor in group.node.hardware.vendors or ()}
         labels = {key: value.replace("?", "x") for key, value in group.labels.known.items() if key != "metadata.name"}
         body = node(name, labels | {"kubernetes.io/hostname": name}, map(str, group.node.taints), amounts)
         body["metadata"]["creationTimestamp"] = LONG_AGO

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from cdk8s_gpu.analysis.nodes import Node
-from cdk8s_gpu.model.scalars import Vendor
+from cdk8s_gpu.model.vendors import VendorName
 
 ANY_ADDRESS = "0.0.0.0"
 LOOPBACK = "127.0.0.1"
@@ -37,7 +37,7 @@ class Device(NamedTuple):
         return self.name
 
 
-Need = Vendor | Literal["any", "none"] | Device
+Need = VendorName | Literal["any", "none"] | Device
 """One vendor's accelerators, those of any vendor, a device, or none: such an agent is meant for every node."""
 
 

@@ -12,6 +12,7 @@ from cdk8s_gpu.analysis.inventory import Container, Inventory, Workload
 from cdk8s_gpu.analysis.placement import Answer, Group, Placement
 from cdk8s_gpu.analysis.placement.gaps import idle_reason
 from cdk8s_gpu.model.images import parse_image
+from cdk8s_gpu.model.vendors import DEFAULT_VENDOR
 
 OTHER = "other"
 """The job of a DaemonSet that is not recognised and states none."""
@@ -152,7 +153,7 @@ def _of_platform(group: Group) -> Iterator[tuple[str, Provider]]:
             yield Job.PLUGIN, Provider(platform.name, offers=offers)
         if platform.own_feature_discovery:
             yield Job.NFD_WORKER, Provider(platform.name)
-        if group.node.hardware.has("nvidia") and platform.exports_metrics_on(group.node.labels):
+        if group.node.hardware.has(DEFAULT_VENDOR.name) and platform.exports_metrics_on(group.node.labels):
             yield Job.METRICS, Provider(platform.name)
 
 

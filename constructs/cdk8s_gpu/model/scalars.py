@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import AfterValidator
 
@@ -36,7 +36,6 @@ def _between(low: int, high: int, noun: str) -> Callable[[int], int]:
     return validate
 
 
-Vendor = Literal["nvidia", "amd", "neuron"]
 Port = Annotated[int, AfterValidator(_between(1, 65535, "a port"))]
 Count = Annotated[int, AfterValidator(_between(1, 2**31 - 1, "a number"))]
 CountOrZero = Annotated[int, AfterValidator(_between(0, 2**31 - 1, "a number"))]

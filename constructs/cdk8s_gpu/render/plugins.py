@@ -1,10 +1,9 @@
 """What all device plugins, and their companions, have in common."""
 
 from cdk8s_gpu.model import ConfigError, Json
-from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.props import given, given_props
-from cdk8s_gpu.model.scalars import Vendor
 from cdk8s_gpu.model.taints import ADD_ONS_ONLY
+from cdk8s_gpu.model.vendors import VENDOR_RESOURCES, VENDORS, VendorName
 from cdk8s_gpu.render.builders import toleration
 from cdk8s_gpu.render.target import Target
 from cdk8s_gpu.render.workload_props import DaemonSetProps, WorkloadProps
@@ -38,13 +37,13 @@ def labels_that_disable_own_plugin(target: Target) -> dict[str, str]:
     return {key: value}
 
 
-def plugin_tolerations(target: Target, vendor: Vendor) -> list[Json]:
-    return target.tolerations(toleration(ADD_ONS_ONLY), toleration(RESOURCES[vendor], "NoSchedule"))
+def plugin_tolerations(target: Target, vendor: VendorName) -> list[Json]:
+    return target.tolerations(toleration(ADD_ONS_ONLY), toleration(VENDORS[vendor].resource, "NoSchedule"))
 
 
 def fabric_tolerations(target: Target, *own: Json) -> list[Json]:
     """A network adapter's plugin serves the nodes of every vendor."""
-    vendors = (toleration(resource, "NoSchedule") for resource in RESOURCES.values())
+    vendors = (toleration(resource, "NoSchedule") for resource in VENDOR_RESOURCES)
     return target.tolerations(toleration(ADD_ONS_ONLY), *vendors, *own)
 
 

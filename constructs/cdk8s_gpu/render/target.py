@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from cdk8s_gpu.model.errors import ConfigError
-from cdk8s_gpu.model.hardware import NODE_LABELS
 from cdk8s_gpu.model.manifests import Json
 from cdk8s_gpu.model.platform import Platform
-from cdk8s_gpu.model.scalars import Vendor
 from cdk8s_gpu.model.taints import ADD_ONS_ONLY, parse_taint, tolerates
+from cdk8s_gpu.model.vendors import VENDORS, VendorName
 from cdk8s_gpu.render.builders import toleration
 from cdk8s_gpu.render.cluster_facts import ClusterFacts
 
@@ -85,10 +84,10 @@ class Target:
         others = (self.cluster.platform, *(pool.platform for pool in self.cluster.node_pools))
         return [self.platform, *filter(None, others)]
 
-    def vendor_terms(self, vendor: Vendor) -> list[Json]:
+    def vendor_terms(self, vendor: VendorName) -> list[Json]:
         """Node selector requirements of which any one marks a node with the vendor's hardware."""
         own = [label_in(match.key, match.values) for match in self.platform.gpu_nodes if match.vendor == vendor]
-        labelled = (label_in(key, ["true"]) for key in NODE_LABELS[vendor])
+        labelled = (label_in(key, ["true"]) for key in VENDORS[vendor].labels)
         return [*own, *(term for term in labelled if term not in own)]
 
     def gpu_client_labels(self) -> dict[str, str]:

@@ -7,7 +7,6 @@ from typing import Any
 
 from cdk8s_gpu.analysis.inventory import Catalogue
 from cdk8s_gpu.analysis.nodes import Node
-from cdk8s_gpu.analysis.nodes.instance_types import AWS_FAMILIES
 from cdk8s_gpu.analysis.nodes.machines import PROVIDERS, Provider
 from cdk8s_gpu.analysis.nodes.node import ARCH, CONTROL_PLANE_LABELS, POOL_LABELS, takes_agents
 from cdk8s_gpu.analysis.nodes.variants import KARPENTER_POOL
@@ -19,6 +18,7 @@ from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.scalars import LABEL_VALUE
 from cdk8s_gpu.model.taints import parse_taint
 from cdk8s_gpu.model.wording import printable
+from cdk8s_gpu.platforms._instance_types import AWS_FAMILIES
 from cdk8s_gpu.render.builders import compact
 
 Assume = Callable[[str], None]

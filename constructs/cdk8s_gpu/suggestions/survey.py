@@ -6,12 +6,11 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool
-from cdk8s_gpu.analysis.nodes.hardware import VENDOR_NAMES
 from cdk8s_gpu.analysis.nodes.node import ARCH
 from cdk8s_gpu.model import ConfigError, Version, hardware
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
-from cdk8s_gpu.model.scalars import Vendor
+from cdk8s_gpu.model.vendors import VENDORS, VendorName
 from cdk8s_gpu.render.pool_choice import pool_terms
 from cdk8s_gpu.suggestions.pools import BY_POOL, BY_TYPE, Assume, Selector, selectors_for
 from cdk8s_gpu.suggestions.source import Call, Code
@@ -36,18 +35,18 @@ class Survey:
         return {pool.name: nodes_from_pool(pool, self.platform, self.kubernetes) for pool in self.pools}
 
     @functools.cached_property
-    def vendors(self) -> list[Vendor]:
+    def vendors(self) -> list[VendorName]:
         """Returns the vendors of the pools' accelerators, or NVIDIA if no pool has any."""
-        return [vendor for vendor in VENDOR_NAMES if self.pools_with(vendor)] or ["nvidia"]
+        return [vendor for vendor in VENDORS if self.pools_with(vendor)] or ["nvidia"]
 
-    def nodes_in(self, pool: NodePool, vendor: Vendor) -> list[Node]:
+    def nodes_in(self, pool: NodePool, vendor: VendorName) -> list[Node]:
         """Returns a new node of each kind in the pool that has the vendor's hardware."""
         return [node for node in self._new_nodes[pool.name] if node.hardware.has(vendor)]
 
-    def nodes_with(self, vendor: Vendor) -> list[Node]:
+    def nodes_with(self, vendor: VendorName) -> list[Node]:
         return [node for pool in self.pools for node in self.nodes_in(pool, vendor)]
 
-    def pools_with(self, vendor: Vendor) -> list[NodePool]:
+    def pools_with(self, vendor: VendorName) -> list[NodePool]:
         return [pool for pool in self.pools if self.nodes_in(pool, vendor)]
 
     def can_select(self, only: Sequence[NodePool] = (), but: Sequence[NodePool] = ()) -> bool:
@@ -58,22 +57,22 @@ class Survey:
             return False
         return True
 
-    def served_pools(self, vendor: Vendor) -> list[NodePool]:
+    def served_pools(self, vendor: VendorName) -> list[NodePool]:
         """Returns the pools with the vendor's hardware on which the platform runs a device plugin of its own."""
-        resource, pools = hardware.RESOURCES[vendor], self.pools_with(vendor)
+        resource, pools = VENDORS[vendor].resource, self.pools_with(vendor)
         return [pool for pool in pools if resource in (pool.platform or self.platform).own_resources(pool.labels)]
 
-    def plugin_selectors(self, vendor: Vendor) -> list[tuple[Selector, Hashable]]:
+    def plugin_selectors(self, vendor: VendorName) -> list[tuple[Selector, Hashable]]:
         """Returns a selector for each plugin to add, which keeps it off the pools that the platform serves."""
         pools, served = self.pools_with(vendor), self.served_pools(vendor)
-        if not served and hardware.RESOURCES[vendor] not in self.platform.own_resources({}):
+        if not served and VENDORS[vendor].resource not in self.platform.own_resources({}):
             return [({}, None)]
         others = {pool.name: None for pool in pools if pool not in served}
         key, _, value = (self.platform.own_device_plugin_off_label or "").partition("=")
         found = [({key: value}, None)] if key and others else selectors_for(others, pools, BY_POOL, BY_TYPE)
         ours = "ours selects the other pools" if found else "none is added"
         if served:
-            self.assume(f"The platform runs its own {VENDOR_NAMES[vendor]} plugin on {pool_names(served)}, so {ours}.")
+            self.assume(f"The platform runs its own {VENDORS[vendor].title} plugin on {pool_names(served)}, so {ours}.")
         if others and not found:
             self.lacks_plugin(f"No label tells {', '.join(others)} from the pools that the platform serves.")
         return list(found or ())
@@ -82,8 +81,8 @@ class Survey:
         self.waive["missing-plugin"] = " ".join(filter(None, [self.waive.get("missing-plugin"), reason]))
         self.assume(f"{reason} So they have no device plugin, and the cluster waives missing-plugin.")
 
-    def cannot_select(self, vendor: Vendor) -> None:
-        self.lacks_plugin(f"No label marks the {VENDOR_NAMES[vendor]} nodes.")
+    def cannot_select(self, vendor: VendorName) -> None:
+        self.lacks_plugin(f"No label marks the {VENDORS[vendor].title} nodes.")
         self.assume("To mend that, label them, and add a DevicePlugin with that node_selector and affinity=False.")
 
 

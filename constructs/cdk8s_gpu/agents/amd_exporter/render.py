@@ -12,9 +12,9 @@ from cdk8s_gpu.agents.exporter_checks import POD_RESOURCES
 from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.analysis.inventory.annotations import annotations_of
 from cdk8s_gpu.model.errors import ConfigError, shown
-from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.manifests import Json
 from cdk8s_gpu.model.props import pick
+from cdk8s_gpu.model.vendors import AMD
 from cdk8s_gpu.render import Account, Target, WorkloadDefaults, builders, require_any
 from cdk8s_gpu.render.plugins import refuse_driver
 from cdk8s_gpu.render.target import AMD64
@@ -57,7 +57,7 @@ def render(target: Target, props: MetricsExporterProps, exporter: AmdExporter) -
     }
     pod = {
         "affinity": require_any(target.vendor_terms("amd"), AMD64),
-        "tolerations": target.tolerations(builders.toleration(RESOURCES["amd"], "NoSchedule")),
+        "tolerations": target.tolerations(builders.toleration(AMD.resource, "NoSchedule")),
         "initContainers": [wait] if exporter.wait_for_driver else [],
         "volumes": [builders.host_volume(volume, outside, type) for volume, outside, _, type in paths],
     }

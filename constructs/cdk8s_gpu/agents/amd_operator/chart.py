@@ -15,7 +15,7 @@ from cdk8s_gpu.charts.files import parse_maps
 from cdk8s_gpu.charts.keys import Open, Removable, difference, merged, without_nulls
 from cdk8s_gpu.charts.values import Values
 from cdk8s_gpu.model import Json, Version, tag_of
-from cdk8s_gpu.model.hardware import NODE_LABELS
+from cdk8s_gpu.model.vendors import AMD
 from cdk8s_gpu.render import WorkloadProps, builders, label_in, require_any
 
 _UNHEALTHY = builders.toleration("amd-gpu-unhealthy", "NoSchedule")
@@ -123,7 +123,7 @@ def _device_config_keys(version: Version) -> Json:
     """Returns the keys of `deviceConfig.spec`: the fields of the CRD, with the chart's defaults for them."""
     parts = device_config_schema()["properties"]["spec"]["properties"]
     defaults = _device_config_defaults(tag_of(version))
-    spec: Json = {"selector": Open({NODE_LABELS["amd"][0]: "true"})}
+    spec: Json = {"selector": Open({AMD.labels[0]: "true"})}
     for part, schema in parts.items():
         if part == "selector":
             continue

@@ -14,9 +14,9 @@ from cdk8s_gpu.agents.amd_operator.description import PROXY_IMAGE, VERSION
 from cdk8s_gpu.agents.amd_operator.props import DeviceConfig
 from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.model import ConfigError, Json, shown
-from cdk8s_gpu.model.hardware import NODE_LABELS, RESOURCES
 from cdk8s_gpu.model.images import Images, parse_image, resolve_image
 from cdk8s_gpu.model.props import pick
+from cdk8s_gpu.model.vendors import AMD
 from cdk8s_gpu.render.builders import compact, resource, toleration
 from cdk8s_gpu.render.crds import check_fields, own_definition
 from cdk8s_gpu.render.monitoring import Monitoring, monitoring_objects
@@ -74,7 +74,7 @@ def _is_on(spec: Json, part: str) -> bool:
 
 def _manifest(target: Target, config: DeviceConfig, kmm: bool) -> Json:
     props: Any = config  # Kubernetes types are stored as dicts, whatever the annotation says.
-    default_tolerations = target.tolerations(toleration(RESOURCES["amd"], "NoSchedule"))
+    default_tolerations = target.tolerations(toleration(AMD.resource, "NoSchedule"))
     tolerations = [*pick(props.tolerations, default_tolerations), *(props.extra_tolerations or ())]
     usual = _spec(target, config, tolerations)
     draft = resource("amd.com/v1alpha1", "DeviceConfig", config.name, target.namespace, spec=usual)
@@ -111,7 +111,7 @@ def _spec(target: Target, config: DeviceConfig, tolerations: list[Json]) -> Json
         "podResourceAPISocketPath": f"{target.platform.kubelet_dir}/pod-resources",
     }
     return {
-        "selector": dict(pick(config.selector, {NODE_LABELS["amd"][0]: "true"})),
+        "selector": dict(pick(config.selector, {AMD.labels[0]: "true"})),
         # Once `driver` is present, the schema's default for `enable` is true.
         "driver": {"enable": True, **compact(driver)} if config.driver_version else {"enable": False},
         "devicePlugin": {"enableDevicePlugin": True, "enableNodeLabeller": config.node_labeller, **compact(plugin)},

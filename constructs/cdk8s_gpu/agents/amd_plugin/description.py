@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from cdk8s_gpu.analysis.descriptions import Job, Resource, Right
 from cdk8s_gpu.analysis.inventory import Container, Description, Objects, Program, Workload, WrittenLabels, dig, flag
 from cdk8s_gpu.analysis.inventory.catalogue import image_path
-from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.images import parse_image
+from cdk8s_gpu.model.vendors import AMD
 
 REPOSITORY, _VERSION = "docker.io/rocm/k8s-device-plugin", "1.31.0.9"
 
@@ -52,15 +52,15 @@ def _resources(objects: Objects, workload: Workload, labels: Mapping[str, str]) 
     of_operator = dig(workload.source.original, "spec", "devicePlugin", "devicePluginArguments", NAMING_FLAG)
     if (of_operator or flag(workload.agent_arguments() or (), NAMING_FLAG)) == "mixed":
         partitions = Resource("amd.com/*", note="one for each kind of partition, such as cpx_nps4")
-        return [Resource(RESOURCES["amd"], note="only for GPUs that are not named by partition"), partitions]
-    return [Resource(RESOURCES["amd"], note="one for each GPU, or for each partition")]
+        return [Resource(AMD.resource, note="only for GPUs that are not named by partition"), partitions]
+    return [Resource(AMD.resource, note="one for each GPU, or for each partition")]
 
 
 _program = functools.partial(Program, needs="amd", architectures=("amd64",))
 PLUGIN = _program(
     title="AMD plugin",
     job=Job.PLUGIN,
-    provides=(RESOURCES["amd"],),
+    provides=(AMD.resource,),
     resources=_resources,
     image=f"{REPOSITORY}:{_VERSION}",
     executable="k8s-device-plugin",

@@ -18,10 +18,10 @@ from cdk8s_gpu.agents.dcgm_exporter.description import EXPORTER, NAME, rights
 from cdk8s_gpu.agents.dcgm_exporter.props import DcgmExporter, counter_lines
 from cdk8s_gpu.agents.exporter_checks import POD_RESOURCES
 from cdk8s_gpu.analysis.inventory.annotations import annotations_of
-from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.manifests import Json
 from cdk8s_gpu.model.platform import DriverLayout
 from cdk8s_gpu.model.props import given, pick
+from cdk8s_gpu.model.vendors import NVIDIA
 from cdk8s_gpu.render import Account, Target, WorkloadDefaults, admission, builders, require_any
 from cdk8s_gpu.render.driver_access import driver_access
 from cdk8s_gpu.render.monitoring import Telemetry
@@ -53,7 +53,7 @@ def render(target: Target, props: MetricsExporterProps, exporter: DcgmExporter) 
         "runtimeClassName": target.platform.runtime_class,
         "hostPID": exporter.shared_gpus,  # It splits a shared GPU's use among pods by the ids of their processes.
         "affinity": require_any(target.vendor_terms("nvidia"), *_off_the_platforms_nodes(target)),
-        "tolerations": target.tolerations(builders.toleration(RESOURCES["nvidia"], "NoSchedule")),
+        "tolerations": target.tolerations(builders.toleration(NVIDIA.resource, "NoSchedule")),
         "volumes": [pod_resources, *access.volumes],
     }
     workload = WorkloadDefaults(

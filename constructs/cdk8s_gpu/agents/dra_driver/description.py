@@ -9,13 +9,13 @@ from collections.abc import Iterator, Mapping
 from cdk8s_gpu.analysis.descriptions import Job, Resource, Right
 from cdk8s_gpu.analysis.inventory import Container, Description, Object, Objects, Program, Workload, env_value
 from cdk8s_gpu.model import Version, tag_of
-from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.platform import DriverLayout
+from cdk8s_gpu.model.vendors import NVIDIA, VENDORS
 
 VERSION: Version = (0, 4, 1)
 IMAGE = f"registry.k8s.io/dra-driver-nvidia/dra-driver-nvidia-gpu:{tag_of(VERSION)}"
 
-GPU = RESOURCES["nvidia"]
+GPU = NVIDIA.resource
 DRA_GROUP = "resource.k8s.io"
 API_SINCE: Version = (1, 34)
 """The first Kubernetes that serves `resource.k8s.io/v1`."""
@@ -128,7 +128,7 @@ GPUS = _program(
     title="NVIDIA DRA driver",
     job=Job.PLUGIN,
     needs="nvidia",
-    provides=(RESOURCES["nvidia"],),
+    provides=(NVIDIA.resource,),
     image=IMAGE,
     image_variables=("IMAGE_NAME",),
     executable="gpu-kubelet-plugin",
@@ -158,7 +158,7 @@ AMD = _program(
     title="AMD DRA driver",
     job=Job.PLUGIN,
     needs="amd",
-    provides=(RESOURCES["amd"],),
+    provides=(VENDORS["amd"].resource,),
     image_names=("k8s-gpu-dra-driver",),
     executable="gpu-kubeletplugin",
     shares_executable=True,
@@ -167,7 +167,7 @@ NEURON = _program(
     title="Neuron DRA driver",
     job=Job.PLUGIN,
     needs="neuron",
-    provides=(RESOURCES["neuron"],),
+    provides=(VENDORS["neuron"].resource,),
     image_names=("neuron-dra-driver",),
     executable="k8s-neuron-dra-driver",
 )

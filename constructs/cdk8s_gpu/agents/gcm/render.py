@@ -9,8 +9,8 @@ from cdk8s_gpu.agents.choices import GpuHealthProps
 from cdk8s_gpu.agents.gcm.description import ENGINE_PORT, HEALTH, PROMETHEUS_PORT, RIGHTS
 from cdk8s_gpu.agents.gcm.props import GcmAgent, HealthCheck
 from cdk8s_gpu.model import ConfigError, Json
-from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.props import given, pick
+from cdk8s_gpu.model.vendors import NVIDIA
 from cdk8s_gpu.render import Account, WorkloadDefaults, builders
 from cdk8s_gpu.render.driver_access import driver_access
 from cdk8s_gpu.render.start_up import SCRIPTS, script
@@ -94,7 +94,7 @@ def render(target: Target, props: GpuHealthProps, agent: GcmAgent) -> Iterator[W
         "hostNetwork": True,
         "hostPID": True,
         "affinity": require_any(target.vendor_terms("nvidia"), AMD64),
-        "tolerations": target.tolerations(builders.toleration(RESOURCES["nvidia"])),
+        "tolerations": target.tolerations(builders.toleration(NVIDIA.resource)),
         "volumes": [
             builders.host_volume("host-root", "/"),
             builders.config_volume("monitor-config", f"{name}-monitor"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cdk8s_gpu.agents.hyperpod.description import ACCOUNTS
 from cdk8s_gpu.model import hardware
 from cdk8s_gpu.model.node_pool import NodePool
-from cdk8s_gpu.model.scalars import Vendor
+from cdk8s_gpu.model.vendors import VENDORS, VendorName
 from cdk8s_gpu.suggestions.source import Call
 from cdk8s_gpu.suggestions.survey import Survey, construct, extra_types, instance_types, is_amd64, pool_names
 
@@ -19,15 +19,15 @@ def suggest(survey: Survey) -> Iterator[Call]:
         why = f"no registry is known for {survey.region}" if survey.region else "the region is not known"
         survey.assume(f"HyperPod's health agent is left out, since {why}. See the props of HyperPodAgent.")
         managed = []
-    for vendor in hardware.HYPERPOD_INSTANCE_TYPES:
+    for vendor in (name for name in VENDORS if VENDORS[name].hyperpod_types):
         if pools := [pool for pool in managed if pool.accelerator == vendor]:
             yield _hyperpod_agent(survey, vendor, pools)
     survey.with_health_agent += managed
 
 
-def _hyperpod_agent(survey: Survey, vendor: Vendor, pools: list[NodePool]) -> Call:
+def _hyperpod_agent(survey: Survey, vendor: VendorName, pools: list[NodePool]) -> Call:
     nodes = [node for pool in pools for node in survey.nodes_in(pool, vendor)]
-    extra = extra_types(instance_types(nodes), hardware.HYPERPOD_INSTANCE_TYPES[vendor])
+    extra = extra_types(instance_types(nodes), VENDORS[vendor].hyperpod_types)
     agent = Call("HyperPodAgent", region=survey.region, accelerator=vendor, **extra)
     unserved = []
     for pool in survey.pools_with(vendor):

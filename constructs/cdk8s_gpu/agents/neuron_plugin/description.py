@@ -2,7 +2,8 @@
 
 from cdk8s_gpu.analysis.descriptions import Job, Resource, Right
 from cdk8s_gpu.analysis.inventory import Description, Program
-from cdk8s_gpu.model.hardware import HYPERPOD_INSTANCE_TYPES, RESOURCES, aws_types
+from cdk8s_gpu.model.hardware import aws_types
+from cdk8s_gpu.model.vendors import NEURON
 
 INSTANCE_TYPES = (
     *aws_types("inf1", "1 2 6 24"),
@@ -12,7 +13,7 @@ INSTANCE_TYPES = (
     *aws_types("trn1n", "32"),
     *aws_types("trn2", "3 48"),
     *aws_types("trn2u trn3", "48"),
-    *HYPERPOD_INSTANCE_TYPES["neuron"],
+    *NEURON.hyperpod_types,
 )
 
 RIGHTS = (
@@ -26,8 +27,8 @@ PLUGIN = Program(
     title="Neuron plugin",
     job=Job.PLUGIN,
     needs="neuron",
-    provides=(RESOURCES["neuron"],),
-    resources=lambda *_: [Resource(RESOURCES["neuron"], every_gpu=True), Resource("aws.amazon.com/neuroncore")],
+    provides=(NEURON.resource,),
+    resources=lambda *_: [Resource(NEURON.resource, every_gpu=True), Resource("aws.amazon.com/neuroncore")],
     image="public.ecr.aws/neuron/neuron-device-plugin:2.22.4.0",
     image_names=("neuron-device-plugin",),
     instance_types_prop="extra_instance_types",

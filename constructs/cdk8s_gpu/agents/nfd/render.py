@@ -10,9 +10,10 @@ from cdk8s_gpu.agents.nfd.serving import Component, metrics_port_name, serving, 
 from cdk8s_gpu.analysis.descriptions import Right
 from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.model import ConfigError, Json, version_in
-from cdk8s_gpu.model.hardware import AMD_GPUS, AMD_VIRTUAL_FUNCTIONS, NFD_PREFIX, NODE_LABELS, PCI_VENDORS, RESOURCES
+from cdk8s_gpu.model.hardware import NFD_PREFIX
 from cdk8s_gpu.model.props import given, pick
 from cdk8s_gpu.model.taints import ADD_ONS_ONLY
+from cdk8s_gpu.model.vendors import AMD, AMD_VIRTUAL_FUNCTIONS, NVIDIA, VENDOR_RESOURCES
 from cdk8s_gpu.output.yaml_text import to_yaml
 from cdk8s_gpu.render import Account, WorkloadDefaults, WorkloadProps, builders
 from cdk8s_gpu.render.builders import resource
@@ -87,7 +88,7 @@ def _worker(target: Target, props: FeatureDiscoveryProps) -> WorkloadDefaults:
         "volumeMounts": [builders.mount(name, inside, read_only=True) for name, (_, inside) in paths.items()],
     }
     # Whatever taint a plugin tolerates, the worker must too: the plugin waits for the worker's labels.
-    keys = (ADD_ONS_ONLY, *RESOURCES.values(), "amd-dcm", "amd-gpu-unhealthy")
+    keys = (ADD_ONS_ONLY, *VENDOR_RESOURCES, "amd-dcm", "amd-gpu-unhealthy")
     pod = {
         "tolerations": target.tolerations(*map(builders.toleration, keys)),
         "volumes": [builders.host_volume(name, outside) for name, (outside, _) in paths.items()],
@@ -151,12 +152,12 @@ def _with_config(workload: WorkloadDefaults, component: Component, config: Any) 
 
 
 def _gpu_rule(name: str, extra_amd_ids: Sequence[str]) -> Json:
-    nvidia, amd = [PCI_VENDORS["nvidia"]], [PCI_VENDORS["amd"]]
+    nvidia, amd = [NVIDIA.pci_id], [AMD.pci_id]
     # Virtual functions count as amd-gpu too: a DeviceConfig can select on one label only.
-    amd_ids = sorted({*AMD_GPUS, *extra_amd_ids})
+    amd_ids = sorted({*AMD.pci_devices, *extra_amd_ids})
     rules = [
-        _pci_rule("nvidia-gpu", NODE_LABELS["nvidia"][0], {"vendor": nvidia, "class": ["0300", "0302"]}),
-        _pci_rule("amd-gpu", NODE_LABELS["amd"][0], {"vendor": amd, "device": amd_ids}),
+        _pci_rule("nvidia-gpu", NVIDIA.labels[0], {"vendor": nvidia, "class": ["0300", "0302"]}),
+        _pci_rule("amd-gpu", AMD.labels[0], {"vendor": amd, "device": amd_ids}),
         _pci_rule("amd-vgpu", f"{NFD_PREFIX}amd-vgpu", {"vendor": amd, "device": AMD_VIRTUAL_FUNCTIONS}),
         _pci_rule("amd-gpu-mi210", f"{NFD_PREFIX}amd-gpu-mi210", {"vendor": amd, "device": ["740f"]}),
         _pci_rule("amd-gpu-mi300x", f"{NFD_PREFIX}amd-gpu-mi300x", {"vendor": amd, "device": ["74a1"]}),

@@ -7,8 +7,8 @@ from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool
 from cdk8s_gpu.model import hardware, tag_of
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import NodeMatch
-from cdk8s_gpu.model.scalars import Vendor
 from cdk8s_gpu.model.taints import ADD_ONS_ONLY, parse_taint
+from cdk8s_gpu.model.vendors import AMD, VENDORS, VendorName
 from cdk8s_gpu.suggestions.source import Call
 from cdk8s_gpu.suggestions.survey import Survey, construct
 
@@ -16,9 +16,9 @@ from cdk8s_gpu.suggestions.survey import Survey, construct
 def suggest(survey: Survey) -> Iterator[Call]:
     if survey.platform.own_feature_discovery:
         survey.assume("Node Feature Discovery comes with the platform, so none is added.")
-    elif not all(_is_labelled(survey, vendor) for vendor in survey.vendors if vendor in hardware.PCI_VENDORS):
+    elif not all(_is_labelled(survey, vendor) for vendor in survey.vendors if VENDORS[vendor].pci_id):
         seen = {pci_id for pool in survey.pools_with("amd") for pci_id in pool.pci_ids}
-        ids = sorted(pci_id for pci_id in seen if pci_id[-4:] not in hardware.AMD_GPUS)
+        ids = sorted(pci_id for pci_id in seen if pci_id[-4:] not in AMD.pci_devices)
         version = tag_of(LAST_BEFORE_KUBERNETES_1_24) if survey.kubernetes and survey.kubernetes < (1, 24) else ""
         if version:
             survey.assume(f"Node Feature Discovery is {version}, its last release for Kubernetes before 1.24.")
@@ -31,11 +31,11 @@ def suggest(survey: Survey) -> Iterator[Call]:
             gc=controller_props,
             extra_amd_pci_ids=ids,
         )
-    elif any(vendor in hardware.PCI_VENDORS for vendor in survey.vendors):
+    elif any(VENDORS[vendor].pci_id for vendor in survey.vendors):
         survey.assume("GPU nodes join with a label that marks them, so no Node Feature Discovery is added.")
 
 
-def _is_labelled(survey: Survey, vendor: Vendor) -> bool:
+def _is_labelled(survey: Survey, vendor: VendorName) -> bool:
     """Tells whether the platform's own labels find every node of this vendor, now and later."""
     matches = [match for match in survey.platform.gpu_nodes if match.vendor == vendor]
     # A list of instance types lacks the next one. Any other label that a pool's nodes have, its next nodes have too.

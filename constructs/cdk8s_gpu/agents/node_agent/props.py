@@ -7,7 +7,8 @@ import pydantic
 
 from cdk8s_gpu.model.errors import ConfigError
 from cdk8s_gpu.model.props import OMITTED, given
-from cdk8s_gpu.model.scalars import LABEL_KEY, Port, Vendor, matching
+from cdk8s_gpu.model.scalars import LABEL_KEY, Port, matching
+from cdk8s_gpu.model.vendors import VendorName
 from cdk8s_gpu.render import kube_types as kube
 from cdk8s_gpu.render.workload_props import DaemonSetProps
 
@@ -19,7 +20,7 @@ _FilePath = Annotated[str, matching(r"(/(?!\.\.?(/|\Z))[^/:\0\n]+)+", "a file's 
 class NodeAgentProps(DaemonSetProps):
     """The props of `NodeAgent`. `name` and `image` are required, at the call or in a subclass's defaults."""
 
-    accelerator: Vendor | Literal["any", False] = OMITTED
+    accelerator: VendorName | Literal["any", False] = OMITTED
     """The nodes that it is for: one vendor's, those with any accelerator, or every node for `False`.
     Default: `"nvidia"` with `needs_driver`, and otherwise `"any"`."""
     needs_driver: bool = False

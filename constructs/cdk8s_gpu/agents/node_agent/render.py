@@ -10,9 +10,10 @@ from cdk8s_gpu.analysis.descriptions import Job, Need
 from cdk8s_gpu.analysis.inventory import Program
 from cdk8s_gpu.analysis.inventory.annotations import annotations_of
 from cdk8s_gpu.model import ConfigError, Json
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE, RESOURCES
+from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 from cdk8s_gpu.model.platform import DriverLayout
 from cdk8s_gpu.model.props import given, pick
+from cdk8s_gpu.model.vendors import NVIDIA, VENDORS
 from cdk8s_gpu.render import Account, Target, WorkloadDefaults, builders, label_in, require_any
 from cdk8s_gpu.render.driver_access import DriverAccess, driver_access
 from cdk8s_gpu.render.plugins import SOCKET_DIR, labels_that_disable_own_plugin
@@ -65,7 +66,7 @@ def render(target: Target, props: NodeAgentProps, _: object) -> Iterator[Workloa
         annotations=annotations_of(facts),
         account=Account(name, *rules),
         config_maps={f"{name}-config": files} if files else {},
-        required_node_labels=labels_that_disable_own_plugin(target) if RESOURCES["nvidia"] in props.provides else {},
+        required_node_labels=labels_that_disable_own_plugin(target) if NVIDIA.resource in props.provides else {},
         one_per_node=bool(props.provides),
         holds_gpu=props.needs_driver,
         has_shell=bool(props.command),
@@ -82,14 +83,14 @@ def _security(target: Target, driver: DriverLayout) -> Json:
 
 
 def _scheduling(target: Target, needs: Need) -> Json:
-    vendors = [vendor for vendor in RESOURCES if needs in (vendor, "any", "none")]
+    vendors = [vendor for vendor in VENDORS if needs in (vendor, "any", "none")]
     terms = [term for vendor in vendors for term in target.vendor_terms(vendor)]
     terms += [label_in(INSTANCE_TYPE, NEURON_TYPES)] if "neuron" in vendors else []
     linux = {"nodeSelector": {"kubernetes.io/os": "linux"}}
     return {
         **(linux if needs == "none" else {"affinity": require_any(terms)}),
         "tolerations": target.tolerations(
-            *(builders.toleration(RESOURCES[vendor], "NoSchedule") for vendor in vendors)
+            *(builders.toleration(VENDORS[vendor].resource, "NoSchedule") for vendor in vendors)
         ),
     }
 

@@ -17,15 +17,16 @@ from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.analysis.placement.writers import seen_by_nfd
 from cdk8s_gpu.model import Json, listed
-from cdk8s_gpu.model.hardware import NFD_PREFIX, NODE_LABELS, RESOURCES
+from cdk8s_gpu.model.hardware import NFD_PREFIX
 from cdk8s_gpu.model.manifests import strings_at
+from cdk8s_gpu.model.vendors import NVIDIA
 
 GROUP = "nvidia.com"
 PRESENT = "nvidia.com/gpu.present"
 DEPLOY = "nvidia.com/gpu.deploy."
 DRIVER_OWNER = "nvidia.com/gpu-operator.driver.owner"
 SYSTEM_LABELS = tuple(f"{NFD_PREFIX}system-os_release.{key}" for key in ("ID", "VERSION_ID"))
-GPU_TOLERATION = {"key": RESOURCES["nvidia"], "operator": "Exists", "effect": "NoSchedule"}
+GPU_TOLERATION = {"key": NVIDIA.resource, "operator": "Exists", "effect": "NoSchedule"}
 PRIORITY_CLASS = "system-node-critical"
 _CONFIG_FOLDER = "/available-configs"
 _ALL_OFF = f"{DEPLOY}operands"
@@ -189,7 +190,7 @@ def _equals(key: str, value: str = "true") -> Requirement:
 class GpuOperator(Operator):
     """Predicts which labels the operator gives a node, and so which of its DaemonSets run there."""
 
-    triggers = tuple(_equals(key) for key in NODE_LABELS["nvidia"] if key.startswith(NFD_PREFIX))
+    triggers = tuple(_equals(key) for key in NVIDIA.labels if key.startswith(NFD_PREFIX))
 
     def __init__(self, program: Program, objects: Objects, workloads: Sequence[Workload]) -> None:
         self.program = program

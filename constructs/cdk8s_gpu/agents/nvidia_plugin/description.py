@@ -20,8 +20,8 @@ from cdk8s_gpu.analysis.inventory import (
 )
 from cdk8s_gpu.analysis.inventory.catalogue import image_path
 from cdk8s_gpu.model import Json, Version, tag_of
-from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.images import parse_image
+from cdk8s_gpu.model.vendors import NVIDIA
 
 VERSION: Version = (0, 20, 0)
 REPOSITORY = "nvcr.io/nvidia/k8s-device-plugin"
@@ -44,7 +44,7 @@ WRITE_FEATURES = (
 _GPU_FACTS = ("product", "count", "memory", "family", "machine", "mode", "replicas", "sharing-strategy")
 _LABELS = (*(f"gpu.{fact}" for fact in (*_GPU_FACTS, "compute.major", "compute.minor")), "mig.capable", "vgpu.present")
 _PREFIXES = ("cuda.", "gfd.", "gpu.clique", "mig.strategy", "mig-", "vgpu.")
-_GPU = RESOURCES["nvidia"]
+_GPU = NVIDIA.resource
 _SHARING = {"mps": "MPS", "timeSlicing": "time-sliced"}
 """The names of the two ways to share. Where a config has both, the first wins."""
 
@@ -131,7 +131,7 @@ _program = functools.partial(
 PLUGIN = _program(
     title="NVIDIA plugin",
     job=Job.PLUGIN,
-    provides=(RESOURCES["nvidia"],),
+    provides=(NVIDIA.resource,),
     resources=_resources,
     executable="nvidia-device-plugin",
     image_names=("nvidia-device-plugin", "nvidia-k8s-device-plugin"),

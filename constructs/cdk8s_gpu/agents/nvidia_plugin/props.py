@@ -7,9 +7,9 @@ import pydantic
 
 from cdk8s_gpu.agents.nvidia_plugin import settings
 from cdk8s_gpu.model import ConfigError, suggest
-from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.props import OMITTED, Props, given, given_props, pick
 from cdk8s_gpu.model.scalars import LABEL_VALUE, DottedName, HostPath, matching
+from cdk8s_gpu.model.vendors import NVIDIA
 from cdk8s_gpu.render.workload_props import WorkloadProps
 
 _Replicas = Annotated[int, pydantic.Field(ge=2)]
@@ -41,7 +41,7 @@ class Sharing(Props):
 def shared_resources(choice: Sharing | int) -> dict[str, int]:
     replicas = choice.replicas if isinstance(choice, Sharing) else choice
     if isinstance(replicas, int):
-        return {RESOURCES["nvidia"]: replicas}
+        return {NVIDIA.resource: replicas}
     return {settings.full_resource_name(name): count for name, count in replicas.items()}
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from cdk8s_gpu.analysis.finding import NOWHERE, Finding, Severity
 from cdk8s_gpu.model import ConfigError, Version
-from cdk8s_gpu.model.hardware import RESOURCES
+from cdk8s_gpu.model.vendors import NVIDIA
 
 SETTINGS = {
     "mig_strategy": ("MIG_STRATEGY", "flags.migStrategy"),
@@ -86,7 +86,7 @@ def conflict(config: Settings, names: Mapping[str, str] = _PROP_NAMES, on_exit: 
     `names` says how the text spells each setting.
     """
     mps, time_slicing, mig = config.get("mps"), config.get("time_slicing"), config.get("mig_strategy")
-    mig_resources = [name for name in mps or time_slicing or () if name != RESOURCES["nvidia"]]
+    mig_resources = [name for name in mps or time_slicing or () if name != NVIDIA.resource]
     if time_slicing and mps:
         slicing = names["time_slicing"]
         return ignored(f"got both {slicing} and {names['mps']}, and upstream would ignore {slicing}.", "Give one.")

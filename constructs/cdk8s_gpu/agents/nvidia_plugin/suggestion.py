@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.node_pool import NodePool
+from cdk8s_gpu.model.vendors import NVIDIA
 from cdk8s_gpu.suggestions.source import Call
 from cdk8s_gpu.suggestions.survey import Survey, construct, names_of, pool_names
 
@@ -33,4 +33,4 @@ def suggest(survey: Survey) -> Iterator[Call]:
 
 
 def _has_own_plugin(survey: Survey, pool: NodePool) -> bool:
-    return RESOURCES["nvidia"] in (pool.platform or survey.platform).own_resources(pool.labels)
+    return NVIDIA.resource in (pool.platform or survey.platform).own_resources(pool.labels)

@@ -11,6 +11,7 @@ from cdk8s_gpu.analysis.placement import Answer, Group
 from cdk8s_gpu.analysis.placement.gaps import explain, idle_reason
 from cdk8s_gpu.analysis.selectors import implies
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE
+from cdk8s_gpu.model.vendors import DEFAULT_VENDOR
 
 _COME_WITH_A_PLUGIN = (Job.PLUGIN, Job.LABELLER, Job.MPS)
 
@@ -102,7 +103,7 @@ def _is_wanted(cluster: ClusterView, group: Group, workload: Workload) -> bool:
         return False
     if _serves_another_plugin(cluster.inventory, group, workload):
         return False
-    if program.needs == "nvidia" and program.job == Job.METRICS and _has_platform_exporter(group):
+    if program.needs == DEFAULT_VENDOR.name and program.job == Job.METRICS and _has_platform_exporter(group):
         return False
     return not idle_reason(cluster.placement, group, workload)
 

@@ -8,8 +8,7 @@ from cdk8s_gpu.analysis.finding import Finding, Findings, Place, Prop
 from cdk8s_gpu.analysis.inventory import Requirement, Workload, dig
 from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
 from cdk8s_gpu.analysis.placement import Group
-from cdk8s_gpu.model.hardware import RESOURCES
-from cdk8s_gpu.model.scalars import Vendor
+from cdk8s_gpu.model.vendors import VENDORS, VendorName
 
 
 @define(
@@ -39,23 +38,23 @@ def check(cluster: ClusterView) -> Findings:
         yield Finding(
             "warning",
             Place("NodePool", name=pool),
-            f"Nothing offers {RESOURCES[vendor]} on pool {pool}, so no pod can ask for its accelerators.",
+            f"Nothing offers {VENDORS[vendor].resource} on pool {pool}, so no pod can ask for its accelerators.",
             "Add a device plugin. If one is installed in another way, waive this check for the cluster.",
             others=cluster.inventory.daemon_sets,
             props=[Prop("DevicePlugin", is_construct=True), Prop("waive", of="the cluster")],
         )
 
 
-def _offer(workloads: Iterable[Workload], vendor: Vendor) -> bool:
+def _offer(workloads: Iterable[Workload], vendor: VendorName) -> bool:
     """Returns whether any of the workloads offers the vendor's devices, whole or as shares or partitions."""
     names = {name: 1 for workload in workloads if workload.program for name in workload.program.provides}
-    return RESOURCES[vendor] in names or infer_hardware({}, resources=names).has(vendor)
+    return VENDORS[vendor].resource in names or infer_hardware({}, resources=names).has(vendor)
 
 
-def _has_operators_dra(cluster: ClusterView, group: Group, vendor: Vendor) -> bool:
+def _has_operators_dra(cluster: ClusterView, group: Group, vendor: VendorName) -> bool:
     """Returns whether a vendor's custom resource turns on a DRA driver here. It is not among the operands."""
     inventory = cluster.inventory
-    domain, _, device = RESOURCES[vendor].partition("/")
+    domain, _, device = VENDORS[vendor].resource.partition("/")
     kinds = (key for key in inventory.catalogue.custom_resources if key[0] == domain)
     specs = (obj.spec for key in kinds for obj in inventory.of_kind(*key) if dig(obj.spec, "draDriver", "enable"))
     selectors = (dig(spec, "draDriver", "selector") or spec.get("selector", {}) for spec in specs)

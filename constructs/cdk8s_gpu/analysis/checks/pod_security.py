@@ -1,9 +1,9 @@
 """Pods that admission will turn away for their privileges."""
 
 from cdk8s_gpu.analysis.checks.base import ClusterView, define
-from cdk8s_gpu.analysis.checks.pod_standards import against_baseline, against_default_scc, against_restricted
 from cdk8s_gpu.analysis.finding import Finding, Findings, Prop, PropList
 from cdk8s_gpu.analysis.inventory import Inventory, Object, Workload, dig
+from cdk8s_gpu.analysis.validation.pod_standards import against_baseline, against_default_scc, against_restricted
 from cdk8s_gpu.model import Json, listed
 from cdk8s_gpu.model.platform import Platform
 

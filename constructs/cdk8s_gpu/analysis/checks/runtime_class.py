@@ -5,8 +5,8 @@ from cdk8s_gpu.analysis.checks.shared_nodes import reached
 from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Program, Workload
 from cdk8s_gpu.model.platform import Platform
-from cdk8s_gpu.model.scalars import Vendor
-from cdk8s_gpu.platforms import GENERIC
+from cdk8s_gpu.model.vendors import VendorName
+from cdk8s_gpu.platforms._traits import is_unspecified
 
 
 @define(
@@ -29,7 +29,7 @@ def check(cluster: ClusterView) -> Findings:
             yield from missing_class(cluster, workload, platform, name)
 
 
-def platforms_for_runtime(cluster: ClusterView, workload: Workload, vendor: Vendor | None) -> list[Platform]:
+def platforms_for_runtime(cluster: ClusterView, workload: Workload, vendor: VendorName | None) -> list[Platform]:
     """Returns the platforms of the vendor's nodes that the workload reaches, or else the one that it is meant for."""
     own = cluster.platform_of(workload)
     groups = [group for group in reached(cluster, workload) if not group.node.hardware.lacks(vendor)]
@@ -46,7 +46,7 @@ def missing_class(cluster: ClusterView, workload: Workload, platform: Platform, 
 
 
 def _may_exist(cluster: ClusterView, platform: Platform, name: str) -> bool:
-    if cluster.inventory.find("node.k8s.io", "RuntimeClass", "", name) or platform.name == GENERIC.name:
+    if cluster.inventory.find("node.k8s.io", "RuntimeClass", "", name) or is_unspecified(platform):
         return True
     if any(operand.pod.get("runtimeClassName") == name for operand in cluster.inventory.operands):
         return True  # Their operator creates it.

@@ -8,6 +8,7 @@ from cdk8s_gpu.analysis.descriptions import Job
 from cdk8s_gpu.analysis.finding import Finding, Findings, Prop, PropList
 from cdk8s_gpu.analysis.inventory import Workload, flag
 from cdk8s_gpu.model.platform import Platform
+from cdk8s_gpu.model.vendors import DEFAULT_VENDOR
 
 _FIGHT = "Two masters remove each other's labels."
 _TWICE = "Each GPU is then counted twice"
@@ -35,7 +36,7 @@ def check(cluster: ClusterView) -> Findings:
         if first.vendor and first.vendor == second.vendor and (where := meeting(cluster, first, second)):
             yield _exporter_fault(second, _named(first), where, "Remove one of the two", (), first)
     for exporter in exporters:
-        if exporter.vendor == "nvidia":
+        if exporter.vendor == DEFAULT_VENDOR.name:
             yield from _against_platform(cluster, exporter)
 
 
@@ -62,7 +63,7 @@ def _masters(cluster: ClusterView) -> Findings:
 
 
 def _against_platform(cluster: ClusterView, exporter: Workload) -> Findings:
-    groups = [group for group in reached(cluster, exporter) if group.node.hardware.has("nvidia")]
+    groups = [group for group in reached(cluster, exporter) if group.node.hardware.has(DEFAULT_VENDOR.name)]
     shared = [g for g in groups if (p := cluster.platform_of(exporter, g)) and p.exports_metrics_on(g.node.labels)]
     owner = cluster.platform_of(exporter, shared[0] if shared else None)
     everywhere = not groups and owner is not None and owner.own_metrics_exporter is True
@@ -87,7 +88,7 @@ def _exporter_fault(
     exporter: Workload, other: str, where: str, remedy: str, props: PropList, *others: Workload
 ) -> Finding:
     subject = f"Its DaemonSet {exporter.name}" if exporter.by_operator else "It"
-    nvidia = exporter.vendor == "nvidia"
+    nvidia = exporter.vendor == DEFAULT_VENDOR.name
     problem = f"{subject} exports GPU metrics, and so does {other}, {where}. {_TWICE}{_ONE_PROFILER if nvidia else ''}."
     both = " If both must stay, point them at one engine with -r, or give only one profiling fields." if nvidia else ""
     return Finding(

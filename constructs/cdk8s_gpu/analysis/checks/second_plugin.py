@@ -10,10 +10,9 @@ from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.placement import Answer
 from cdk8s_gpu.analysis.selectors import Requirement, implies, selects
 from cdk8s_gpu.analysis.summary import resources_of
-from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.platform import Platform
-from cdk8s_gpu.platforms import EKS_AUTO
-from cdk8s_gpu.platforms._detect import AUTO_MODE_LABELS
+from cdk8s_gpu.model.vendors import DEFAULT_VENDOR
+from cdk8s_gpu.platforms._traits import served_node_labels
 
 
 @define(
@@ -90,9 +89,9 @@ def _against_platform(cluster: ClusterView, plugin: Workload, resource: str) -> 
 
 def _stays_off(plugin: Workload, platform: Platform) -> bool:
     """Returns whether the plugin's selector alone keeps it from the nodes that the platform serves."""
-    if platform.name == EKS_AUTO.name:
-        on_labels = (tuple(wanted for wanted in term if wanted.key in AUTO_MODE_LABELS) for term in plugin.terms)
-        return not any(selects(term, AUTO_MODE_LABELS) for term in on_labels)
+    if served := served_node_labels(platform):
+        on_labels = (tuple(wanted for wanted in term if wanted.key in served) for term in plugin.terms)
+        return not any(selects(term, served) for term in on_labels)
     return _requires_off_label(plugin, platform)
 
 
@@ -105,7 +104,7 @@ def _requires_off_label(plugin: Workload, platform: Platform) -> bool:
 
 def _fault(plugin: Workload, resource: str, platform: Platform, nodes: str) -> Finding:
     problem = f"It offers {resource}, and so does {platform.name}'s own plugin, on {nodes}."
-    if (label := platform.own_device_plugin_off_label) and plugin.by_operator and plugin.vendor == "nvidia":
+    if (label := platform.own_device_plugin_off_label) and plugin.by_operator and plugin.vendor == DEFAULT_VENDOR.name:
         remedy = f"Create the GPU pools with the label {label}, or turn the operator's plugin off."
         return Finding("error", plugin, problem, remedy, [Prop("labels", of="the pool"), Prop("plugin", "False")])
     if label:
@@ -114,7 +113,7 @@ def _fault(plugin: Workload, resource: str, platform: Platform, nodes: str) -> F
     remedy = "Keep this plugin off those nodes, or drop it. If the platform's plugin is switched off, waive this check."
     fact = (
         Prop("own_device_plugin", "False", of="the platform")
-        if resource == RESOURCES["nvidia"]
+        if resource == DEFAULT_VENDOR.resource
         else Prop("own_plugin_resources", of="the platform")
     )
     props: PropList = ["node_selector", "affinity", fact]

@@ -7,11 +7,11 @@ from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.nodes.node import CONTROL_PLANE_LABELS
 from cdk8s_gpu.analysis.placement import Answer, Group
 from cdk8s_gpu.analysis.selectors import Requirement, Term, implies
-from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.taints import ADD_ONS_ONLY, EFFECTS, Taint, tolerates
+from cdk8s_gpu.model.vendors import VENDOR_RESOURCES
 
 # Nearly every agent tolerates these, so they are no sign that it is meant for a pool of its own.
-_COMMON_TAINTS = {"", ADD_ONS_ONLY, *RESOURCES.values()}
+_COMMON_TAINTS = {"", ADD_ONS_ONLY, *VENDOR_RESOURCES}
 _GPU_CLIENT = Requirement("nvidia.com/gpu.deploy.client", "In", ("true",))
 
 

@@ -9,8 +9,8 @@ from cdk8s_gpu.analysis.checks.coverage import (
 from cdk8s_gpu.analysis.descriptions import Device
 from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Workload
-from cdk8s_gpu.analysis.nodes.hardware import VENDOR_NAMES
 from cdk8s_gpu.analysis.placement import Group, explain
+from cdk8s_gpu.model.vendors import VENDORS
 
 
 @define(
@@ -38,7 +38,7 @@ def check(cluster: ClusterView) -> Findings:
         gaps.setdefault((tuple(agents), gap, doubtful_device(group, agents[0])), []).append(group)
     for ((nearest, *others), gap, doubt), groups in gaps.items():
         device = nearest.program and nearest.program.device
-        vendor = f"{VENDOR_NAMES[nearest.vendor]} " if nearest.vendor else f"{device.title} " if device else ""
+        vendor = f"{VENDORS[nearest.vendor].title} " if nearest.vendor else f"{device.title} " if device else ""
         subject = f"Its DaemonSet {nearest.name}" if nearest.by_operator else f"This {nearest.kind}"
         reason = f"waits for the label {gap.label}, as unwritten-label explains" if gap.label else gap.problem
         yield Finding(

@@ -12,7 +12,7 @@ from cdk8s_gpu.analysis.checks.coverage import (
 from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.placement import Group, explain
-from cdk8s_gpu.model.hardware import NODE_LABELS
+from cdk8s_gpu.model.vendors import VENDORS
 
 
 @define(
@@ -52,7 +52,7 @@ def _marks_hardware(cluster: ClusterView, group: Group, label: str) -> bool:
     known = cluster.inventory.catalogue.label_writers
     writers = (written for program, written in known.items() if hardware.has(program.vendor))
     by_labeller = any(label in written.keys and label not in written.configured for written in writers)
-    return by_labeller or any(label in NODE_LABELS[vendor] for vendor in hardware.vendors or ())
+    return by_labeller or any(label in VENDORS[vendor].labels for vendor in hardware.vendors or ())
 
 
 def _candidates(cluster: ClusterView) -> Iterator[tuple[Group, Workload, bool]]:

@@ -6,8 +6,8 @@ from cdk8s_gpu.analysis.descriptions import Job, Presence
 from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Program, Workload
 from cdk8s_gpu.analysis.inventory.catalogue import image_path
-from cdk8s_gpu.analysis.nodes.hardware import VENDOR_NAMES
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS
+from cdk8s_gpu.model.vendors import VENDORS
 
 
 @define(
@@ -35,8 +35,8 @@ def check(cluster: ClusterView) -> Findings:
                 yield Finding(
                     "warning",
                     workload,
-                    f"This {VENDOR_NAMES[vendor]} plugin runs on {name_nodes(groups)}, with no such hardware.",
-                    f"Select on a label that only {VENDOR_NAMES[vendor]} nodes have.",
+                    f"This {VENDORS[vendor].title} plugin runs on {name_nodes(groups)}, with no such hardware.",
+                    f"Select on a label that only {VENDORS[vendor].title} nodes have.",
                     ["affinity", "node_selector"],
                 )
         if device := program.device:

@@ -11,7 +11,7 @@ from cdk8s_gpu.analysis.nodes import Node, node_names
 from cdk8s_gpu.analysis.placement import Answer, Group, explain
 from cdk8s_gpu.analysis.summary import OTHER, Offer, Provider, Summary, summarize, summarize_unplaced
 from cdk8s_gpu.model import listed
-from cdk8s_gpu.model.hardware import RESOURCES
+from cdk8s_gpu.model.vendors import VENDORS
 
 Topic = Literal["pending", "resource", "health", "pool", "agent", "pods", "gains"]
 """From the gravest down."""
@@ -100,7 +100,7 @@ def _on_group(effects: NodeEffects, before: Group, after: Group, lost: set[tuple
 def _gpus_behind(node: Node, old: Summary) -> int | None:
     """Where no label gives the number of GPUs, what the node advertises does, given how the old side shares them."""
     hardware = node.hardware
-    offer = old.offers.get(RESOURCES[hardware.vendors[0]]) if hardware.vendors else None
+    offer = old.offers.get(VENDORS[hardware.vendors[0]].resource) if hardware.vendors else None
     if hardware.gpu_count or not (offer and offer.replicas) or hardware.advertised % offer.replicas:
         return None
     return hardware.advertised // offer.replicas or None

@@ -2,24 +2,26 @@
 
 import dataclasses
 from collections.abc import Container, Mapping
-from typing import Any, get_args
+from typing import Any
 
 from cdk8s_gpu.analysis.descriptions import Device, Job
 from cdk8s_gpu.analysis.inventory.objects import Object
 from cdk8s_gpu.analysis.inventory.workloads import Program
 from cdk8s_gpu.model.errors import ConfigError, shown, suggest
 from cdk8s_gpu.model.manifests import Json, dig
-from cdk8s_gpu.model.scalars import Vendor
+from cdk8s_gpu.model.vendors import VENDORS
 
 _PREFIX = "cdk8s-gpu/"
-_CHOICES = {"job": (), "needs": (*get_args(Vendor), "any", "none"), "needs-driver": ("true", "false"), "provides": ()}
+_CHOICES = {"job": (), "needs": (*VENDORS, "any", "none"), "needs-driver": ("true", "false"), "provides": ()}
 
 
 def annotations_of(program: Program) -> dict[str, str]:
     facts = {
         "job": str(program.job),
         "needs": str(program.needs or ""),
-        "needs-driver": "true" if program.needs_driver and program.needs == "nvidia" else "",
+        "needs-driver": "true"
+        if program.needs_driver and program.vendor and VENDORS[program.vendor].needs_runtime
+        else "",
         "provides": ",".join(program.provides),
         "image-variables": ",".join(program.image_variables),
     }

@@ -16,7 +16,7 @@ from cdk8s_gpu.analysis.views import Container, Pod, Port, Probe, ProbeName
 from cdk8s_gpu.model import Json, Version, version_in
 from cdk8s_gpu.model.images import parse_image
 from cdk8s_gpu.model.manifests import dig
-from cdk8s_gpu.model.scalars import Vendor
+from cdk8s_gpu.model.vendors import VendorName
 
 PROBES: tuple[ProbeName, ...] = get_args(ProbeName)
 
@@ -69,7 +69,7 @@ class Workload:
         return self.program.job if self.program else ""
 
     @property
-    def vendor(self) -> Vendor | None:
+    def vendor(self) -> VendorName | None:
         return self.program.vendor if self.program else None
 
     @property
@@ -186,7 +186,7 @@ class Program:
     """A token that each changed copy of the description keeps."""
 
     @property
-    def vendor(self) -> Vendor | None:
+    def vendor(self) -> VendorName | None:
         return None if isinstance(self.needs, Device) or self.needs in ("any", "none") else self.needs
 
     @property

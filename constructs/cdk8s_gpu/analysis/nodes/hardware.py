@@ -11,8 +11,6 @@ from cdk8s_gpu.model.vendors import VENDORS, VENDORS_BY_PCI_ID, Vendor, VendorNa
 from cdk8s_gpu.platforms._instance_types import vendors_of_type
 from cdk8s_gpu.platforms._traits import portable_gpu_labels
 
-VENDOR_NAMES = {name: vendor.title for name, vendor in VENDORS.items()}
-
 _PCI_CLASSES = ("0302", "1200", "0380", "0300")
 """The classes that accelerators have. An on-board display adapter has the last too, so it counts least."""
 

@@ -11,14 +11,13 @@ from cdk8s_gpu.analysis.finding import SEVERITIES, Finding
 from cdk8s_gpu.analysis.inventory import Inventory, Object, Requirement, Workload, dig
 from cdk8s_gpu.analysis.inventory.labels import MAYBE, NO, YES, Answer, Labels
 from cdk8s_gpu.analysis.nodes import Node
-from cdk8s_gpu.analysis.nodes.hardware import VENDOR_NAMES, infer_hardware
+from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
 from cdk8s_gpu.analysis.placement.nfd import TEGRA
 from cdk8s_gpu.analysis.selectors import Term, requirement
 from cdk8s_gpu.analysis.views import Container
 from cdk8s_gpu.model import listed
-from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.quantities import amount_of
-from cdk8s_gpu.model.scalars import Vendor
+from cdk8s_gpu.model.vendors import VENDORS, VendorName
 
 _SMALLER = "Lower its requests and limits, or keep it off these nodes."
 ONE = 1000
@@ -94,7 +93,7 @@ class Admission:
     def _unadvertised(self, group: Candidate, workload: Workload, name: str, amount: int) -> Iterator[Finding]:
         """Judges a request for an extended resource that the node does not offer yet."""
         hardware, wants = group.node.hardware, f"requests {amount_text(name, amount)}"
-        vendor = next((maker for maker, resource in RESOURCES.items() if resource == name), None)
+        vendor = next((maker.name for maker in VENDORS.values() if maker.resource == name), None)
         plugins = [
             plugin
             for plugin in self._inventory.daemon_sets
@@ -168,23 +167,23 @@ def _missing_hardware(group: Candidate, workload: Workload) -> str:
     """
     hardware = group.node.hardware
     if workload.vendor and hardware.lacks(workload.vendor):
-        return VENDOR_NAMES[workload.vendor]
+        return VENDORS[workload.vendor].title
     if workload.program and workload.program.needs == "any" and hardware.vendors == ():
         return "accelerator"
     if (device := workload.program and workload.program.device) and device.on(group.node) is Presence.ABSENT:
         return device.title
-    missing: set[Vendor] = set()
+    missing: set[VendorName] = set()
     for term in (term for term in workload.terms if group.labels.meet_any([term])):
         signs = (_vendors_meant(wanted) for wanted in term if group.labels.meet(wanted) is MAYBE)
         lacking = next((vendors for vendors in signs if vendors and all(map(hardware.lacks, vendors))), None)
         if not lacking:
             return ""
         missing |= lacking
-    return listed(sorted(VENDOR_NAMES[vendor] for vendor in missing), "or")
+    return listed(sorted(VENDORS[vendor].title for vendor in missing), "or")
 
 
 @functools.lru_cache(maxsize=1024)
-def _vendors_meant(wanted: Requirement) -> frozenset[Vendor]:
+def _vendors_meant(wanted: Requirement) -> frozenset[VendorName]:
     """Returns the vendors of which a node that meets the requirement has one, or none if it does not tell."""
     if wanted == TEGRA:
         return frozenset(["nvidia"])

@@ -9,14 +9,14 @@ from cdk8s_gpu.analysis.finding import NOWHERE, Finding, Prop, PropList
 from cdk8s_gpu.analysis.inventory import Program, Workload
 from cdk8s_gpu.analysis.inventory.labels import MAYBE, NO
 from cdk8s_gpu.analysis.inventory.operators import Operator
-from cdk8s_gpu.analysis.nodes.hardware import VENDOR_NAMES
 from cdk8s_gpu.analysis.nodes.node import HOSTNAME, UNKNOWN
 from cdk8s_gpu.analysis.nodes.variants import INITIALIZED
 from cdk8s_gpu.analysis.placement.placing import Group, Placement
 from cdk8s_gpu.analysis.placement.scheduling import untolerated, waits_for_itself
 from cdk8s_gpu.analysis.placement.writers import seen_by_nfd
 from cdk8s_gpu.analysis.selectors import NODE_NAME, Requirement, Term
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE, NFD_PREFIX, NODE_LABELS, PCI_VENDORS
+from cdk8s_gpu.model.hardware import INSTANCE_TYPE, NFD_PREFIX
+from cdk8s_gpu.model.vendors import VENDORS, VENDORS_BY_PCI_ID
 
 _OWN_LABEL = "select on a label that the nodes have"
 _OWN_PROPS: PropList = ["node_selector", Prop("affinity", "False")]
@@ -58,7 +58,7 @@ def _opt_out(placement: Placement, group: Group, workload: Workload) -> str:
 def _spellings(keys: Iterable[str]) -> str:
     """Returns a remark that lists the labels which NFD does give the GPUs."""
     names = (key.removeprefix(NFD_PREFIX) for key in keys if key.startswith(NFD_PREFIX))
-    of_gpus = [name for name in names if any(word in name for word in ("gpu", *PCI_VENDORS.values()))]
+    of_gpus = [name for name in names if any(word in name for word in ("gpu", *VENDORS_BY_PCI_ID))]
     return f" (NFD gives {', '.join(of_gpus)})" if of_gpus else ""
 
 
@@ -90,9 +90,9 @@ class _Explainer:
         selected = self._labels.meet_any(workload.terms)
         vendor = workload.vendor
         if selected is NO and vendor and self._node.hardware.lacks(vendor):
-            return _gap(f"is for {VENDOR_NAMES[vendor]} hardware, which these nodes lack")
+            return _gap(f"is for {VENDORS[vendor].title} hardware, which these nodes lack")
         if selected is NO and vendor and self._node.hardware.none_found:
-            return _gap(f"is for {VENDOR_NAMES[vendor]} hardware, of which these nodes show no sign")
+            return _gap(f"is for {VENDORS[vendor].title} hardware, of which these nodes show no sign")
         if selected is NO and (label := _opt_out(self._placement, self._group, workload)):
             return _gap(f"is left out on purpose, by the label {label}")
         if selected is NO and (reason := idle_reason(self._placement, self._group, workload)):
@@ -157,7 +157,7 @@ class _Explainer:
 
     def _nearness(self, wanted: Requirement) -> tuple[bool, bool]:
         """Ranks a label by how near it is to being written. Of several that would do, the nearest is reported."""
-        usual = any(wanted.key in NODE_LABELS[vendor] for vendor in self._node.hardware.vendors or ())
+        usual = any(wanted.key in VENDORS[vendor].labels for vendor in self._node.hardware.vendors or ())
         return bool(self._would_write(self._writers.workers, wanted)), usual
 
     def _would_write(self, writers: Iterable[Workload], wanted: Requirement) -> list[Workload]:
@@ -217,7 +217,8 @@ class _Explainer:
         running = [worker for worker in workers if self._group.runs(worker)]
         written = self._writers.written_by((running or workers)[0], self._node, self._group.platform).known
         ids = " and ".join(self._node.hardware.pci_ids)
-        prop = "extra_amd_pci_ids" if ids and self._node.hardware.has("amd") else "FeatureDiscoveryProps"
+        own_props = (VENDORS[name].pci_devices_prop for name in self._node.hardware.vendors or () if ids)
+        prop = next(filter(None, own_props), "FeatureDiscoveryProps")
         gap = _gap(
             f"which NFD's config and rules do not produce{f' for {ids}' if ids else ''}{_spellings(written)}",
             "Add a NodeFeatureRule that writes it for this hardware, change sources.pci in the worker's config, "

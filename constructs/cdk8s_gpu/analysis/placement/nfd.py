@@ -15,14 +15,15 @@ from cdk8s_gpu.analysis.placement.configs import config_at, parse_config
 from cdk8s_gpu.analysis.placement.pci import Device, Devices
 from cdk8s_gpu.analysis.shapes import FEATURE_RULES, WrongShape, with_shape
 from cdk8s_gpu.model import Json
-from cdk8s_gpu.model.hardware import NFD_PREFIX, PCI_VENDORS
+from cdk8s_gpu.model.hardware import NFD_PREFIX
 from cdk8s_gpu.model.manifests import strings_at
+from cdk8s_gpu.model.vendors import VENDORS_BY_PCI_ID
 
 _CONFIG_PATH = "/etc/kubernetes/node-feature-discovery/nfd-worker.conf"
 _FIELDS = ("class", "vendor", "device", "subsystem_vendor", "subsystem_device")
 _SOURCES = ("cpu", "custom", "kernel", "memory", "network", "pci", "storage", "system", "usb")
 _BUILT_IN = tuple(NFD_PREFIX + start for start in (*(f"{source}-" for source in _SOURCES), "rdma."))
-_GPU_LABEL = re.compile(rf"{re.escape(NFD_PREFIX)}pci-(\w+_)?({'|'.join(PCI_VENDORS.values())})[_.].*")
+_GPU_LABEL = re.compile(rf"{re.escape(NFD_PREFIX)}pci-(\w+_)?({'|'.join(VENDORS_BY_PCI_ID)})[_.].*")
 
 TEGRA = Requirement(f"{NFD_PREFIX}cpu-model.vendor_id", "In", ("NVIDIA",))
 """How NVIDIA's chart looks for its processors with a GPU built in."""
@@ -166,7 +167,7 @@ def _feature_matches(matcher: Json, devices: Devices) -> Answer:
     if answer is not NO:
         return answer
     vendor = expressions.get("vendor", {})
-    only_gpus = vendor.get("op") == "In" and set(vendor.get("value", ())) <= set(PCI_VENDORS.values())
+    only_gpus = vendor.get("op") == "In" and set(vendor.get("value", ())) <= set(VENDORS_BY_PCI_ID)
     return MAYBE if not only_gpus or any(_device_matches(expressions, device) for device in devices.possible) else NO
 
 

@@ -4,16 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from cdk8s_gpu.analysis.descriptions import Job
 from cdk8s_gpu.analysis.inventory import Workload
-from cdk8s_gpu.analysis.nodes.hardware import VENDOR_NAMES
 from cdk8s_gpu.analysis.nodes.variants import PossibleNodes
 from cdk8s_gpu.analysis.placement.placing import Group, Placement
 from cdk8s_gpu.analysis.placement.scheduling import untolerated
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.props import given
 from cdk8s_gpu.model.taints import parse_taint
+from cdk8s_gpu.model.vendors import VENDORS
 from cdk8s_gpu.model.wording import listed
-
-_EKSCTL_LABEL = "alpha.eksctl.io/nodegroup-name"
+from cdk8s_gpu.platforms._traits import plugin_installer
 
 
 def pool_notes(placement: Placement) -> list[str]:
@@ -42,7 +41,7 @@ def _on_hardware(pool: NodePool, groups: Sequence[Group]) -> Iterator[str]:
         possible = PossibleNodes(pool)
         if vendors := possible.unasked_vendors():
             yield (
-                f"the requirements do not exclude {listed([VENDOR_NAMES[vendor] for vendor in vendors], 'or')} "
+                f"the requirements do not exclude {listed([VENDORS[vendor].title for vendor in vendors], 'or')} "
                 "accelerators, so Karpenter may launch such nodes. They were not checked."
             )
         if not possible.is_recognised:
@@ -51,10 +50,8 @@ def _on_hardware(pool: NodePool, groups: Sequence[Group]) -> Iterator[str]:
             yield "the instance type is not known, so nothing that depends on accelerators was checked."
     if pool.has_driver is False and any(seen.vendors for seen in hardware):
         yield "the image has no driver for the accelerators. Something else must install one."
-    on_amazon_linux = (pool.os_image or "").startswith("Amazon Linux")
-    gets_plugin = on_amazon_linux and any(seen.has("nvidia") or seen.has("neuron") for seen in hardware)
-    if _EKSCTL_LABEL in pool.labels and (gets_plugin or pool.efa):
-        yield "eksctl may have installed device plugins of its own. They are not counted, and would clash with yours."
+    if tool := plugin_installer(pool, [name for seen in hardware for name in seen.vendors or ()]):
+        yield f"{tool} may have installed device plugins of its own. They are not counted, and would clash with yours."
 
 
 def _on_startup_taints(pool: NodePool, groups: Sequence[Group], daemon_sets: Sequence[Workload]) -> Iterator[str]:

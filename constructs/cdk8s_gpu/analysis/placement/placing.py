@@ -12,9 +12,8 @@ from cdk8s_gpu.analysis.placement import writers
 from cdk8s_gpu.analysis.placement.admission import Admission, over_quota
 from cdk8s_gpu.analysis.placement.scheduling import HostPort, declared_ports, priority, untolerated, waits_for_itself
 from cdk8s_gpu.analysis.selectors import NODE_NAME
-from cdk8s_gpu.model.hardware import RESOURCES
 from cdk8s_gpu.model.platform import Platform
-from cdk8s_gpu.model.scalars import Vendor
+from cdk8s_gpu.model.vendors import VENDORS, VendorName
 
 
 class Group:
@@ -69,13 +68,13 @@ class Group:
     def platform_resources(self, workload_platform: Platform | None = None) -> list[str]:
         """Returns what the platform's own plugins offer here. A vendor's resource needs its hardware."""
         platform = self.node.platform or workload_platform or self.platform
-        absent = [resource for vendor, resource in RESOURCES.items() if not self.node.hardware.has(vendor)]
+        absent = [vendor.resource for vendor in VENDORS.values() if not self.node.hardware.has(vendor.name)]
         return [name for name in platform.own_resources(self.node.labels) if name not in absent] if platform else []
 
-    def has_platform_plugin(self, vendor: Vendor | None = None) -> bool:
+    def has_platform_plugin(self, vendor: VendorName | None = None) -> bool:
         """Returns whether the platform's own plugin serves that vendor's accelerators here, or any."""
         offered = self.platform_resources()
-        return any(resource in offered for maker, resource in RESOURCES.items() if vendor in (None, maker))
+        return any(maker.resource in offered for maker in VENDORS.values() if vendor in (None, maker.name))
 
 
 class Placement:

@@ -12,6 +12,7 @@ from cdk8s_gpu.analysis.placement.pci import gpu_devices
 from cdk8s_gpu.analysis.selectors import NODE_NAME
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE, NFD_PREFIX
 from cdk8s_gpu.model.platform import Platform
+from cdk8s_gpu.model.vendors import DEFAULT_VENDOR
 
 _SET_BY_CLOUDS = (INSTANCE_TYPE, "beta.kubernetes.io/instance-type")
 _TOPOLOGY = ("topology.kubernetes.io/", "failure-domain.beta.kubernetes.io/")
@@ -66,7 +67,7 @@ class Writers:
             labels.add(worker_labels(UNSEEN, self._rules, gpu_devices(node.hardware), node, new=True), YES)
         elif seen_by_nfd(node) and not self.workers:
             labels.add(rule_labels(self._rules, gpu_devices(node.hardware)), YES)
-        if node.hardware.has("nvidia") and own_nfd and not self.operators:
+        if node.hardware.has(DEFAULT_VENDOR.name) and own_nfd and not self.operators:
             # An operator is at work whose settings are not known.
             operated = [
                 written for written in self._inventory.catalogue.label_writers.values() if written.operator_kind

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from cdk8s_gpu.agents import catalogue
 from cdk8s_gpu.agents.nvidia_operator.description import LABELS as OPERATOR_LABELS
 from cdk8s_gpu.analysis.nodes import Node, detect_platform, oldest_kubelet
-from cdk8s_gpu.analysis.nodes.hardware import VENDOR_NAMES
 from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.analysis.nodes.pool_files.declaration import REGION
 from cdk8s_gpu.analysis.placement.writers import seen_by_nfd
 from cdk8s_gpu.model import ConfigError, Version, counted
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
+from cdk8s_gpu.model.vendors import VENDORS
 from cdk8s_gpu.model.versions import version_text
 from cdk8s_gpu.platforms import EKS, GENERIC, GPU_OPERATOR
 from cdk8s_gpu.suggestions.pools import Assume, pools_of
@@ -101,7 +101,7 @@ def _platform(nodes: Sequence[Node], named: Platform | None, detected: Platform 
 
 def _note_vendors(survey: Survey) -> None:
     survey.assume(
-        f"The accelerators are {' and '.join(VENDOR_NAMES[vendor] for vendor in survey.vendors)}."
+        f"The accelerators are {' and '.join(VENDORS[vendor].title for vendor in survey.vendors)}."
         if any(map(survey.pools_with, survey.vendors))
         else "The GPUs are NVIDIA's, though no node shows any. The agents wait for nodes that have them."
     )
