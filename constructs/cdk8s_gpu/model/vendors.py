@@ -59,6 +59,9 @@ class Vendor:
     typical_devices: Mapping[str, str] = field(default_factory=dict)
     """The device id to assume for each PCI class, and for `virtual`, where a node's own is not known."""
 
+    processor_id: str = ""
+    """NFD's `cpu-model.vendor_id` for its Arm processors that have an accelerator built in."""
+
     instance_types: str = ""
     """A pattern for the instance types that have its accelerators, in any cloud."""
     aws_families: str = ""
@@ -114,6 +117,7 @@ NVIDIA = Vendor(
     other_labels={"nvidia.com/gpu.product": "", "nvidia.com/gpu.count": ""},
     count_label="nvidia.com/gpu.count",
     partition_labels={"nvidia.com/gpu.product": ".*MIG.*", "nvidia.com/mig.strategy": "mixed"},
+    processor_id="NVIDIA",
     pci_id="10de",
     pci_classes=("0302", "0300"),
     instance_types=(

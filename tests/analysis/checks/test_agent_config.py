@@ -62,6 +62,10 @@ def test_fires_on_mps_without_its_root():
         (monitor("1m1s"), "above the monitor's 1m"),
         ([daemon_set(image=AMD, container={"args": ["-pulse=2"]})], "no entrypoint"),
         ([daemon_set(image=AMD, container={"command": ["./k8s-device-plugin", "-resource_naming_strategy=x"]})], "'x'"),
+        ([nfd("master", "v0.15.7", container={"args": ["-metrics=8080"]})], "port 8080 twice"),
+        (monitor(conditions=("Ready",), condition="Ready"), "overwrite Ready"),
+        (device_config(driver={}), "no repository"),
+        (device_config(devicePlugin={}, draDriver={"enable": True}), "beside the plugin"),
     ],
 )
 def test_fires_with_an_error_where_the_agent_exits(manifests, words):
@@ -80,12 +84,8 @@ def test_fires_with_an_error_where_the_agent_exits(manifests, words):
         (plugin(tag="v0.99.0", MIG_STRATEGY="new"), "is 'new'"),
         (with_spec(plugin()[0], updateStrategy={"rollingUpdate": {"maxSurge": 1}}), "maxSurge"),
         (with_spec(nfd("master"), replicas=2), "no leader election"),
-        ([nfd("master", "v0.15.7", container={"args": ["-metrics=8080"]})], "port 8080 twice"),
         (checking.nfd_with_config("sources: {pci: {deviceClassWhitelist: [0300]}}"), "not a list of strings"),
         (monitor(conditions=("A", "A")), "twice"),
-        (monitor(conditions=("Ready",), condition="Ready"), "overwrite Ready"),
-        (device_config(driver={}), "no repository"),
-        (device_config(devicePlugin={}, draDriver={"enable": True}), "beside the plugin"),
     ],
 )
 def test_fires_with_a_warning_on_what_else_the_props_refuse(manifests, words):

@@ -40,6 +40,8 @@ def listeners(objects: Objects, workload: Workload) -> list[Listener]:
 
 EXPORTER = Program(
     title="DCGM exporter",
+    if_doubled="Only one engine can read the profiling counters.",
+    to_run_two="If both must stay, point them at one engine with -r, or give only one profiling fields.",
     job=Job.METRICS,
     needs="nvidia",
     image=f"{REPOSITORY}:{TAGS[RELEASE]}",

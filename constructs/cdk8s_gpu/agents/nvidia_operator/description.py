@@ -12,7 +12,12 @@ from cdk8s_gpu.analysis.shapes import shape_of_view
 from cdk8s_gpu.analysis.views import Toleration, Variable
 
 LABELS = WrittenLabels(
-    (PRESENT,), (DEPLOY, DRIVER_OWNER), by_hand=True, operator_kind=(GROUP, "ClusterPolicy"), opt_out="false"
+    (PRESENT,),
+    (DEPLOY, DRIVER_OWNER),
+    by_hand=True,
+    on_all_nodes={f"{DEPLOY}client": f"{DEPLOY}operands"},
+    operator_kind=(GROUP, "ClusterPolicy"),
+    opt_out="false",
 )
 OPERATOR = Program(
     title="GPU Operator",

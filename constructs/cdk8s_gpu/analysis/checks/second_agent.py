@@ -11,8 +11,6 @@ from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.vendors import DEFAULT_VENDOR
 
 _FIGHT = "Two masters remove each other's labels."
-_TWICE = "Each GPU is then counted twice"
-_ONE_PROFILER = ", and only one engine can read the profiling counters"
 
 
 @define(
@@ -34,7 +32,7 @@ def check(cluster: ClusterView) -> Findings:
     exporters.sort(key=lambda exporter: not exporter.by_operator)  # The finding is about the one that was added.
     for first, second in itertools.combinations(exporters, 2):
         if first.vendor and first.vendor == second.vendor and (where := meeting(cluster, first, second)):
-            yield _exporter_fault(second, _named(first), where, "Remove one of the two", (), first)
+            yield _second_exporter(second, _named(first), where, "Remove one of the two", (), first)
     for exporter in exporters:
         if exporter.vendor == DEFAULT_VENDOR.name:
             yield from _against_platform(cluster, exporter)
@@ -71,7 +69,7 @@ def _against_platform(cluster: ClusterView, exporter: Workload) -> Findings:
         where = f"on {name_nodes(shared) if shared else 'its GPU nodes'}"
         remedy = "Drop this one, or turn the platform's off and waive this check"
         props = [Prop("own_metrics_exporter", "False", of="the platform")]
-        yield _exporter_fault(exporter, f"{owner.name}'s own exporter", where, remedy, props)
+        yield _second_exporter(exporter, f"{owner.name}'s own exporter", where, remedy, props)
 
 
 def _may_be_own(cluster: ClusterView, workload: Workload, platform: Platform) -> bool:
@@ -84,16 +82,15 @@ def _may_be_own(cluster: ClusterView, workload: Workload, platform: Platform) ->
     return "uid" in workload.source.metadata or (platform.own_feature_discovery and has_operator)
 
 
-def _exporter_fault(
+def _second_exporter(
     exporter: Workload, other: str, where: str, remedy: str, props: PropList, *others: Workload
 ) -> Finding:
     subject = f"Its DaemonSet {exporter.name}" if exporter.by_operator else "It"
-    nvidia = exporter.vendor == DEFAULT_VENDOR.name
-    problem = f"{subject} exports GPU metrics, and so does {other}, {where}. {_TWICE}{_ONE_PROFILER if nvidia else ''}."
-    both = " If both must stay, point them at one engine with -r, or give only one profiling fields." if nvidia else ""
-    return Finding(
-        "warning", exporter, problem, f"{remedy}, or give each its own nodes.{both}", ["node_selector", *props], others
-    )
+    assert exporter.program
+    problem = f"{subject} exports GPU metrics, and so does {other}, {where}. Each GPU is then counted twice."
+    problem = f"{problem} {exporter.program.if_doubled}".rstrip()
+    remedy = f"{remedy}, or give each its own nodes. {exporter.program.to_run_two}".rstrip()
+    return Finding("warning", exporter, problem, remedy, ["node_selector", *props], others)
 
 
 def _named(workload: Workload) -> str:

@@ -12,7 +12,6 @@ from cdk8s_gpu.model.vendors import VENDOR_RESOURCES
 
 # Nearly every agent tolerates these, so they are no sign that it is meant for a pool of its own.
 _COMMON_TAINTS = {"", ADD_ONS_ONLY, *VENDOR_RESOURCES}
-_GPU_CLIENT = Requirement("nvidia.com/gpu.deploy.client", "In", ("true",))
 
 
 def reached(cluster: ClusterView, workload: Workload) -> list[Group]:
@@ -27,7 +26,7 @@ def meeting(cluster: ClusterView, daemon_set: Workload, other: Workload) -> str 
     if other.kind != "DaemonSet":
         # Its pods go where there is room, so it is stuck only if every node that it could use is taken.
         listed_nodes = second and not second[0].node.declared
-        no_other_nodes = listed_nodes or _covers(daemon_set, other, every_term=True)
+        no_other_nodes = listed_nodes or _covers(cluster, daemon_set, other, every_term=True)
         taken = shared == second and (no_other_nodes or _has_only_hidden_way_out(cluster, daemon_set, other))
         return f"on every node that {other} can use" if taken else None
     if first and second:
@@ -35,7 +34,11 @@ def meeting(cluster: ClusterView, daemon_set: Workload, other: Workload) -> str 
     idle, groups = (other, first) if first else (daemon_set, second)
     if groups and idle in cluster.inventory.operands and all(group.fits(idle) is Answer.NO for group in groups):
         return None  # As where a node's label turns the operand off.
-    return "on the nodes that both select" if _covers(daemon_set, other) or _covers(other, daemon_set) else None
+    return (
+        "on the nodes that both select"
+        if _covers(cluster, daemon_set, other) or _covers(cluster, other, daemon_set)
+        else None
+    )
 
 
 def may_use_undeclared_control_plane(cluster: ClusterView, workload: Workload) -> bool:
@@ -49,11 +52,13 @@ def may_use_undeclared_control_plane(cluster: ClusterView, workload: Workload) -
 def _has_only_hidden_way_out(cluster: ClusterView, daemon_set: Workload, other: Workload) -> bool:
     platform = cluster.platform_of(other)
     hidden = platform is not None and not platform.control_plane_visible
-    return hidden and _covers(daemon_set, other, every_term=True, absent_taints=CONTROL_PLANE_LABELS)
+    return hidden and _covers(cluster, daemon_set, other, every_term=True, absent_taints=CONTROL_PLANE_LABELS)
 
 
-def _covers(wide: Workload, narrow: Workload, every_term: bool = False, absent_taints: Sequence[str] = ()) -> bool:
-    within = [any(_within(term, wider) for wider in wide.terms) for term in narrow.terms]
+def _covers(
+    cluster: ClusterView, wide: Workload, narrow: Workload, every_term: bool = False, absent_taints: Sequence[str] = ()
+) -> bool:
+    within = [any(implies(_with_implied_labels(cluster, term), wider) for wider in wide.terms) for term in narrow.terms]
     if not (within and (all if every_term else any)(within)):
         return False
     taints = [
@@ -65,10 +70,14 @@ def _covers(wide: Workload, narrow: Workload, every_term: bool = False, absent_t
     return all(tolerates(wide.tolerations, taint) for taint in taints) or (not every_term and not _has_own_taint(wide))
 
 
-def _within(narrow: Term, wide: Term) -> bool:
-    """NVIDIA's operator gives every GPU node its label for clients, unless the node opts out."""
-    opts_out = any(wanted.key in (_GPU_CLIENT.key, "nvidia.com/gpu.deploy.operands") for wanted in narrow)
-    return implies(narrow if opts_out else (*narrow, _GPU_CLIENT), wide)
+def _with_implied_labels(cluster: ClusterView, term: Term) -> Term:
+    """Returns the term with the labels that an operator gives all of its nodes, unless the term concerns those."""
+    keys = {wanted.key for wanted in term}
+    for written in cluster.inventory.catalogue.label_writers.values():
+        for key, declined_by in written.on_all_nodes.items():
+            if keys.isdisjoint((key, declined_by)):
+                term = (*term, Requirement(key, "In", ("true",)))
+    return term
 
 
 def _has_own_taint(workload: Workload) -> bool:

@@ -117,6 +117,8 @@ class WrittenLabels(NamedTuple):
     """The values that can be told from the input and a node's labels."""
     operator_kind: tuple[str, str] | None = None
     """The group and kind of a custom resource for which an operator may write them."""
+    on_all_nodes: Mapping[str, str] = {}
+    """From each label that is `true` on all of its nodes to the label by which a node declines that."""
     opt_out: str | None = None
     """The value with which a pool carries one of them itself, to keep the program from writing it."""
 
@@ -182,6 +184,10 @@ class Program:
     """What it asks of the API server, as this workload sets it up. The renderer grants the same `Right`s."""
     settings_since: Callable[[Objects, Workload], Mapping[str, Version]] = lambda inventory, workload: {}
     """For `agent-version`: from each setting that the workload uses to the first release that acts on it."""
+    if_doubled: str = ""
+    """A sentence on what else goes wrong if two of these run on one node."""
+    to_run_two: str = ""
+    """A sentence on how two of these can share a node all the same."""
     identity: object = field(default_factory=object)
     """A token that each changed copy of the description keeps."""
 

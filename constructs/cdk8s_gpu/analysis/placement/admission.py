@@ -12,7 +12,7 @@ from cdk8s_gpu.analysis.inventory import Inventory, Object, Requirement, Workloa
 from cdk8s_gpu.analysis.inventory.labels import MAYBE, NO, YES, Answer, Labels
 from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
-from cdk8s_gpu.analysis.placement.nfd import TEGRA
+from cdk8s_gpu.analysis.placement.nfd import BUILT_IN_ACCELERATORS
 from cdk8s_gpu.analysis.selectors import Term, requirement
 from cdk8s_gpu.analysis.views import Container
 from cdk8s_gpu.model import listed
@@ -185,8 +185,8 @@ def _missing_hardware(group: Candidate, workload: Workload) -> str:
 @functools.lru_cache(maxsize=1024)
 def _vendors_meant(wanted: Requirement) -> frozenset[VendorName]:
     """Returns the vendors of which a node that meets the requirement has one, or none if it does not tell."""
-    if wanted == TEGRA:
-        return frozenset(["nvidia"])
+    if wanted in BUILT_IN_ACCELERATORS:
+        return frozenset([BUILT_IN_ACCELERATORS[wanted]])
     values = {"In": wanted.values, "Exists": ("true",)}.get(wanted.operator, ())
     found = [infer_hardware({wanted.key: value}).vendors or () for value in values]
     return frozenset(vendor for vendors in found for vendor in vendors) if all(found) else frozenset()

@@ -17,7 +17,7 @@ from cdk8s_gpu.analysis.shapes import FEATURE_RULES, WrongShape, with_shape
 from cdk8s_gpu.model import Json
 from cdk8s_gpu.model.hardware import NFD_PREFIX
 from cdk8s_gpu.model.manifests import strings_at
-from cdk8s_gpu.model.vendors import VENDORS_BY_PCI_ID
+from cdk8s_gpu.model.vendors import VENDORS, VENDORS_BY_PCI_ID
 
 _CONFIG_PATH = "/etc/kubernetes/node-feature-discovery/nfd-worker.conf"
 _FIELDS = ("class", "vendor", "device", "subsystem_vendor", "subsystem_device")
@@ -25,8 +25,12 @@ _SOURCES = ("cpu", "custom", "kernel", "memory", "network", "pci", "storage", "s
 _BUILT_IN = tuple(NFD_PREFIX + start for start in (*(f"{source}-" for source in _SOURCES), "rdma."))
 _GPU_LABEL = re.compile(rf"{re.escape(NFD_PREFIX)}pci-(\w+_)?({'|'.join(VENDORS_BY_PCI_ID)})[_.].*")
 
-TEGRA = Requirement(f"{NFD_PREFIX}cpu-model.vendor_id", "In", ("NVIDIA",))
-"""How NVIDIA's chart looks for its processors with a GPU built in."""
+BUILT_IN_ACCELERATORS = {
+    Requirement(f"{NFD_PREFIX}cpu-model.vendor_id", "In", (vendor.processor_id,)): vendor.name
+    for vendor in VENDORS.values()
+    if vendor.processor_id
+}
+"""From each selector for processors that have an accelerator built in to the name of its vendor."""
 
 
 class WorkerConfig(NamedTuple):
@@ -119,7 +123,7 @@ def _add_pci_labels(labels: Labels, config: WorkerConfig, devices: Devices) -> N
 
 def _is_other_feature(requirement: Requirement, arm: bool) -> bool:
     """Returns whether the label is NFD's own, and tells of something other than GPUs."""
-    if (requirement.key, requirement.values) == (TEGRA.key, TEGRA.values):
+    if requirement._replace(operator="In") in BUILT_IN_ACCELERATORS:
         return arm
     return requirement.key.startswith(_BUILT_IN) and not _GPU_LABEL.fullmatch(requirement.key)
 
