@@ -32,9 +32,6 @@ class HelmChart(NamedTuple, Generic[Result]):
         return self.keys(self.versions[1] if self.versions else ())
 
 
-Chart = HelmChart
-
-
 def chart_named(charts: Mapping[str, HelmChart[Any]], name: str) -> str:
     """Returns our name for the chart that a file names, or an empty string if that chart is not known."""
     return next((chart.name for chart in charts.values() if name and name in (chart.name, chart.published_as)), "")
