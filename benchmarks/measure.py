@@ -19,7 +19,7 @@ class Cost(NamedTuple):
 
 
 def measure(command: Sequence[str], env: Mapping[str, str] | None = None) -> Cost:
-    """Wall time, and the greatest sum of the peak resident sizes of the processes that were alive together."""
+    """Returns the wall time, and the greatest sum of the peak sizes of the processes that were alive together."""
     peaks, done = [0], threading.Event()
     started = time.perf_counter()
     process = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL)
@@ -40,7 +40,7 @@ def measure(command: Sequence[str], env: Mapping[str, str] | None = None) -> Cos
 
 
 def summary(costs: Iterable[Cost]) -> Cost:
-    """The median time and the greatest memory."""
+    """Returns the median time and the greatest memory."""
     seconds, megabytes = zip(*costs, strict=True)
     return Cost(statistics.median(seconds), max(megabytes))
 

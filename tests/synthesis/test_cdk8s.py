@@ -110,7 +110,7 @@ def test_checks_see_a_json_patch():
 def test_a_bad_json_patch_names_its_object(patch):
     app = GpuApp()
     GpuHealthDaemonSet(GpuCluster(app, "lab"), "health").daemon_set.add_json_patch(patch)
-    with pytest.raises(ConfigError, match="A JSON patch on lab/health/DaemonSet_kube-system_gcm-health-checks "):
+    with pytest.raises(ConfigError, match="A JSON patch on lab/health/Resource "):
         app.synth_yaml()
 
 

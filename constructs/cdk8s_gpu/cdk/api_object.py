@@ -1,5 +1,6 @@
 """The objects in the construct tree, and their manifests after an app has patched them."""
 
+import functools
 import hashlib
 import json
 from collections.abc import Sequence
@@ -17,13 +18,22 @@ CHECKSUM = "checksum/config"
 _TOKEN = "automountServiceAccountToken"
 
 
+@functools.lru_cache(maxsize=256)  # Many objects have one name, and cdk8s's type checks of this struct are slow.
+def _names(name: str, namespace: str) -> cdk8s.ApiObjectMetadata:
+    return cdk8s.ApiObjectMetadata(name=name, namespace=namespace or None)
+
+
+def id_for(manifest: Json) -> str:
+    """Returns the construct id of an object, such as `ConfigMap_gpu_settings`."""
+    return "_".join(filter(None, identity(manifest)))
+
+
 class ServiceAccount(kplus.ServiceAccount):
     """An account to which cdk8s-plus can bind roles. Its body is in Node."""
 
     def __init__(self, scope: Construct, id: str, manifest: Json) -> None:
-        super().__init__(
-            scope, id, metadata=cdk8s.ApiObjectMetadata(**manifest["metadata"]), automount_token=manifest[_TOKEN]
-        )
+        metadata = cdk8s.ApiObjectMetadata(**manifest["metadata"])
+        super().__init__(scope, id, metadata=metadata, automount_token=manifest[_TOKEN])
         self._scope, self._id = scope, id
         self._manifest, self._identity = manifest, identity(manifest)
 
@@ -50,7 +60,7 @@ class ManifestObject(cdk8s.ApiObject):
         self._metadata_sent: Json = {}
         self._absorbed: list[ManifestObject] = []
         _, namespace, name = self._identity
-        metadata = cdk8s.ApiObjectMetadata(name=name, namespace=namespace or None)
+        metadata = _names(name, namespace)
         self._names_sent = {"name": name, "namespace": namespace}
         super().__init__(scope, id, api_version=manifest["apiVersion"], kind=manifest["kind"], metadata=metadata)
 
@@ -74,6 +84,11 @@ class ManifestObject(cdk8s.ApiObject):
 
     def _update(self, manifest: Json) -> None:
         self._manifest, self._identity = manifest, identity(manifest)
+
+    def _absorb(self, other: "ManifestObject") -> None:
+        """Takes the place of an object that now has the same manifest. The user's edits of that one apply here too."""
+        if other not in self._absorbed:
+            self._absorbed.append(other)
 
     def _before_edits(self) -> Json:
         manifest = _with_checksum(self._manifest, self._config_maps) if self._config_maps else self._manifest
@@ -119,7 +134,7 @@ class StandIn(ManifestObject):
 
     def __init__(self, scope: Construct, original: RenderedObject) -> None:
         self.original = original
-        super().__init__(scope, original._id, self._before_edits())
+        super().__init__(scope, id_for(original._manifest), self._before_edits())
 
     def _before_edits(self) -> Json:
         return finished(cdk8s.ApiObject.of(self.original))

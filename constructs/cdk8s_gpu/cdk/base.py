@@ -10,7 +10,7 @@ from constructs import Construct
 from cdk8s_gpu import platforms
 from cdk8s_gpu.agents import catalogue
 from cdk8s_gpu.cdk.cluster_state import Member, cluster_of, short_errors
-from cdk8s_gpu.cdk.rendered_objects import Held
+from cdk8s_gpu.cdk.rendered_objects import DEFAULT_CHILD, Held
 from cdk8s_gpu.model import ConfigError, Json, shown
 from cdk8s_gpu.model.errors import users_line
 from cdk8s_gpu.model.manifests import copied
@@ -200,14 +200,14 @@ class AgentConstruct(Member, Generic[P]):
         for rendered, _ in self._held:
             vars(self).pop(rendered.attribute, None)  # The class's `None` or `()` shows again.
         self._held = held
-        node = self.node
         for rendered, obj in held:
             if rendered.of_cluster and self._cluster_state.in_one_file:  # It must come before what needs it.
-                node.add_dependency(obj)
+                self.node.add_dependency(obj)
             if name := rendered.attribute:
                 holds_many = isinstance(getattr(type(self), name, None), tuple)
                 setattr(self, name, (*getattr(self, name), obj) if holds_many else obj)
-        node.default_child = getattr(self, self._main.attribute)
+            if rendered.is_main and (obj._scope is not self or obj._id != DEFAULT_CHILD):
+                self.node.default_child = obj
 
 
 def _published_by(constructs: Sequence[AgentConstruct[Any]]) -> list[object]:

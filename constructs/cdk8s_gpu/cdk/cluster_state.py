@@ -1,6 +1,6 @@
-"""What the constructs of one cluster have in common: its facts, its warnings, and the objects that they share.
+"""What the constructs of one cluster have in common: its facts, their warnings and what they publish.
 
-Nothing here remembers what a cluster holds. That is read from the construct tree each time, since an app may change it.
+Which constructs a cluster holds is read from the construct tree each time, since an app may change it.
 """
 
 import contextlib
@@ -89,7 +89,7 @@ class ClusterState:
         self.in_one_file = not isinstance(app, CheckingApp)
         resolvers = [resolver for resolver in app.resolvers if type(resolver) not in _BUILT_IN_RESOLVERS]
         self._objects = RenderedObjects(chart, labels, resolvers)
-        self._nested = False
+        self._nested = self._has_rendered = False
         self._warned: set[str] = set()
         self._last_validation: tuple[object, list[str]] = None, []
         if self.in_one_file:
@@ -106,6 +106,8 @@ class ClusterState:
     def neighbours(self, scope: Construct) -> list[IConstruct]:
         """Returns the constructs among which a new one in `scope` finds the members and the cluster's own objects."""
         self._nested |= scope is not self.chart
+        if not self._has_rendered:
+            return []
         return self.constructs() if self._nested else self.node.children
 
     def members(self, constructs: Sequence[IConstruct]) -> list[Member]:
@@ -113,6 +115,7 @@ class ClusterState:
 
     def add(self, member: Member, neighbours: Sequence[IConstruct]) -> None:
         """Puts a new member's objects in the tree, and renders again whatever depends on that member."""
+        self._has_rendered = True
         members = self.members(neighbours)
         shareable = [*self._objects.of_cluster(neighbours), *_needed_by(members)]
         member._hold(self._objects.place(member, member._rendered, [], shareable))

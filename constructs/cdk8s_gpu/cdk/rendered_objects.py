@@ -9,10 +9,13 @@ from collections.abc import Mapping, Sequence
 import cdk8s
 from constructs import Construct, IConstruct
 
-from cdk8s_gpu.cdk.api_object import ManifestObject, RenderedObject, ServiceAccount, StandIn
+from cdk8s_gpu.cdk.api_object import ManifestObject, RenderedObject, ServiceAccount, StandIn, id_for
 from cdk8s_gpu.model.manifests import Json
 from cdk8s_gpu.output.layout import identity
 from cdk8s_gpu.render.objects import Rendered
+
+DEFAULT_CHILD = "Resource"
+"""cdk8s takes the child with this id as a construct's own object, with no further call into Node."""
 
 Held = list[tuple[Rendered, RenderedObject]]
 """What one construct rendered, each with its object. That is the construct's child, unless it is shared."""
@@ -47,10 +50,12 @@ class RenderedObjects:
                 previous = None
             obj = next((obj for obj in namesakes if obj._manifest == manifest), None)
             if isinstance(obj, ManifestObject) and isinstance(previous, ManifestObject):
-                obj._absorbed += [] if previous in obj._absorbed else [previous]
+                obj._absorb(previous)
             if obj is None:
                 if previous is None:
-                    obj = self._new(self._chart if rendered.of_cluster else owner, manifest, namesakes)
+                    scope = self._chart if rendered.of_cluster else owner
+                    id = DEFAULT_CHILD if rendered.is_main and not earlier else _free_id(manifest, namesakes)
+                    obj = self._new(scope, id, manifest)
                 else:
                     obj = previous
                     obj._update(manifest)
@@ -92,13 +97,15 @@ class RenderedObjects:
     def _dropped_one(self, key: tuple[str, str, str]) -> RenderedObject | None:
         return next((obj for obj in self._dropped if obj._identity == key), None)
 
-    def _new(self, scope: Construct, manifest: Json, namesakes: Sequence[RenderedObject]) -> RenderedObject:
-        id = "_".join(filter(None, identity(manifest)))
-        for other in namesakes:  # The checks report two objects of one name, so both must be in the tree.
-            id = max(id, f"{other._id}+")
+    def _new(self, scope: Construct, id: str, manifest: Json) -> RenderedObject:
         if manifest["kind"] == "ServiceAccount":
             return ServiceAccount(scope, id, manifest)
         return ManifestObject(scope, id, manifest, self._resolvers)
+
+
+def _free_id(manifest: Json, namesakes: Sequence[RenderedObject]) -> str:
+    """The checks report two different objects of one name, so both must be in the tree."""
+    return max([id_for(manifest), *(f"{other._id}+" for other in namesakes if other._id != DEFAULT_CHILD)])
 
 
 def _previous(rendered: Rendered, key: tuple[str, str, str], earlier: Held) -> RenderedObject | None:

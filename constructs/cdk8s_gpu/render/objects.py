@@ -29,6 +29,8 @@ class Rendered(NamedTuple):
     """Whether it belongs to the whole cluster, as a Namespace does, whichever construct asks for it."""
     reads: Sequence[Json] = ()
     """The ConfigMaps, all rendered before it, whose change must restart its pods."""
+    is_main: bool = False
+    """Whether it is the workload on which the construct's hooks act."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -102,7 +104,7 @@ def _with_all_it_needs(target: Target, spec: WorkloadDefaults, hooks: Hooks) -> 
         yield from account_objects(target, spec.account, node_agent=node_agent, attribute=attribute)
     maps = [resource("v1", "ConfigMap", name, target.namespace, data=data) for name, data in spec.config_maps.items()]
     yield from map(Rendered, maps)
-    yield Rendered(body, spec.attribute, reads=maps)
+    yield Rendered(body, spec.attribute, reads=maps, is_main=not spec.companion)
     monitoring = spec.props.monitoring if isinstance(spec.props, DaemonSetProps) else spec.monitoring
     yield from map(Rendered, monitoring_objects(monitoring, body, spec.metrics_port, spec.conditions, spec.telemetry))
     yield from map(Rendered, spec.dependents(body))
