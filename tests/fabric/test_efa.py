@@ -97,11 +97,13 @@ def test_a_type_that_the_list_lacks_is_named_and_one_prop_adds_it(capsys):
     assert NAME not in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("signs", [{"labels": MARKED}, {"resources": {RESOURCE: "8"}}, {}])
-def test_anyones_old_list_is_an_error_that_names_the_type(signs):
+@pytest.mark.parametrize(
+    ("signs", "severity"), [({"labels": MARKED}, "error"), ({"resources": {RESOURCE: "8"}}, "error"), ({}, "warning")]
+)
+def test_an_old_list_of_types_is_an_error_where_the_node_shows_an_interface(signs, severity):
     plugin = theirs("p4d.24xlarge", tolerations=ANY_TAINT)
     finding = the_finding(None, [plugin], [machine("p6-b200.48xlarge", **signs)])
-    assert (finding.check, finding.severity) == ("uncovered-node", "error")
+    assert (finding.check, finding.severity) == ("uncovered-node", severity)
     assert "does not list the instance type p6-b200.48xlarge" in finding.problem
 
 
