@@ -63,16 +63,16 @@ def test_the_resources_that_a_platform_offers(platform, labels, resources):
 
 
 @pytest.mark.parametrize(
-    ("agent", "body", "preset", "when_detected"),
+    ("agent", "body", "preset"),
     [
-        (NEURON_PLUGIN, auto_node("inf2.xlarge"), "eks-auto", "warning"),
-        (NVIDIA_PLUGIN, auto_node("g6.xlarge"), "eks-auto", "error"),
-        (NVIDIA_PLUGIN, oke_node("BM.GPU.A10.4"), "oke", "warning"),
-        (AMD_PLUGIN, oke_node("BM.GPU.MI300X.8"), "oke", "warning"),
+        (NEURON_PLUGIN, auto_node("inf2.xlarge"), "eks-auto"),
+        (NVIDIA_PLUGIN, auto_node("g6.xlarge"), "eks-auto"),
+        (NVIDIA_PLUGIN, oke_node("BM.GPU.A10.4"), "oke"),
+        (AMD_PLUGIN, oke_node("BM.GPU.MI300X.8"), "oke"),
     ],
 )
-def test_a_second_plugin_is_an_error_once_the_preset_is_named(tmp_path, agent, body, preset, when_detected):
-    assert verdicts(tmp_path, agent, body) == [("second-plugin", when_detected)]
+def test_a_second_plugin_is_an_error_whether_the_preset_is_named_or_detected(tmp_path, agent, body, preset):
+    assert verdicts(tmp_path, agent, body) == [("second-plugin", "error")]
     assert verdicts(tmp_path, agent, body, "--platform", preset) == [("second-plugin", "error")]
 
 
