@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from cdk8s_gpu import ConfigError
-from cdk8s_gpu.analysis.reading import read_documents, read_manifests, split_clusters
+from cdk8s_gpu.analysis.reading import read_documents, read_input, read_manifests, split_clusters
 from cdk8s_gpu.analysis.reading.documents import locate_documents
 from cdk8s_gpu.analysis.reading.parsed import MAX_BYTES, MAX_DEPTH
 from tests.support.checking import config_map, daemon_set, write_yaml
@@ -36,12 +36,12 @@ FORMS = {
 }
 
 
-def bodies(*paths, **options):
-    return [each.body for each in read_manifests(paths, **options)]
+def bodies(*paths):
+    return [each.body for each in read_manifests(paths)]
 
 
-def names(*paths, **options):
-    return [each["metadata"]["name"] for each in bodies(*paths, **options)]
+def names(*paths):
+    return [each["metadata"]["name"] for each in bodies(*paths)]
 
 
 def saved(folder, content, name="in.yaml"):
@@ -205,13 +205,12 @@ def test_a_folder_is_read_in_order_and_other_files_are_passed_over(tmp_path):
         saved_map(tmp_path, name)
     saved(tmp_path, json.dumps(config_map("c", {})), "c.JSON")
     saved(tmp_path, "replicas: 2", "values.yaml")
-    saved(tmp_path, "apiVersion: v2\nname: chart", "Chart.yaml")
     saved(tmp_path, "[unclosed", "README.md")
     (tmp_path / "a" / "up").symlink_to(tmp_path)
-    notices = []
-    assert names(tmp_path, tmp_path / "b.yaml", notice=notices.append) == ["deep", "b", "c"]
-    skipped = "skipped, since it holds no Kubernetes objects."
-    assert notices == [f"{tmp_path / name}: {skipped}" for name in ("Chart.yaml", "values.yaml")]
+    assert names(tmp_path, tmp_path / "b.yaml") == ["deep", "b", "c"]
+    [skipped] = read_input([tmp_path]).unread
+    assert skipped.name == str(tmp_path / "values.yaml")
+    assert skipped.problem == "It was skipped, since it holds no Kubernetes objects."
 
 
 @pytest.mark.parametrize("given", ["overlay", "overlay/kustomization.yaml"])
@@ -227,11 +226,21 @@ def test_a_kustomization_that_changes_objects_is_never_passed_over_in_silence(tm
     saved_map(tmp_path, "whole")
     saved_map(tmp_path, "patch")
     kustomization = saved(tmp_path, "resources: [whole.yaml]\npatches: [{path: patch.yaml}]", "kustomization.yaml")
-    notices = []
-    assert names(tmp_path, notice=notices.append) == ["whole"]
-    with pytest.raises(ConfigError, match=r"only Kustomize can apply its patches.*kubectl kustomize") as raised:
-        bodies(kustomization)
-    assert notices == [str(raised.value)]
+    for path in (tmp_path, kustomization):
+        found = read_input([path])
+        assert [each.file for each in found.manifests] == list(found.patched_files) == [str(tmp_path / "whole.yaml")]
+        assert [unread.name for unread in found.unread] == [str(kustomization)]
+        with pytest.raises(ConfigError, match=r"Only Kustomize can apply its patches.*kubectl kustomize"):
+            bodies(path)
+
+
+def test_a_listed_file_that_is_missing_is_refused_whatever_else_the_folder_holds(tmp_path):
+    saved_map(tmp_path, "base/present")
+    base = saved(tmp_path, "resources: [present.yaml, gone.yaml]", "base/kustomization.yaml")
+    saved(tmp_path, "resources: [base]", "kustomization.yaml")
+    with pytest.raises(ConfigError, match=r"gone\.yaml: there is no such file") as raised:
+        read_input([tmp_path])
+    assert str(raised.value).endswith(f"Check the path. It is listed in {base}.")
 
 
 def test_each_folder_with_stage_folders_is_a_cluster(tmp_path):

@@ -24,6 +24,7 @@ class _Deployer:
         return _text(self.body, f"spec.{path}")
 
     def referent(self, group: str, reference: Any, kind: str = "") -> Json:
+        """Returns the object that a reference names, or an empty dict, and notes that it was consulted."""
         namespace = _text(reference, "namespace") or self.namespace
         for other in self._others.get((group, kind or _text(reference, "kind"), _text(reference, "name")), ()):
             if not namespace or _text(other, "metadata.namespace") in ("", namespace):
@@ -32,7 +33,9 @@ class _Deployer:
         return {}
 
 
-class _Hidden(NamedTuple):
+class _Deployed(NamedTuple):
+    """What a deployer does, and the command that shows its workloads."""
+
     what: str
     command: str
     condition: str = ""
@@ -58,16 +61,16 @@ def _content(body: Json) -> Json:
     return content
 
 
-def _chart(release: str, chart: str, repo: str, version: str, namespace: str, has_values: bool) -> _Hidden:
+def _chart(release: str, chart: str, repo: str, version: str, namespace: str, has_values: bool) -> _Deployed:
     what = f"installs the chart {chart} {version}".rstrip() if chart else "installs a chart"
     if repo.startswith("oci://"):
         chart, repo = f"{repo.rstrip('/')}/{chart}", ""
     options = {"repo": repo, "version": version, "namespace": namespace, "values": has_values and "values.yaml"}
     line = command("helm", "template", release or "RELEASE", chart or "CHART", **options)
-    return _Hidden(what, line, "with its values in values.yaml" if has_values else "")
+    return _Deployed(what, line, "with its values in values.yaml" if has_values else "")
 
 
-def _helm_release(release: _Deployer) -> _Hidden:
+def _helm_release(release: _Deployer) -> _Deployed:
     spec = release.body.get("spec")
     source = release.referent(_SOURCES, _at(spec, "chartRef") or _at(spec, "chart.spec.sourceRef"))
     wanted = _at(spec, "chart.spec")
@@ -89,18 +92,18 @@ def _helm_release(release: _Deployer) -> _Hidden:
     return _chart(name, chart, url, version, target or release.namespace, has_values)
 
 
-def _flux_kustomization(flux: _Deployer) -> _Hidden:
+def _flux_kustomization(flux: _Deployer) -> _Deployed:
     flux.referent(_SOURCES, _at(flux.body, "spec.sourceRef"))
     path = flux.text("path") or "."
     line = command("flux", "build", "kustomization", flux.name, namespace=flux.namespace, path=path)
-    return _Hidden(f"applies the folder {path} of its source", line, "run in a checkout of that source")
+    return _Deployed(f"applies the folder {path} of its source", line, "run in a checkout of that source")
 
 
-def _application(application: _Deployer) -> _Hidden:
+def _application(application: _Deployer) -> _Deployed:
     source = _at(application.body, "spec.source")
     if not _text(source, "chart"):
         what = f"applies the folder {path} of its source" if (path := _text(source, "path")) else "applies its sources"
-        return _Hidden(what, command("argocd", "app", "manifests", application.name))
+        return _Deployed(what, command("argocd", "app", "manifests", application.name))
     repo = _text(source, "repoURL") or "URL"
     return _chart(
         _text(source, "helm.releaseName") or application.name,
@@ -112,42 +115,47 @@ def _application(application: _Deployer) -> _Hidden:
     )
 
 
-def _k3s_chart(chart: _Deployer) -> _Hidden:
+def _k3s_chart(chart: _Deployer) -> _Deployed:
     has_values = any(_at(chart.body, f"spec.{key}") for key in ("valuesContent", "values", "set", "valuesSecrets"))
     namespace = chart.text("targetNamespace") or chart.namespace
     return _chart(chart.name, chart.text("chart"), chart.text("repo"), chart.text("version"), namespace, has_values)
 
 
-def _subscription(subscription: _Deployer) -> _Hidden:
+def _subscription(subscription: _Deployer) -> _Deployed:
     return _applied(f"has OLM install the operator {subscription.text('name') or subscription.name}")
 
 
-def _applied(what: str) -> _Hidden:
-    """For what only its controller can render."""
-    return _Hidden(what, "kubectl get daemonsets,deployments -n NAMESPACE -o yaml", "run on a cluster that has it")
+def _applied(what: str) -> _Deployed:
+    """Describes workloads that only their controller can render."""
+    return _Deployed(what, "kubectl get daemonsets,deployments -n NAMESPACE -o yaml", "run on a cluster that has it")
 
 
-def _mutation(rules: Sequence[Any]) -> _Hidden | None:
-    resources = {str(resource) for rule in rules for resource in _entries(rule, "resources")}
-    return _mutated() if resources & _WORKLOADS else None
+def _mutation(rules: Sequence[Any]) -> _Deployed | None:
+    for rule in rules:
+        if not _WORKLOADS.isdisjoint(map(str, _entries(rule, "resources"))):
+            return _mutated()
+    return None
 
 
-def _mutated() -> _Hidden:
+def _mutated() -> _Deployed:
     line = "kubectl create --dry-run=server -o yaml -f FILE"
-    return _Hidden("can change workloads as they are admitted", line, "run on a cluster that has it")
+    return _Deployed("can change workloads as they are admitted", line, "run on a cluster that has it")
 
 
-def _webhooks(configuration: _Deployer) -> _Hidden | None:
-    return _mutation([rule for hook in _entries(configuration.body, "webhooks") for rule in _entries(hook, "rules")])
+def _webhooks(configuration: _Deployer) -> _Deployed | None:
+    rules = []
+    for webhook in _entries(configuration.body, "webhooks"):
+        rules += _entries(webhook, "rules")
+    return _mutation(rules)
 
 
-def _kyverno(policy: _Deployer) -> _Hidden | None:
+def _kyverno(policy: _Deployer) -> _Deployed | None:
     changes = any(_at(rule, "mutate") or _at(rule, "generate") for rule in _entries(policy.body, "spec.rules"))
     line = "kyverno apply POLICY --resource FILE --output /dev/stdout"
-    return _Hidden("can make or change workloads as objects are admitted", line) if changes else None
+    return _Deployed("can make or change workloads as objects are admitted", line) if changes else None
 
 
-_Reading = Callable[[_Deployer], _Hidden | None]
+_Reading = Callable[[_Deployer], _Deployed | None]
 _BY_CONTROLLER = {
     "fleet.cattle.io": ("GitRepo", "Bundle", "HelmOp"),
     "operators.coreos.com": ("ClusterServiceVersion",),
@@ -172,7 +180,7 @@ KINDS: dict[tuple[str, str], _Reading] = {
     ("helm.toolkit.fluxcd.io", "HelmRelease"): _helm_release,
     ("kustomize.toolkit.fluxcd.io", "Kustomization"): _flux_kustomization,
     ("argoproj.io", "Application"): _application,
-    ("argoproj.io", "ApplicationSet"): lambda _: _Hidden(
+    ("argoproj.io", "ApplicationSet"): lambda _: _Deployed(
         "makes Applications", "argocd app manifests APPLICATION", "for each of them"
     ),
     ("helm.cattle.io", "HelmChart"): _k3s_chart,
@@ -180,7 +188,7 @@ KINDS: dict[tuple[str, str], _Reading] = {
         what="changes the values of a chart"
     ),
     ("operators.coreos.com", "Subscription"): _subscription,
-    ("template.openshift.io", "Template"): lambda _: _Hidden("holds objects", "oc process --local -o yaml -f FILE"),
+    ("template.openshift.io", "Template"): lambda _: _Deployed("holds objects", "oc process --local -o yaml -f FILE"),
     ("admissionregistration.k8s.io", "MutatingWebhookConfiguration"): _webhooks,
     ("admissionregistration.k8s.io", "MutatingAdmissionPolicy"): lambda policy: _mutation(
         _entries(policy.body, "spec.matchConstraints.resourceRules")
@@ -196,7 +204,7 @@ KINDS: dict[tuple[str, str], _Reading] = {
 
 
 def unread_objects(bodies: Sequence[Json]) -> Iterator[tuple[int, Unread]]:
-    """Those of one cluster's objects that hide workloads, each with its index."""
+    """Yields each of one cluster's objects that hides workloads, with its index."""
     kinds = [(api_group(body), str(body.get("kind"))) for body in bodies]
     if KINDS.keys().isdisjoint(kinds):
         return

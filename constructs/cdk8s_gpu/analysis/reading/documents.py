@@ -29,17 +29,17 @@ _YAML_ADVICE = {  # By what is seen in the lines that end at the error.
 
 
 def read_documents(path: str | Path) -> list[Any]:
-    """The documents in a YAML or JSON file, as kubectl reads them. Empty ones are left out."""
+    """Returns the documents in a YAML or JSON file, as kubectl reads them. Empty ones are left out."""
     return [document.data for document in locate_documents(path)]
 
 
 def locate_documents(path: str | Path, unneeded: Set[str] = frozenset()) -> list[Document]:
-    """The documents with their lines. To save memory, a list whose key is `unneeded` may be read as empty."""
+    """Returns the documents with their lines. To save memory, a list whose key is `unneeded` may be read as empty."""
     return documents_in(read_text(path), display_name(path), unneeded)
 
 
 def documents_in(text: str, file: str, unneeded: Set[str] = frozenset()) -> list[Document]:
-    """The same, for the text of a file that has been read."""
+    """Returns the documents in a file's text. An error names the file and the line."""
     try:
         with collector_paused():
             # kubectl ends the last line, which matters where it is part of a block of text.
@@ -52,6 +52,7 @@ def documents_in(text: str, file: str, unneeded: Set[str] = frozenset()) -> list
 
 
 def parse_documents(text: str, unneeded: Set[str] = frozenset()) -> list[Document]:
+    """Returns the documents in any text. Raises ParseError, which has a line and no file."""
     if not _JSON_START.match(text):
         return _parse_yaml(text, unneeded)
     try:
@@ -85,5 +86,5 @@ def _parse_yaml(text: str, unneeded: Set[str]) -> list[Document]:
 
 
 def _lines_up_to(line: int, text: str) -> str:
-    """A line and the two before it, since the parser may go on for that long after a mistake."""
+    """Returns a line and the two before it, since the parser may go on for that long after a mistake."""
     return "\n".join(text.split("\n", line)[max(line - 3, 0) : line])

@@ -38,13 +38,7 @@ class Decoder(json.JSONDecoder):
                 raise
             except (RecursionError, ValueError) as error:
                 raise ParseError(self._line, TOO_DEEP if isinstance(error, RecursionError) else str(error)) from None
-            level = [data]
-            for _ in range(MAX_DEPTH):
-                contents = (outer.values() if type(outer) is dict else outer for outer in level)
-                level = [inner for values in contents for inner in values if type(inner) is dict or type(inner) is list]
-                if not level:
-                    break
-            else:
+            if _is_too_deep(data):
                 raise ParseError(line, TOO_DEEP)
             items = data.get("items") if isinstance(data, dict) else data
             yield Document(data, line, self._lines_by_list.get(id(items), ()))
@@ -67,3 +61,17 @@ class Decoder(json.JSONDecoder):
         self._line += text.count("\n", self._position, position)
         self._position = position
         return self._line
+
+
+def _is_too_deep(data: Any) -> bool:
+    level = [data]
+    for _ in range(MAX_DEPTH):
+        below = []
+        for outer in level:
+            for inner in outer.values() if type(outer) is dict else outer:
+                if type(inner) is dict or type(inner) is list:
+                    below.append(inner)
+        if not below:
+            return False
+        level = below
+    return True

@@ -20,14 +20,14 @@ _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 
 
 def resolve(text: str) -> Scalar:
-    """Raises ValueError for a number that JSON cannot hold."""
+    """Returns the scalar's value. Raises ValueError for a number that JSON cannot hold."""
     if text in _WORDS:
         return _WORDS[text]
     return _number(text) if text[0] in "0123456789+-." else text
 
 
 def decimal(text: str) -> int | float:
-    """A number with a point or an exponent, in YAML or JSON. A whole one, such as 2112.0, is an integer."""
+    """Reads a number with a point or an exponent, in YAML or JSON. A whole one, such as 2112.0, is an integer."""
     if not math.isfinite(number := float(text)):
         raise ValueError(f"{text} is a number that Kubernetes cannot hold. Quote it.")
     return int(number) if number.is_integer() and abs(number) < 2**63 else number

@@ -9,6 +9,8 @@ from cdk8s_gpu.analysis.reading.parsed import MAX_BYTES
 from cdk8s_gpu.model.errors import ConfigError
 
 STDIN = "-"
+SUFFIXES = (".yaml", ".yml", ".json")
+"""How the names of the files end that are read from a folder."""
 
 
 def display_name(path: str | Path) -> str:
@@ -16,7 +18,7 @@ def display_name(path: str | Path) -> str:
 
 
 def read_text(path: str | Path) -> str:
-    """The text of a file, or of standard input for `-`, with no byte order marks and LF for CRLF."""
+    """Returns the text of a file, or of standard input for `-`, with no byte order marks and LF for CRLF."""
     name = display_name(path)
     try:
         data = _read_bytes(path)
@@ -50,7 +52,7 @@ def _read_bytes(path: str | Path) -> bytearray:
 
 
 def _up_to_limit(stream: BinaryIO) -> bytearray:
-    """It reads in pieces, since `read(n)` reserves n bytes however short the input is."""
+    """Reads the stream in pieces, since `read(n)` reserves n bytes however short the input is."""
     data = bytearray()
     while len(data) <= MAX_BYTES and (piece := stream.read(2**20)):
         data += piece

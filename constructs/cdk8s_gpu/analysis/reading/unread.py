@@ -1,16 +1,26 @@
-"""What makes or changes workloads and was not looked into."""
+"""Input that makes or changes workloads and was not looked into, such as a chart or a kustomization's patches."""
 
+import hashlib
 import re
 import shlex
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
+from pathlib import Path
 from typing import NamedTuple
 
-from cdk8s_gpu.model.wording import counted
+from cdk8s_gpu.analysis.reading.kustomization import FILE_NAMES, Kustomization, paths_named_in, read_kustomization
+from cdk8s_gpu.analysis.reading.parsed import Document
+from cdk8s_gpu.model.errors import ConfigError
+from cdk8s_gpu.model.wording import counted, listed
+
+RENDERED_SUFFIXES = (".jsonnet", ".tgz", ".gotmpl")
+"""How the names of files end that are neither YAML nor JSON, and from which a tool makes objects."""
 
 _PASSWORD = re.compile(r"(?<=://)[^/@\s]+@")
 
 
 class Unread(NamedTuple):
+    """One such object or file. `check` makes a Finding of it, and `diff` compares its `content`."""
+
     kind: str
     """An object's kind, or `Kustomization`, `Chart` or `File` for what is no object."""
     name: str
@@ -33,17 +43,80 @@ class Unread(NamedTuple):
 
 
 def command(*words: object, **options: object) -> str:
-    """A command line in which each word stays one word. An option with no value is left out."""
-    flags = [word for name, value in options.items() if value for word in (f"--{name}", value)]
+    """Returns a command line in which each word stays one word. An option with no value is left out."""
+    flags: list[object] = []
+    for name, value in options.items():
+        if value:
+            flags += [f"--{name}", value]
     return without_passwords(shlex.join(map(str, (*words, *flags))))
 
 
 def without_passwords(text: str) -> str:
-    """A URL may hold a token, which must not reach a log or a pull request."""
+    """Removes the credentials from URLs, since a token must not reach a log or a pull request."""
     return _PASSWORD.sub("", text)
 
 
 def unread_sentence(unread: Sized) -> str:
-    """For the last line of a result, with a space in front. It is empty if everything was read."""
+    """Returns the sentence that ends a result, with a space in front. It is empty if everything was read."""
     count = len(unread)
     return f" {counted(count, 'input')} {'was' if count == 1 else 'were'} not looked into." if count else ""
+
+
+def unread_kustomization(path: Path, kustomization: Kustomization, gaps: Sequence[str]) -> Unread:
+    """Describes a kustomization. `gaps` are sentences on what else was not read as Kustomize reads it."""
+    unapplied = [f"Only Kustomize can apply its {listed(kustomization.unapplied)}."] if kustomization.unapplied else []
+    problem = without_passwords(" ".join([*unapplied, *gaps]))
+    flags = ["--enable-helm"] if "helmCharts" in kustomization.unapplied else []
+    settings = {key: value for key, value in kustomization.body.items() if key in kustomization.unapplied}
+    remote = [entry for entry in kustomization.unapplied if entry not in settings]
+    lists = kustomization.body.get("resources") if gaps else None
+    content = (settings, remote, lists, [_digests(part, set()) for part in paths_named_in(settings, path.parent)])
+    return Unread("Kustomization", str(path), problem, command("kubectl", "kustomize", *flags, path.parent), content)
+
+
+def stray_kustomization(file: str, document: Document) -> Unread:
+    """Describes a kustomization that is piped in or has another file name, so that Kustomize would not find it."""
+    problem = f"The one on line {document.line} was not carried out, since it is not a folder's kustomization.yaml."
+    return Unread("Kustomization", file, problem, command("kubectl", "kustomize", "FOLDER"), document.data)
+
+
+def unread_chart(folder: Path) -> Unread:
+    problem = "It is a Helm chart, whose templates and dependencies were not looked into."
+    return Unread("Chart", str(folder), problem, _helm(folder), _digests(folder, set()))
+
+
+def unread_file(path: Path) -> Unread:
+    problem, condition = "It was skipped, since it holds no Kubernetes objects.", ""
+    if path.suffix.lower() == ".jsonnet":
+        line = command("jsonnet", path)
+    elif path.name.startswith("helmfile"):
+        line = command("helmfile", "template", file=path)
+    elif path.stem == "fleet":
+        line, condition = "kubectl get daemonsets,deployments -n NAMESPACE -o yaml", "run where Fleet has applied it"
+    elif path.suffix.lower() == ".tgz":
+        line, condition = _helm(path), "if it is a chart"
+    else:
+        line, condition = _helm("CHART", values=path), "if it holds a chart's values"
+    return Unread("File", str(path), problem, line, _digests(path, set()), condition)
+
+
+def _helm(chart: object, **options: object) -> str:
+    return command("helm", "template", "RELEASE", chart, **options)
+
+
+def _digests(path: Path, seen: set[Path]) -> object:
+    """Returns a value that is equal for files or folders with the same content, and all that they name."""
+    if path.resolve() in seen:
+        return None
+    seen.add(path.resolve())
+    try:
+        if not path.is_dir():
+            return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest() if path.is_file() else None
+        entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
+        named: list[Path] = []
+        for entry in entries:
+            if entry.name in FILE_NAMES:
+                named += paths_named_in(read_kustomization(entry).body, path)
+        return [(entry.name, _digests(entry, seen)) for entry in (*entries, *named)]
+    except (OSError, ConfigError):
+        return None

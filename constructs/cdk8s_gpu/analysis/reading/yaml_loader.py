@@ -15,7 +15,7 @@ _TYPED = {_UNQUOTED, *(_TAG + name for name in ("int", "float", "bool", "null"))
 
 
 class Loader(yaml.composer.Composer, yaml.resolver.BaseResolver):
-    """It composes in Python, since libyaml's composer refuses an anchor that is defined again and can overflow."""
+    """Composes documents in Python, since libyaml refuses an anchor that is defined again, and can overflow."""
 
     def __init__(self, text: str, unneeded: Set[str]) -> None:
         super().__init__()
@@ -54,7 +54,7 @@ class Loader(yaml.composer.Composer, yaml.resolver.BaseResolver):
         return yaml.SequenceNode(node.tag, [], node.start_mark) if unneeded else node
 
     def _data(self, node: Any, depth: int, alias: Any) -> Any:
-        """What is reached through an `alias` is built anew, so that changing one place does not change the other."""
+        """Returns a node's data. What an `alias` reaches is built anew, so that no two places share a value."""
         if node.id == "alias":
             return self._data(node.value, depth, alias or node)
         if alias:

@@ -10,7 +10,7 @@ from cdk8s_gpu.analysis.nodes.pool_files.declaration import Declaration, reading
 from cdk8s_gpu.analysis.reading.documents import locate_documents
 from cdk8s_gpu.analysis.reading.manifests import objects_in
 from cdk8s_gpu.analysis.reading.parsed import Document
-from cdk8s_gpu.analysis.reading.text import display_name
+from cdk8s_gpu.analysis.reading.text import SUFFIXES, display_name
 from cdk8s_gpu.model.errors import ConfigError, shown
 from cdk8s_gpu.model.manifests import Json, api_group
 from cdk8s_gpu.model.node_pool import NodePool
@@ -30,11 +30,10 @@ _UNREAD_POOLS = {
     "karpenter.sh": ("Provisioner",),
     "cluster.x-k8s.io": ("MachineDeployment", "MachineSet", "MachinePool"),
 }
-_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 def read_node_pools(*paths: str | os.PathLike[str]) -> list[NodePool]:
-    """The pools that files declare, for `GpuCluster(node_pools=...)`. A folder means its YAML and JSON files.
+    """Returns the pools that files declare, for `GpuCluster(node_pools=...)`. A folder means its YAML and JSON files.
 
     It reads Karpenter's NodePools with their node classes, eksctl's ClusterConfig, and the JSON of
     `aws eks describe-nodegroup`, `gcloud container node-pools list` and `az aks nodepool list`.
@@ -43,7 +42,7 @@ def read_node_pools(*paths: str | os.PathLike[str]) -> list[NodePool]:
 
 
 def read_pool_files(paths: Sequence[str | os.PathLike[str]]) -> tuple[list[Declaration], list[Path]]:
-    """The declarations, and the files that hold any part of them."""
+    """Returns the declarations, and the files that hold any part of them."""
     if not paths:
         raise ConfigError(f"read_node_pools was given no path. Give files that hold {FORMATS}.")
     reader, used = PoolReader(), []
@@ -76,7 +75,7 @@ class PoolReader:
 
     @property
     def found(self) -> int:
-        """How many descriptions of pools and node classes it has taken."""
+        """Returns how many descriptions of pools and node classes it has taken."""
         return len(self._pools) + len(self._node_classes)
 
     @property
@@ -84,7 +83,7 @@ class PoolReader:
         return bool(self._pools)
 
     def take(self, document: Document, file: str, lenient: bool = False) -> list[tuple[Json, int]]:
-        """Keep what declares pools, and return the other Kubernetes objects with their lines.
+        """Keeps what declares pools, and returns the other Kubernetes objects with their lines.
 
         Anything else is refused, unless `lenient` says that the file may have nothing to do with pools.
         """
@@ -108,7 +107,7 @@ class PoolReader:
         return others
 
     def declarations(self) -> list[Declaration]:
-        """Each pool once, in the order of the input. What had to be assumed is given as a warning."""
+        """Returns each pool once, in the order of the input. What had to be assumed is given as a warning."""
         node_classes: dict[str, dict[str, Any]] = {}
         for where, body in self._node_classes:
             name = body["metadata"].get("name", "")
@@ -135,17 +134,18 @@ def _read(data: Json, node_classes: dict[str, dict[str, Any]]) -> Iterator[Decla
 
 
 def _entries(document: Document) -> Iterator[Document]:
-    """The document, or its entries if it is a bare list."""
+    """Yields the document, or its entries if it is a bare list."""
     if not isinstance(document.data, list):
         yield document
         return
     for index, item in enumerate(document.data):
         if item is not None:
-            yield from _entries(Document(item, (*document.item_lines[index : index + 1], document.line)[0]))
+            line = document.item_lines[index] if index < len(document.item_lines) else document.line
+            yield from _entries(Document(item, line))
 
 
 def _what_it_is(data: object) -> str:
-    """It never quotes the data, since Terraform's output holds secrets."""
+    """Says what a refused document is. It never quotes the data, since Terraform's output holds secrets."""
     keys = data.keys() if isinstance(data, dict) else ()
     if "format_version" in keys or "terraform_version" in keys:
         return "this is Terraform's output, which is not read"
@@ -157,5 +157,5 @@ def _what_it_is(data: object) -> str:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    found = (path for path in folder.rglob("*") if path.suffix.lower() in _SUFFIXES and not path.is_dir())
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES and not path.is_dir())
     return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
