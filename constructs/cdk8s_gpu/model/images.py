@@ -64,7 +64,7 @@ class Images(Props):
 
 
 def resolve_image(images: Images, image: str) -> str:
-    """The reference that a cluster pulls in place of `image`."""
+    """Returns the reference that a cluster pulls in place of `image`."""
     if not images.registry and not images.digests:
         return image
     original = parse_image(image)
@@ -78,7 +78,7 @@ def resolve_image(images: Images, image: str) -> str:
 
 
 def unused_digests(images: Images, pulled: Sequence[str]) -> Iterator[str]:
-    """A warning for each image that `digests` does not pin, though it has an entry for the same repository."""
+    """Yields a warning for each image that `digests` does not pin, though it has an entry for the same repository."""
     for image in pulled:
         reference = parse_image(image)
         keys = [key for key in images.digests if parse_image(resolve_image(images, key))[:2] == reference[:2]]

@@ -107,7 +107,7 @@ class Platform(Props):
     containerd_socket: HostPath | Literal[False] = False
     """For that operator's toolkit, where containerd's socket is not in its usual place."""
     containerd_config: HostPath | Literal[False] = False
-    """The same for containerd's config file."""
+    """For that operator's toolkit, where containerd's config file is not in its usual place."""
     containerd_config_source: str | Literal[False] = False
     """The toolkit's `RUNTIME_CONFIG_SOURCE`, where asking containerd for its config does not work."""
     control_plane_visible: bool = True

@@ -17,7 +17,7 @@ LABEL_VALUE = re.compile(rf"({_WORD})?", re.ASCII)
 
 
 def matching(pattern: str | re.Pattern[str], wanted: str) -> AfterValidator:
-    """A validator for strings that match `pattern` whole. `wanted` completes the sentence "Give ..."."""
+    """Returns a validator for strings that match `pattern` whole. `wanted` completes the sentence "Give ..."."""
 
     def validate(text: str) -> str:
         if not re.fullmatch(pattern, text):

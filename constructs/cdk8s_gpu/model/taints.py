@@ -23,7 +23,7 @@ class Taint(NamedTuple):
 
 
 def parse_taint(taint: object) -> Taint:
-    """Read `key[=value]:Effect`, or a dict as it stands in a Node."""
+    """Reads `key[=value]:Effect`, or a dict as it stands in a Node."""
     parts: tuple[Any, Any, Any] = ("", "", "")
     if isinstance(taint, str):
         pair, _, effect = taint.rpartition(":")
@@ -46,7 +46,7 @@ def parse_taint(taint: object) -> Taint:
 
 
 def tolerates(tolerations: Iterable[Mapping[str, Any]], taint: Taint) -> bool:
-    """Whether any of the tolerations covers the taint, by Kubernetes' rules."""
+    """Returns whether any of the tolerations covers the taint, by Kubernetes' rules."""
     for toleration in tolerations:
         key, effect = toleration.get("key") or taint.key, toleration.get("effect") or taint.effect
         if (key, effect) != (taint.key, taint.effect):

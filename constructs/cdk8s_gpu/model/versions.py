@@ -10,7 +10,7 @@ _VERSION = re.compile(r"v?([0-9]{1,4})\.([0-9]{1,4})(?:\.([0-9]{1,4}))?(?:[._+-]
 
 
 def version_in(text: object, parts: int = 3) -> Version:
-    """The first numbers of `1.34`, `v0.15.4-full` or `v1.30.2-gke.100`. It is empty if there are fewer than `parts`."""
+    """Returns the first numbers of a version such as `v1.30.2-gke.100`. It is empty if there are fewer than `parts`."""
     found = _VERSION.fullmatch(text) if isinstance(text, str) else None
     return tuple(map(int, found.groups()[:parts])) if found and found[parts] else ()
 

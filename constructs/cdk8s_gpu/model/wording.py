@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 
 def printable(text: str) -> str:
-    """One line with control characters spelt out, so that input cannot steer a terminal or a CI log."""
+    """Returns one line with control characters spelt out, so that input cannot steer a terminal or a CI log."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 

@@ -4,7 +4,7 @@ import functools
 import re
 from typing import NamedTuple
 
-from cdk8s_gpu.model.hardware import AWS_SIZE
+from cdk8s_gpu.model.hardware import AWS_SIZE, HYPERPOD_PREFIX
 from cdk8s_gpu.model.vendors import DEFAULT_VENDOR, VENDORS, VendorName
 
 
@@ -72,6 +72,15 @@ def vendors_of_type(name: str) -> tuple[VendorName, ...] | None:
         if vendor.instance_types and re.fullmatch(vendor.instance_types, name, re.IGNORECASE):
             return (vendor.name,)
     return () if re.fullmatch(_WITHOUT_ACCELERATORS, name, re.IGNORECASE) else None
+
+
+def gpu_count_of_type(name: str) -> int | None:
+    """Returns how many whole GPUs an instance type of EC2 or HyperPod has, if it has any and is listed here."""
+    family, _, size = name.removeprefix(HYPERPOD_PREFIX).partition(".")
+    vendor = aws_vendor(family)
+    if vendor and VENDORS[vendor].makes_gpus and family in AWS_FAMILIES:
+        return AWS_FAMILIES[family].devices.get(size) or None
+    return None
 
 
 def aws_category(family: str) -> tuple[str, str]:

@@ -18,6 +18,42 @@ EKSCTL_POOL_LABEL = "alpha.eksctl.io/nodegroup-name"
 ADD_ON_LABELS = ("addonmanager.kubernetes.io/mode", "kubernetes.azure.com/managedby")
 """The labels by which platforms mark the workloads that they manage."""
 
+POOL_LABELS = (
+    GKE_POOL_LABEL,
+    "sagemaker.amazonaws.com/instance-group-name",
+    "eks.amazonaws.com/nodegroup",
+    EKSCTL_POOL_LABEL,
+    "karpenter.sh/nodepool",
+    "kubernetes.azure.com/agentpool",
+    "agentpool",
+)
+"""The labels whose value is the name of a node's pool."""
+
+VIRTUAL_NODE_TAINTS = ("eks.amazonaws.com/compute-type", "virtual-kubelet.io/provider")
+"""The keys of the taints on nodes that are no machines, and run no DaemonSets."""
+
+PASSING_TAINTS = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "ToBeDeletedByClusterAutoscaler",
+    "karpenter.sh/disrupt",
+    "karpenter.sh/unregistered",
+    "cloud.google.com/impending-node-termination",
+    "aws-node-termination-handler/",
+    "node.cluster.x-k8s.io/uninitialized",
+    "remediator.kubernetes.azure.com/unschedulable",
+)
+"""How the keys of the taints start that mark a node that is starting, unwell or leaving."""
+
+HINT_TAINTS = (
+    "DeletionCandidateOfClusterAutoscaler",
+    "UpdateInProgress",
+    "node.cluster.x-k8s.io/outdated-revision",
+    "deployment.machine.sapcloud.io/prefer-no-schedule",
+    "weave.works/kured-node-reboot",
+)
+"""The cluster autoscaler, OpenShift, Cluster API, Gardener and kured put these on nodes that they may take down."""
+
 LEAVING_TAINTS = ("ToBeDeleted", "karpenter.sh/disrupt", "cloud.google.com/impending", "aws-node-termination-handler/")
 """How the keys of the taints start with which an autoscaler or a cloud marks a node that it is removing."""
 

@@ -9,11 +9,13 @@ from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 from cdk8s_gpu.model.vendors import VENDORS, VendorName
 from cdk8s_gpu.platforms import _instance_types as types
 
-Named = Callable[[str], Sequence[str]]
-"""From a label's key to the values that a pool lists for it. It gives none if the pool has no such list."""
+ListedValues = Callable[[str], Sequence[str]]
+"""A function from a label's key to the values that a pool lists for it, which may be none."""
 
 
 class Machine(NamedTuple):
+    """A machine that a pool may launch."""
+
     name: str
     """An instance type, or what is known in its place, such as a family."""
     labels: Mapping[str, str]
@@ -30,11 +32,16 @@ class Provider(NamedTuple):
     gpu_label: str
     """How the keys of its GPU labels go on. They end in `manufacturer`, `name` and `count`."""
 
+    @property
+    def class_label(self) -> str:
+        """Returns the key of the label that names a node's class."""
+        return f"{self.prefix}{self.node_class.lower()}"
+
     def gpu_key(self, ending: str) -> str:
         return f"{self.prefix}{self.gpu_label}{ending}"
 
     def is_accelerator_key(self, key: str) -> bool:
-        """Whether the label is absent from a node without such an accelerator."""
+        """Returns whether only nodes with an accelerator have the label."""
         return key.startswith((self.gpu_key(""), f"{self.prefix}{_ACCELERATOR_LABEL}"))
 
 
@@ -50,8 +57,8 @@ _GPU_MEMORY = {"g6f.large": 2861, "g6f.xlarge": 2861, "g6f.2xlarge": 5722, "g6f.
 _AZURE_LABELS = ("name", "family", "series", "version", "cpu", "memory")
 
 
-def named_machines(provider: Provider | None, named: Named) -> list[Machine]:
-    """The machines that a pool lists by type, family or category. Its other requirements may still rule some out."""
+def named_machines(provider: Provider | None, named: ListedValues) -> list[Machine]:
+    """Returns the machines that a pool lists by type, family or category. Other requirements may rule some out."""
     if provider is None:
         return [machine_of_type(name) for name in named(INSTANCE_TYPE)]
     return list(_named_on_azure(named) if provider is AZURE else _named_on_aws(provider, named))
@@ -59,7 +66,7 @@ def named_machines(provider: Provider | None, named: Named) -> list[Machine]:
 
 @functools.cache
 def accelerated_machines(provider: Provider) -> tuple[Machine, ...]:
-    """Every machine with accelerators that is known here."""
+    """Returns every machine with accelerators that is known here."""
     if provider is AZURE:
         vendors = [vendor for vendor in VENDORS.values() if vendor.azure_gpus]
         return tuple(_azure(f"{vendor.title} sizes", vendor.name, family="N") for vendor in vendors)
@@ -70,7 +77,7 @@ def accelerated_machines(provider: Provider) -> tuple[Machine, ...]:
 
 
 def unnamed_machine(provider: Provider, vendor: VendorName | None) -> Machine:
-    """A machine of which only the accelerators' vendor is known."""
+    """Returns a machine of which only the accelerators' vendor is known."""
     if provider is AZURE:
         return _azure("other sizes", vendor)
     labels = {f"{provider.prefix}instance-{ending}": UNKNOWN for ending in _AWS_LABELS}
@@ -78,14 +85,14 @@ def unnamed_machine(provider: Provider, vendor: VendorName | None) -> Machine:
 
 
 def machine_of_type(name: str) -> Machine:
-    """An instance type in a pool that is not Karpenter's."""
+    """Returns the machine of an instance type in a pool that is not Karpenter's."""
     if not types.AWS_TYPE.fullmatch(name):
         return Machine(name, {INSTANCE_TYPE: name}, types.vendors_of_type(name))
     machine = _aws(AWS, *name.split("."))
     return machine._replace(labels={key: machine.labels[key] for key in (INSTANCE_TYPE, ARCH)})
 
 
-def _named_on_aws(provider: Provider, named: Named) -> Iterator[Machine]:
+def _named_on_aws(provider: Provider, named: ListedValues) -> Iterator[Machine]:
     if names := named(INSTANCE_TYPE):
         yield from (_aws(provider, *name.split(".", 1)) for name in names)
     elif families := named(f"{provider.prefix}instance-family"):
@@ -138,7 +145,7 @@ def _aws_accelerator(
     return {provider.gpu_key(ending): value for ending, value in facts.items()}
 
 
-def _named_on_azure(named: Named) -> Iterator[Machine]:
+def _named_on_azure(named: ListedValues) -> Iterator[Machine]:
     if sizes := named(INSTANCE_TYPE) or named(f"{AZURE.prefix}sku-name"):
         for size in sizes:
             machine = _azure(size, types.azure_vendor(size), name=size, family=size.removeprefix("Standard_")[:1])

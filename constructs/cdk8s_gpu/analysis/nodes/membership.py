@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from cdk8s_gpu.analysis.nodes.fresh import is_passing
 from cdk8s_gpu.analysis.nodes.hardware import Hardware
-from cdk8s_gpu.analysis.nodes.node import POOL_LABELS, Node
+from cdk8s_gpu.analysis.nodes.node import POOL_LABELS, Node, is_passing
 from cdk8s_gpu.analysis.nodes.pools import nodes_from_pool
 from cdk8s_gpu.analysis.nodes.variants import requirements_of
 from cdk8s_gpu.analysis.selectors import Requirement, selects
@@ -15,7 +14,7 @@ from cdk8s_gpu.platforms._traits import optional_taints
 
 
 def belongs_to(pool: NodePool) -> Callable[[Node], bool]:
-    """A test of whether a node is one of the pool's. It takes longer to make than to apply, so make it once.
+    """Returns a test of whether a node is one of the pool's. It takes longer to make than to apply, so keep it.
 
     A label that names the pool decides. Without one, the node must have all the pool's labels, or else its name.
     Pools that share such a label, or have none, can have a node in common. The one with least `drift` fits best.
@@ -29,23 +28,23 @@ def belongs_to(pool: NodePool) -> Callable[[Node], bool]:
 
 
 def keys_of(pool: NodePool) -> set[str]:
-    """The labels that the pool says something about."""
+    """Returns the keys of the labels that the pool says something about."""
     return {*pool.labels, *(wanted.key for wanted in requirements_of(pool))}
 
 
 def pools_without_nodes(pools: Sequence[NodePool], nodes: Sequence[Node]) -> list[NodePool]:
-    """Those that a list of real nodes says nothing about, as when they are scaled to zero."""
+    """Returns the pools of which a list of real nodes has no node, as when they are scaled to zero."""
     if not nodes or nodes[0].declared:
         return []
-    names = {name for node in nodes for name in (node.pool, node.name)}
+    names = {node.pool for node in nodes} | {node.name for node in nodes}
     unnamed = [pool for pool in pools if pool.name not in names]
-    keys = {key for pool in unnamed for key in keys_of(pool)}
+    keys = set[str]().union(*map(keys_of, unnamed))
     kinds = {tuple(map(node.labels.get, keys)): node for node in nodes}  # Nodes that these pools cannot tell apart.
     return [pool for pool in unnamed if not any(map(belongs_to(pool), kinds.values()))]
 
 
 def drift(node: Node, pool: NodePool) -> list[str]:
-    """How the node differs from its pool, as clauses such as "lacks the taint a:NoSchedule". Extra labels pass."""
+    """Returns how the node differs from its pool, as in "lacks the taint a:NoSchedule". Extra labels pass."""
     return [*_label_drift(node, pool), *_taint_drift(node, pool), *_hardware_drift(node, pool)]
 
 
@@ -62,7 +61,8 @@ def _label_drift(node: Node, pool: NodePool) -> Iterator[str]:
 
 
 def _taint_drift(node: Node, pool: NodePool) -> Iterator[str]:
-    declared, at_start = ([parse_taint(text) for text in texts] for texts in (pool.taints, pool.startup_taints))
+    declared = [parse_taint(text) for text in pool.taints]
+    at_start = [parse_taint(text) for text in pool.startup_taints]
     optional = optional_taints(node.labels)
     for taint in declared:
         if taint not in node.taints and str(taint) not in optional:

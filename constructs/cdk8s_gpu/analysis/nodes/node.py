@@ -9,30 +9,24 @@ from cdk8s_gpu.model import Version
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.taints import Taint
+from cdk8s_gpu.platforms import _traits
 from cdk8s_gpu.platforms._detect import common_preset
 
 ARCH = "kubernetes.io/arch"
 OS = "kubernetes.io/os"
 HOSTNAME = "kubernetes.io/hostname"
 CONTROL_PLANE_LABELS = tuple(f"node-role.kubernetes.io/{role}" for role in ("control-plane", "master", "controlplane"))
-_VIRTUAL_TAINTS = ("eks.amazonaws.com/compute-type", "virtual-kubelet.io/provider")
-
-POOL_LABELS = (
-    "cloud.google.com/gke-nodepool",
-    "sagemaker.amazonaws.com/instance-group-name",
-    "eks.amazonaws.com/nodegroup",
-    "alpha.eksctl.io/nodegroup-name",
-    "karpenter.sh/nodepool",
-    "kubernetes.azure.com/agentpool",
-    "agentpool",
-)
-"""Labels whose value is the name of a node's pool."""
+POOL_LABELS = _traits.POOL_LABELS
 
 UNKNOWN = "?"
 """The value of a label that is sure to be there, though what it says is not known. No real label has it."""
 
+_MOST_KINDS_SHOWN = 3
+
 
 class Node(NamedTuple):
+    """A real node, or a new node of a declared pool."""
+
     name: str
     labels: Mapping[str, str]
     taints: tuple[Taint, ...] = ()
@@ -42,11 +36,11 @@ class Node(NamedTuple):
     declared: bool = False
     """Whether this stands for the nodes of a `NodePool`, or for one kind of them. They have no names yet."""
     platform: Platform | None = None
-    """Set if the node differs from its cluster."""
+    """Its own platform, if that differs from its cluster's."""
     cluster_platform: Platform | None = None
     """What the node's description says of its cluster."""
     signs: frozenset[str] = frozenset()
-    """Of other devices: the extended resources that it offers, and for a fresh node the labels that marked them."""
+    """What reveals its other devices: its extended resources, and for a fresh node the labels that marked them."""
     kubelet: Version | None = None
     nfd_labels: frozenset[str] = frozenset()
     """The keys that NFD's annotation says it wrote."""
@@ -63,16 +57,60 @@ class Node(NamedTuple):
 
 
 def takes_agents(node: Node) -> bool:
-    """False for Windows, for virtual nodes, and for a control-plane node that is kept free of other work."""
-    if node.labels.get(OS, "linux") != "linux" or any(taint.key in _VIRTUAL_TAINTS for taint in node.taints):
+    """Returns False for Windows, for virtual nodes, and for a control-plane node that is kept free of other work."""
+    if node.labels.get(OS, "linux") != "linux" or any(
+        taint.key in _traits.VIRTUAL_NODE_TAINTS for taint in node.taints
+    ):
         return False
     return bool(node.hardware.vendors) or not (node.taints and node.labels.keys() & CONTROL_PLANE_LABELS)
 
 
 def detect_platform(nodes: Sequence[Node]) -> Platform | None:
-    """The preset that the nodes' labels, kubelet versions and systems point to, if any."""
+    """Returns the preset that the nodes' labels, kubelet versions and systems point to, if any."""
     return common_preset((node.cluster_platform for node in nodes), (key for node in nodes for key in node.labels))
 
 
 def oldest_kubelet(nodes: Iterable[Node]) -> Version | None:
     return min((node.kubelet for node in nodes if node.kubelet), default=None)
+
+
+def is_passing(taint: Taint) -> bool:
+    """Returns whether the taint marks a node that is starting, unwell or leaving, and says nothing of its pool."""
+    return taint.key.startswith(_traits.PASSING_TAINTS) or taint.key.endswith("/agent-not-ready")
+
+
+def without_hints(node: Node) -> Node:
+    """Drops the taints that only steer new pods elsewhere. Unlike a passing taint, they excuse no fault of the node."""
+    kept = (
+        taint for taint in node.taints if taint.effect != "PreferNoSchedule" or taint.key not in _traits.HINT_TAINTS
+    )
+    return node._replace(taints=tuple(kept))
+
+
+def node_names(nodes: Iterable[Node]) -> list[str]:
+    """Returns sorted names. A pool is named once: `burst`, or `burst (spot)` if only some of its kinds are meant."""
+    names = []
+    pools: dict[str, list[Node]] = {}
+    for node in nodes:
+        if len(node.pool_variants) > 1:
+            pools.setdefault(node.pool, []).append(node)
+        else:
+            names.append(node.name)
+    for pool, members in pools.items():
+        whole = len(members) == len(members[0].pool_variants)
+        names.append(pool if whole else f"{pool} ({_kinds(members)})")
+    return sorted(names)
+
+
+def _kinds(nodes: Sequence[Node]) -> str:
+    """Names some kinds of a pool's nodes. One part of their names, such as the type, is used if it is enough."""
+    every, meant = nodes[0].pool_variants, {node.variant for node in nodes}
+    chosen = [variant for variant in every if variant in meant]
+    words = [" ".join(filter(None, variant)) for variant in chosen]
+    for index in range(min(map(len, every))):
+        values = {variant[index]: None for variant in chosen}
+        if sum(variant[index] in values for variant in every) == len(chosen):
+            words = list(values)
+            break
+    more = f" and {len(words) - _MOST_KINDS_SHOWN} more" if len(words) > _MOST_KINDS_SHOWN else ""
+    return ", ".join(words[:_MOST_KINDS_SHOWN]) + more

@@ -17,7 +17,7 @@ from cdk8s_gpu.platforms._traits import image_labels
 def nodes_from_pool(
     pool: NodePool, cluster_platform: Platform | None = None, kubernetes: Version | None = None
 ) -> list[Node]:
-    """A new node of each kind that the pool asks for. A pool without `requirements` has one kind."""
+    """Returns a new node of each kind that the pool asks for. A pool without `requirements` has one kind."""
     plain = node_from_pool(pool, cluster_platform)
     nodes = [plain]
     if given(pool.requirements):
@@ -31,7 +31,7 @@ def nodes_from_pool(
 
 
 def node_from_pool(pool: NodePool, cluster_platform: Platform | None = None) -> Node:
-    """A new node of the pool, leaving its `requirements` aside."""
+    """Returns a new node of the pool, leaving its `requirements` aside."""
     platform = pool.platform or cluster_platform
     labels, taints = pool.labels, tuple(map(parse_taint, pool.taints))
     hardware = infer_hardware(labels, taints, platform=platform)._replace(none_found=False)
@@ -57,7 +57,7 @@ def node_from_pool(pool: NodePool, cluster_platform: Platform | None = None) -> 
 
 
 def sure_labels(pool: NodePool) -> dict[str, str]:
-    """The labels that every node of the pool has from its start. A selector on them reaches the whole pool."""
+    """Returns the labels that every node of the pool has from its start, so that a selector on them reaches all."""
     if not given(pool.requirements):
         return dict(pool.labels)
     first, *others = (variant.labels for variant in PossibleNodes(pool).variants())
@@ -66,7 +66,7 @@ def sure_labels(pool: NodePool) -> dict[str, str]:
 
 
 def nodes_by_gpu_count(nodes: Iterable[Node]) -> dict[int | None, list[Node]]:
-    """Those of a pool's nodes that have GPUs, by their number. None stands for a fraction, or an unknown number."""
+    """Returns the nodes that have GPUs, by their number of them. None stands for a fraction or an unknown number."""
     found: dict[int | None, list[Node]] = {}
     for node in nodes:
         if any(VENDORS[name].makes_gpus for name in node.hardware.vendors or ()):
@@ -79,7 +79,8 @@ def _of_kind(
 ) -> Node:
     hardware = plain.hardware
     if variant.vendors not in (None, hardware.vendors):
-        hardware = Hardware(variant.vendors, gpu_count=(variant.vendors and pool.gpu_count) or None)
+        gpu_count = pool.gpu_count if variant.vendors and pool.gpu_count else None
+        hardware = Hardware(variant.vendors, gpu_count=gpu_count)
     return plain._replace(
         name=f"{plain.name} ({', '.join(filter(None, variant.name))})" if len(names) > 1 else plain.name,
         labels=_with_given_labels(variant.labels, hardware, plain.platform or platform),

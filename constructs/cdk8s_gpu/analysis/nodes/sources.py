@@ -26,7 +26,10 @@ _NFD_ANNOTATION = "nfd.node.kubernetes.io/feature-labels"
 
 
 def read_nodes(path: str | Path, platform: Platform | None = None, kubernetes: Version | None = None) -> list[Node]:
-    """The nodes in a file, or else those that stand for its pools. The other arguments are what the user has said."""
+    """Returns the nodes in a file, or else those that stand for its pools.
+
+    A `platform` or a `kubernetes` version that is given replaces what the file implies.
+    """
     name = display_name(path)
     nodes: dict[str, Node] = {}
     pools = PoolReader(_HOW)
@@ -44,11 +47,11 @@ def read_nodes(path: str | Path, platform: Platform | None = None, kubernetes: V
                 raise ConfigError(f"{name}:{line}: node {node.name} is listed twice, and differs. Keep one of them.")
     if nodes and pools.has_pools:
         warn(name, "it lists nodes, so its pools are passed over. Give them in a file of their own to check them.")
-    found = list(nodes.values()) or [
-        node._replace(cluster_platform=cluster, kubelet=version or None)
-        for pool, cluster, version, _ in pools.declarations()
-        for node in nodes_from_pool(pool, platform or cluster, kubernetes or version)
-    ]
+    found = list(nodes.values())
+    if not found:
+        for pool, cluster, version, _ in pools.declarations():
+            for node in nodes_from_pool(pool, platform or cluster, kubernetes or version):
+                found.append(node._replace(cluster_platform=cluster, kubelet=version or None))
     if not found:
         seen = f", only {', '.join(sorted(other_kinds)[:5])}" if other_kinds else ""
         raise ConfigError(f"{name}: there are no nodes in it{seen}. {_HOW}")
@@ -66,6 +69,7 @@ def _documents(path: str | Path) -> list[Document]:
 
 
 def node_from_object(body: Json, platform: Platform | None = None) -> Node:
+    """Returns what placement needs of a Node object. The platform, if it is known, tells what its labels mean."""
     name = str(dig(body, "metadata", "name"))
     try:
         body = with_shape(body, NODE)

@@ -27,13 +27,13 @@ class Variant(NamedTuple):
     name: tuple[str, ...]
     """Its machine, and then each label value that tells it from the pool's other nodes."""
     labels: Mapping[str, str]
-    """All that the pool gives it. A value may be `UNKNOWN`."""
+    """All the labels that the pool gives it. A value may be `UNKNOWN`."""
     vendors: tuple[VendorName, ...] | None
     gpu_count: int | None
 
 
 def requirements_of(pool: NodePool) -> list[Requirement]:
-    """The pool's requirements in the scheduler's terms, which lack Karpenter's `Gte` and `Lte`."""
+    """Returns the pool's requirements in the scheduler's terms, which lack Karpenter's `Gte` and `Lte`."""
     result = []
     for fields in pool.requirements or ():
         key, operator, values = fields["key"], fields["operator"], tuple(fields.get("values", ()))
@@ -46,13 +46,17 @@ def requirements_of(pool: NodePool) -> list[Requirement]:
 
 
 def provider_of(pool: NodePool) -> Provider | None:
-    """Which of Karpenter's providers launches the pool's nodes, if one that is known here does."""
+    """Returns which of Karpenter's providers launches the pool's nodes, if one that is known here does."""
     keys = [fields["key"] for fields in pool.requirements or ()]
     if KARPENTER_POOL in pool.labels:  # A node group's labels have the same prefix as Auto Mode's.
         keys += pool.labels
-    by_class = (p for p in machines.PROVIDERS if f"{p.prefix}{p.node_class.lower()}" in keys)
-    by_prefix = (p for p in machines.PROVIDERS if any(key.startswith(p.prefix) for key in keys))
-    return next(itertools.chain(by_class, by_prefix), None)
+    for provider in machines.PROVIDERS:
+        if provider.class_label in keys:
+            return provider
+    for provider in machines.PROVIDERS:
+        if any(key.startswith(provider.prefix) for key in keys):
+            return provider
+    return None
 
 
 class PossibleNodes:
@@ -61,25 +65,31 @@ class PossibleNodes:
     def __init__(self, pool: NodePool) -> None:
         self._pool, self._labels, self._provider = pool, pool.labels, provider_of(pool)
         self._wanted: dict[str, list[Requirement]] = {}
-        for wanted in (*(Requirement(k, "In", (v,)) for k, v in self._labels.items()), *requirements_of(pool)):
+        for key, value in self._labels.items():
+            self._wanted[key] = [Requirement(key, "In", (value,))]
+        for wanted in requirements_of(pool):
             self._wanted.setdefault(wanted.key, []).append(wanted)
         self._named = machines.named_machines(self._provider, self._listed)
         self._machines = [machine for machine in self._asked_for() if self._allows(machine)]
 
     @property
     def is_recognised(self) -> bool:
-        """Whether any machine that is known here meets the requirements."""
+        """Returns whether any machine that is known here meets the requirements."""
         return bool(self._machines)
 
     def unasked_vendors(self) -> list[VendorName]:
-        """The accelerators that the pool can launch only because it fails to exclude them."""
+        """Returns the vendors whose accelerators the pool can launch only because it fails to exclude them."""
         if not self._provider or self._named or any(machine.vendors for machine in self._machines):
             return []
         allowed = [machine for machine in machines.accelerated_machines(self._provider) if self._allows(machine)]
         return [vendor for vendor in VENDORS if any(machine.vendors == (vendor,) for machine in allowed)]
 
     def variants(self) -> list[Variant]:
-        return [variant for machine in self._machines or [self._stand_in()] for variant in self._labelled(machine)]
+        """Returns each kind of node that the pool may launch."""
+        found: list[Variant] = []
+        for machine in self._machines or [self._stand_in()]:
+            found += self._labelled(machine)
+        return found
 
     def _asked_for(self) -> list[Machine]:
         provider = self._provider
@@ -100,7 +110,7 @@ class PossibleNodes:
         return infer_hardware(self._labels, map(parse_taint, self._pool.taints)).vendors
 
     def _stand_in(self) -> Machine:
-        """Requirements that no known machine meets may be for a new one. Its vendor is the first that they allow."""
+        """Returns a new machine, for requirements that no known one meets. Its vendor is the first that they allow."""
         if self._provider and not self._named:
             for vendor in self._marked_vendors() or VENDORS:
                 if self._allows(machine := machines.unnamed_machine(self._provider, vendor)):
@@ -127,7 +137,7 @@ class PossibleNodes:
         return True
 
     def _is_open(self, machine: Machine, key: str) -> bool:
-        """Whether the machine leaves the label's value to the requirements."""
+        """Returns whether the machine leaves the label's value to the requirements."""
         if key in machine.labels:
             return machine.labels[key] == UNKNOWN
         return not (self._provider and machine.vendors is not None and self._provider.is_accelerator_key(key))

@@ -8,6 +8,7 @@ from cdk8s_gpu.analysis.shapes import with_shape
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 from cdk8s_gpu.model.manifests import Json, dig
 from cdk8s_gpu.model.props import OMITTED
+from cdk8s_gpu.model.vendors import NVIDIA
 from cdk8s_gpu.model.versions import version_in
 from cdk8s_gpu.platforms import AKS
 from cdk8s_gpu.platforms._instance_types import azure_architecture, azure_vendor
@@ -52,13 +53,17 @@ def read_pool(data: Json) -> Iterator[Declaration]:
             ARCH: azure_architecture(size),
             OS: fields.get("osType", "Linux").lower(),
         }
+        taints = list(fields.get("nodeTaints", ()))
+        if is_spot:
+            taints.append(_SPOT_TAINT)
+        gets_driver = vendor == NVIDIA.name and not declines_driver  # AKS installs no other driver.
         pool = new_pool(
             name,
             labels=labels,
-            taints=list(dict.fromkeys([*fields.get("nodeTaints", ()), *([_SPOT_TAINT] if is_spot else [])])) or OMITTED,
+            taints=list(dict.fromkeys(taints)) or OMITTED,
             accelerator=vendor or False,
             os_image=system or OMITTED,
-            has_driver=vendor == "nvidia" and not declines_driver if vendor else OMITTED,
+            has_driver=gets_driver if vendor else OMITTED,
             platform=AKS.replace(own_device_plugin=True) if is_managed else OMITTED,
         )
     version = data.get("currentOrchestratorVersion") or data.get("orchestratorVersion")

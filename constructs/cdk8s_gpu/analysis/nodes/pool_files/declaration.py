@@ -22,6 +22,8 @@ _EFFECTS = {"NO_SCHEDULE": "NoSchedule", "PREFER_NO_SCHEDULE": "PreferNoSchedule
 
 
 class Declaration(NamedTuple):
+    """A pool, and what its file says of the cluster."""
+
     pool: NodePool
     cluster_platform: Platform | None = None
     kubernetes: Version = ()
@@ -31,7 +33,7 @@ class Declaration(NamedTuple):
 
 @contextlib.contextmanager
 def reading(what: str) -> Iterator[None]:
-    """Put the place, or the pool's name, in front of any complaint about the input."""
+    """Puts the place, or the pool's name, in front of any complaint about the input."""
     try:
         yield
     except (WrongShape, ConfigError) as error:
@@ -45,12 +47,12 @@ def required(fields: Json, key: str) -> str:
 
 
 def cloud_taints(taints: Iterable[Json]) -> list[Json]:
-    """Taints as the APIs of EKS and GKE spell them, with the effect in capitals."""
+    """Returns taints as Kubernetes spells them. The APIs of EKS and GKE write the effect in capitals."""
     return [{**taint, "effect": _EFFECTS.get(taint.get("effect", ""), taint.get("effect", ""))} for taint in taints]
 
 
 def new_pool(name: str, **props: Any) -> NodePool:
-    """A pool that also states its accelerator and its number of GPUs, where all its nodes agree on them."""
+    """Returns a pool that also states its accelerator and its number of GPUs, where all its nodes agree on them."""
     pool = NodePool(name, **props)
     hardware = [node.hardware for node in nodes_from_pool(pool)]
     vendors, counts = {seen.vendors for seen in hardware}, {seen.gpu_count for seen in hardware}

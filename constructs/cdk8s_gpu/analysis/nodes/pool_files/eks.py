@@ -20,6 +20,7 @@ from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 from cdk8s_gpu.model.manifests import Json, api_group, dig
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.props import OMITTED
+from cdk8s_gpu.model.vendors import NEURON, NVIDIA, VENDORS
 from cdk8s_gpu.model.versions import version_in
 from cdk8s_gpu.platforms import EKS, EKS_BOTTLEROCKET
 from cdk8s_gpu.platforms._traits import AL2023, EKSCTL_POOL_LABEL
@@ -52,7 +53,7 @@ _GROUP = {
 
 
 def image_facts(family: str, has_driver: bool) -> dict[str, Any]:
-    """The props that follow from an image family, as Karpenter, eksctl or EKS spells it."""
+    """Returns the props that follow from an image family, as Karpenter, eksctl or EKS spells it."""
     system = next((name for name, starts in _SYSTEMS.items() if family.lower().startswith(starts)), "")
     own_plugin = system == "Bottlerocket" and has_driver is not False
     return {
@@ -67,9 +68,8 @@ def is_node_group(data: Json) -> bool:
 
 
 def read_node_group(data: Json) -> Iterator[Declaration]:
-    fields = with_shape(data if "nodegroup" in data else {"nodegroup": data}, {"nodegroup": _DESCRIBED}).get(
-        "nodegroup", {}
-    )
+    wrapped = data if "nodegroup" in data else {"nodegroup": data}
+    fields = with_shape(wrapped, {"nodegroup": _DESCRIBED}).get("nodegroup", {})
     name = required(fields, "nodegroupName")
     ami_type = fields.get("amiType", "")
     labels = {**fields.get("labels", {}), _NODE_GROUP: name}
@@ -84,8 +84,8 @@ def read_node_group(data: Json) -> Iterator[Declaration]:
     labels |= {key: value for key, value in known.items() if value}
     facts = image_facts(ami_type, has_driver=any(word in ami_type for word in ("NVIDIA", "NEURON", "GPU")))
     types = fields.get("instanceTypes", ())
-    if not types:  # A launch template sets the type.
-        facts["accelerator"] = "nvidia" if "NVIDIA" in ami_type else "neuron" if "NEURON" in ami_type else OMITTED
+    if not types:  # A launch template sets the type, so only the image's name tells the hardware.
+        facts["accelerator"] = next((vendor for vendor in VENDORS if vendor.upper() in ami_type), OMITTED)
     with reading(f"node group {name}"):
         pool = _pool(name, labels, cloud_taints(fields.get("taints", ())), types, facts)
     yield Declaration(pool, EKS, version_in(fields.get("version"), 2))
@@ -124,23 +124,24 @@ def _eksctl_pool(group: Json, cluster_labels: Json, managed: bool) -> NodePool:
         types = [group["instanceType"]]
     if not types and (selector := group.get("instanceSelector")):
         facts |= _selected_hardware(selector)
-        labels |= {ARCH: "arm64"} if selector.get("cpuArchitecture") == "arm64" else {}
+        if selector.get("cpuArchitecture") == "arm64":
+            labels[ARCH] = "arm64"
     elif not types and "launchTemplate" not in group:
         types = ["m5.large"]
     return _pool(name, labels, _eksctl_taints(group), types, facts)
 
 
 def _selected_hardware(selector: Json) -> Json:
-    """eksctl resolves the selector when it runs, so only what it asks for is known."""
+    """Returns the props that an instanceSelector asks for. No more is known, since eksctl resolves it when it runs."""
     if selector.get("gpus"):
-        return {"accelerator": "nvidia", "gpu_count": selector["gpus"]}
+        return {"accelerator": NVIDIA.name, "gpu_count": selector["gpus"]}
     if selector.get("neuron_devices"):
-        return {"accelerator": "neuron"}
+        return {"accelerator": NEURON.name}
     return {"accelerator": False} if selector.get("gpus") == 0 else {}
 
 
 def _eksctl_taints(group: Json) -> list[Any]:
-    """A list as in Kubernetes, or a map from each key to `value:Effect`."""
+    """Returns a group's taints, which are a list as in Kubernetes, or a map from each key to `value:Effect`."""
     if not isinstance(group.get("taints"), dict):
         return list(with_shape(group, {"taints": TAINTS}).get("taints", ()))
     taints = with_shape(group, {"taints": TEXTS})["taints"]

@@ -96,7 +96,7 @@ def _labels(name: str, config: Json, gpus: Json, system: str) -> dict[str, str]:
 
 
 def _count(value: str | int | None) -> object:
-    """The API gives the number as text."""
+    """Returns the number of GPUs, which the API gives as text."""
     if value is not None and not (str(value).isdecimal() and len(str(value)) < 10):
         raise ConfigError(f"acceleratorCount is {shown(value)}. Give a whole number.")
     return int(value or 0) or OMITTED

@@ -14,6 +14,7 @@ from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 from cdk8s_gpu.model.manifests import Json, api_group, dig
 from cdk8s_gpu.model.props import OMITTED
 from cdk8s_gpu.platforms import AKS, EKS, EKS_AUTO
+from cdk8s_gpu.platforms._detect import AUTO_MODE_LABELS
 
 _TEMPLATE = {
     "metadata": {"labels": TEXTS},
@@ -30,17 +31,17 @@ _CLUSTERS = {machines.AWS: EKS, machines.AUTO_MODE: EKS_AUTO, machines.AZURE: AK
 
 
 def is_pool(data: Json) -> bool:
-    """Other API groups have a kind of that name too."""
+    """Returns whether the object is Karpenter's NodePool. Other API groups have a kind of that name too."""
     return data["kind"].lower() == "nodepool" and api_group(data) == "karpenter.sh"
 
 
 def is_node_class(data: Json) -> bool:
-    """Only EC2's say anything that matters here."""
+    """Returns whether the object is an EC2NodeClass. Other node classes say nothing that matters here."""
     return data["kind"].lower() == machines.AWS.node_class.lower() and f"{api_group(data)}/" == machines.AWS.prefix
 
 
 def read_node_class(body: Json) -> dict[str, Any]:
-    """The props that an EC2NodeClass gives to its pools."""
+    """Returns the props that an EC2NodeClass gives to its pools."""
     spec = with_shape(body, {"spec": _NODE_CLASS}).get("spec", {})
     alias = next((term["alias"] for term in spec.get("amiSelectorTerms", ()) if term.get("alias")), "")
     # With an alias Karpenter picks the variant that has the driver. Without one, amiFamily is only the boot format.
@@ -60,23 +61,20 @@ def read_pool(body: Json, node_classes: Mapping[str, Mapping[str, Any]]) -> Decl
             {**fields, "key": _STABLE_KEYS.get(fields.get("key"), fields.get("key"))}
             for fields in spec.get("requirements", ())
         ]
-        labels = {
-            **{
-                fields["key"]: fields["values"][0]
-                for fields in requirements
-                if fields.get("operator") == "In" and len(fields.get("values", ())) == 1 and fields["key"]
-            },
-            **(dig(template, "metadata", "labels") or {}),
-            KARPENTER_POOL: name,
-        }
+        labels = {}
+        for fields in requirements:
+            if fields["key"] and fields.get("operator") == "In" and len(fields.get("values", ())) == 1:
+                labels[fields["key"]] = fields["values"][0]
+        labels |= dig(template, "metadata", "labels") or {}
+        labels[KARPENTER_POOL] = name
         reference = spec.get("nodeClassRef", {})
         provider = next((p for p in machines.PROVIDERS if _refers_to(reference, p)), None)
         class_name = reference.get("name", "")
         if provider and class_name:
-            labels[f"{provider.prefix}{provider.node_class.lower()}"] = class_name
+            labels[provider.class_label] = class_name
         facts = dict(node_classes.get(class_name, {})) if provider is machines.AWS else {}
         if provider is machines.AUTO_MODE:
-            labels["eks.amazonaws.com/compute-type"] = "auto"
+            labels |= AUTO_MODE_LABELS
             facts = {**image_facts("Bottlerocket", has_driver=True), "platform": EKS_AUTO}
         if facts.get("os_image") == "Windows":
             labels[OS] = "windows"
@@ -98,6 +96,6 @@ def read_pool(body: Json, node_classes: Mapping[str, Mapping[str, Any]]) -> Decl
 
 
 def _refers_to(reference: Json, provider: machines.Provider) -> bool:
-    """Before Karpenter's v1, a reference had no group."""
+    """Returns whether a nodeClassRef names the provider's kind. Before Karpenter's v1, it had no group."""
     group = provider.prefix.removesuffix("/")
     return reference.get("kind") == provider.node_class and reference.get("group", group) == group
