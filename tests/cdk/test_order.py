@@ -236,6 +236,19 @@ def test_two_objects_that_become_equal_are_written_once_with_the_patches_of_both
     assert Objects(app.synth_yaml()).one("ConfigMap")["data"] == {"for": "all", "a": "1", "b": "1"}
 
 
+def test_a_clusters_object_may_pass_from_one_construct_to_another(renderers):
+    def wanting_it(when_greeted):
+        def reader(target, workload):
+            yield workload
+            if bool(target.published(Greeting)) == when_greeted:
+                yield Rendered(builders.resource("v1", "ConfigMap", "common", target.namespace), of_cluster=True)
+
+        return reader
+
+    renderers.update(a=wanting_it(True), b=wanting_it(False), source=lambda target, workload: [workload, Greeting("")])
+    assert render(*map(agent, renderers)).names("ConfigMap") == ["common"]
+
+
 def test_facts_that_never_settle_are_an_error(renderers):
     def echo(target, workload):
         return [workload, Greeting("!" + "".join(fact.text for fact in target.published(Greeting)))]

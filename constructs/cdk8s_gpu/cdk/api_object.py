@@ -103,7 +103,7 @@ class ManifestObject(cdk8s.ApiObject):
         if not self._patches:
             return manifest
         try:
-            manifest = cdk8s.JsonPatch.apply(copied(manifest), *self._patches)
+            manifest = dict(cdk8s.JsonPatch.apply(copied(manifest), *self._patches))
         except RuntimeError as error:
             cause = str(error).partition("\n")[0]  # The rest is the whole document.
             raise RuntimeError(f"A JSON patch on {self.node.path} failed: {cause}. Check its path.") from None

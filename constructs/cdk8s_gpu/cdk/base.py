@@ -61,7 +61,9 @@ class AgentConstruct(Member, Generic[P]):
             call = f"{self._props_type.__name__}({', '.join(f'{name}=...' for name in misplaced)})"
             raise ConfigError(f"{where}: props are not keywords. Write {type(self).__name__}(scope, {id!r}, {call}).")
         self._cluster_state = cluster = cluster_of(scope)
-        self._where, self._line, self._held = where, users_line(traceback.walk_stack(None)), []
+        self._where, self._line = where, users_line(traceback.walk_stack(None))
+        self._warnings: list[str] = []
+        self._refusals: list[str] = []
         neighbours = cluster.neighbours(scope)
         with short_errors(where):
             super().__init__(scope, id)
@@ -76,7 +78,8 @@ class AgentConstruct(Member, Generic[P]):
                 cluster.add(self, neighbours)
         except ConfigError as error:
             scope.node.try_remove_child(self.node.id)
-            raise ConfigError(f"{cluster.name}: {where}: {error}") from None
+            first = self._refusals[0] if self._refusals else error  # A refused patch can cause a later error.
+            raise ConfigError(f"{cluster.name}: {where}: {first}") from None
 
     @property
     def workload_name(self) -> str:
@@ -134,8 +137,7 @@ class AgentConstruct(Member, Generic[P]):
             or catalogue.description_of(settings).namespace
             or (facts.platform or self.platform).namespace
         )
-        self._warnings: list[str] = []
-        self._refusals: list[str] = []
+        self._warnings, self._refusals = [], []
         self._target = Target(
             facts,
             self.platform,

@@ -58,7 +58,7 @@ class Member(InCluster):
     """
 
     _rendered: Sequence[Rendered] = ()
-    _held: Held
+    _held: Held = ()
     _own_platform: Platform | None = None
 
     def _is_stale(self, members: Sequence["Member"]) -> bool:
@@ -80,7 +80,7 @@ class Member(InCluster):
 
 @jsii.implements(IValidation)
 class ClusterState:
-    """There is one for each GpuCluster, and for each plain Chart that holds a construct of this library."""
+    """The state of one GpuCluster, or of one plain Chart that holds a construct of this library."""
 
     def __init__(
         self, app: cdk8s.App, chart: cdk8s.Chart, name: str, facts: ClusterFacts, labels: Mapping[str, str]
@@ -118,7 +118,7 @@ class ClusterState:
         self._has_rendered = True
         members = self.members(neighbours)
         shareable = [*self._objects.of_cluster(neighbours), *_needed_by(members)]
-        member._hold(self._objects.place(member, member._rendered, [], shareable))
+        member._hold(self._objects.place(member, member._rendered, shareable))
         self._settle([*members, member])
 
     def _settle(self, members: Sequence[Member]) -> bool:
@@ -139,11 +139,13 @@ class ClusterState:
         return bool(changed)
 
     def _update_objects(self, members: Sequence[Member], changed: Sequence[Member]) -> None:
+        """Brings the objects of the changed members up to date, and drops those that no member needs any more."""
         before = _needed_by(changed)
         done = [member for member in members if not any(member is one for one in changed)]
         unclaimed = [obj for obj in self._objects.of_cluster(self.node.children) if obj not in before]
         for member in changed:
-            member._hold(self._objects.place(member, member._rendered, member._held, [*unclaimed, *_needed_by(done)]))
+            settled = [*unclaimed, *_needed_by(done)]
+            member._hold(self._objects.place(member, member._rendered, settled, member._held, list(before)))
             done.append(member)
         after = _needed_by(members)
         for obj in before:
@@ -177,7 +179,7 @@ class ClusterState:
             warn(self.name, message)
 
     def validate(self) -> list[str]:
-        """cdk8s validates the whole app once for each chart, so the checks run again only if something changed."""
+        """Returns the checks' errors. cdk8s asks once for each chart, so they run again only after a change."""
         try:
             contents = self.contents()
         except ConfigError as error:

@@ -17,7 +17,7 @@ from cdk8s_gpu.render.objects import Rendered
 DEFAULT_CHILD = "Resource"
 """cdk8s takes the child with this id as a construct's own object, with no further call into Node."""
 
-Held = list[tuple[Rendered, RenderedObject]]
+Held = Sequence[tuple[Rendered, RenderedObject]]
 """What one construct rendered, each with its object. That is the construct's child, unless it is shared."""
 
 
@@ -33,19 +33,25 @@ class RenderedObjects:
         return [obj for obj in constructs if isinstance(obj, ManifestObject) and obj._scope is self._chart]
 
     def place(
-        self, owner: Construct, rendering: Sequence[Rendered], earlier: Held, others: Sequence[RenderedObject]
+        self,
+        owner: Construct,
+        rendering: Sequence[Rendered],
+        others: Sequence[RenderedObject],
+        earlier: Held = (),
+        reusable: Sequence[RenderedObject] = (),
     ) -> Held:
         """Returns an object for each rendered manifest.
 
-        `earlier` is what the owner held before. `others` may be shared, and must stay as they are.
+        `others` may be shared, and must stay as they are. `earlier` is what the owner held before, and `reusable` is
+        what all the constructs that were rendered again held. Those are updated before any new object is made.
         """
-        held: Held = []
+        held: list[tuple[Rendered, RenderedObject]] = []
         known = list(others)
         for rendered in rendering:
             manifest = self._labelled(rendered.manifest)
             key = identity(manifest)
             namesakes = [obj for obj in known if obj._identity == key]
-            previous = _previous(rendered, key, earlier) or self._dropped_one(key)
+            previous = _previous(rendered, key, earlier) or _named(key, [*reusable, *self._dropped])
             if previous in known:
                 previous = None
             obj = next((obj for obj in namesakes if obj._manifest == manifest), None)
@@ -94,9 +100,6 @@ class RenderedObjects:
         metadata = manifest["metadata"]
         return manifest | {"metadata": metadata | {"labels": {**self._labels, **metadata.get("labels", {})}}}
 
-    def _dropped_one(self, key: tuple[str, str, str]) -> RenderedObject | None:
-        return next((obj for obj in self._dropped if obj._identity == key), None)
-
     def _new(self, scope: Construct, id: str, manifest: Json) -> RenderedObject:
         if manifest["kind"] == "ServiceAccount":
             return ServiceAccount(scope, id, manifest)
@@ -104,15 +107,18 @@ class RenderedObjects:
 
 
 def _free_id(manifest: Json, namesakes: Sequence[RenderedObject]) -> str:
-    """The checks report two different objects of one name, so both must be in the tree."""
+    """Returns an id that no namesake has. The checks report two objects of one name, so both must be in the tree."""
     return max([id_for(manifest), *(f"{other._id}+" for other in namesakes if other._id != DEFAULT_CHILD)])
+
+
+def _named(key: tuple[str, str, str], objects: Sequence[RenderedObject]) -> RenderedObject | None:
+    return next((obj for obj in objects if obj._identity == key), None)
 
 
 def _previous(rendered: Rendered, key: tuple[str, str, str], earlier: Held) -> RenderedObject | None:
     """Returns the earlier object of the same name. Failing that, it is the one that the same attribute held."""
-    for _, obj in earlier:
-        if obj._identity == key:
-            return obj
+    if namesake := _named(key, [obj for _, obj in earlier]):
+        return namesake
     in_attribute = [obj for old, obj in earlier if old.attribute and old.attribute == rendered.attribute]
     if len(in_attribute) == 1 and isinstance(in_attribute[0], ManifestObject):
         return in_attribute[0]

@@ -14,6 +14,7 @@ import yaml
 
 _WORD = re.compile(r"[A-Za-z/][A-Za-z0-9_./-]*")
 _KEYWORDS = frozenset(("false", "n", "no", "null", "off", "on", "true", "y", "yes"))  # YAML 1.1's, in any case.
+_as_json = json.JSONEncoder(check_circular=False).encode
 
 
 def to_yaml(document: Mapping[str, Any], indent: bytes = b"") -> bytes:
@@ -23,7 +24,7 @@ def to_yaml(document: Mapping[str, Any], indent: bytes = b"") -> bytes:
         if key in ("metadata", "spec", "template") and type(value) is dict and any(value.values()):
             parts += indent, key.encode(), b":\n", to_yaml(value, indent + b"  ")
         elif value is not None:
-            parts.append(_field(json.dumps({key: value}), indent))
+            parts.append(_field(_as_json({key: value}), indent))
     return b"".join(parts)
 
 

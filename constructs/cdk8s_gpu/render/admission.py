@@ -10,7 +10,7 @@ _BUILT_IN_NAMESPACES = ("default", "kube-node-lease", "kube-public", "kube-syste
 
 
 def namespace(target: Target) -> list[Json]:
-    """Every agent uses host paths or more, which Pod Security's `baseline` refuses."""
+    """Returns the agents' Namespace. It is privileged, since Pod Security's `baseline` refuses host paths."""
     if target.namespace in _BUILT_IN_NAMESPACES or not target.cluster.create_namespace:
         return []
     body = resource("v1", "Namespace", target.namespace)
@@ -35,7 +35,7 @@ def runtime_class(target: Target, name: str | None) -> list[Json]:
 
 
 def needs_scc(target: Target) -> str:
-    """The SecurityContextConstraints that node agents must be granted, if any."""
+    """Returns the SecurityContextConstraints that node agents must be granted. It is empty if there are none."""
     return next((platform.scc for platform in target.platforms if platform.scc), "")
 
 

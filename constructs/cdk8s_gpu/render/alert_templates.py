@@ -50,7 +50,7 @@ _Token = tuple[str, str]
 
 
 def template_or_text(text: str) -> str:
-    """A template as it is. Anything else becomes the template that gives that text."""
+    """Returns the text if it is a valid template, and otherwise a template that prints that text."""
     return text if _parses(text) else text.replace("{{", '{{ "{{" }}')
 
 
@@ -74,7 +74,7 @@ def _parses(text: str) -> bool:
 
 
 def _take_action(tokens: list[_Token], blocks: list[tuple[str, set[str]]]) -> bool:
-    """Whether one `{{ }}` is valid where it stands. It opens and closes `blocks`."""
+    """Tells whether one `{{ }}` is valid where it stands, and opens or closes an entry of `blocks` for it."""
     keyword, tokens = _keyword(tokens)
     inside, variables = blocks[-1]
     if keyword == "else":
@@ -108,6 +108,6 @@ def _take_action(tokens: list[_Token], blocks: list[tuple[str, set[str]]]) -> bo
 
 
 def _keyword(tokens: list[_Token]) -> tuple[str, list[_Token]]:
-    """The keyword that the tokens start with, if any, and those that follow it."""
+    """Returns the keyword that the tokens start with, if there is one, and the tokens that follow it."""
     at = 1 if tokens and tokens[0][0] == "_" else 0
     return (tokens[at][1], tokens[at + 1 :]) if tokens[at:] and tokens[at][1] in _ARGUMENTS else ("", tokens)

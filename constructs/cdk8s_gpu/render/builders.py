@@ -11,7 +11,7 @@ def resource(api_version: str, kind: str, name: str, namespace: str | None = Non
 
 
 def compact(fields: Json) -> Json:
-    """Without the fields that are off or empty. Not for fields where `False`, 0 or `{}` has a meaning."""
+    """Returns the fields that are neither off nor empty. Do not use it where `False`, 0 or `{}` has a meaning."""
     return {key: value for key, value in fields.items() if value}
 
 
@@ -45,7 +45,7 @@ def resources(cpu: str, memory: str, memory_limit: str = "", cpu_limit: str = ""
 
 
 def toleration(key: str, effect: str = "") -> Json:
-    """Tolerates a taint whatever its value. An empty key or effect matches all."""
+    """Returns a toleration for any value of a taint. An empty key or effect matches all."""
     return compact({"key": key, "operator": "Exists", "effect": effect})
 
 

@@ -20,7 +20,7 @@ class Panel(NamedTuple):
 
 
 class GpuQueries(NamedTuple):
-    """Each expression has the labels `node` and `gpu`, and `namespace` and `pod` while a workload holds the GPU."""
+    """One vendor's PromQL. Each result has the labels `node` and `gpu`, and also `namespace` and `pod` if in use."""
 
     part: str
     """The label that tells the partitions of a GPU apart."""
@@ -35,7 +35,7 @@ class GpuQueries(NamedTuple):
 
 
 def dashboard(title: str, scope: str, queries_for: Callable[[str], GpuQueries]) -> Json:
-    """`scope` is the label matcher for one exporter's series. `queries_for` takes a narrower one."""
+    """Returns the dashboard for the series that the label matcher `scope` selects. `queries_for` takes a matcher."""
     on_nodes = f'{scope},node=~"$node"'
     queries, of_workloads = queries_for(on_nodes), queries_for(f'{on_nodes},namespace=~"$namespace",pod!=""')
     variables = [
@@ -57,7 +57,7 @@ def dashboard(title: str, scope: str, queries_for: Callable[[str], GpuQueries]) 
 
 
 def dashboard_text(board: Json) -> str:
-    """JSON with a line for each panel, so that a diff shows which panel changed."""
+    """Returns JSON with a line for each panel, so that a diff shows which panel changed."""
     fields = [f'"{key}": {json.dumps(value)}' for key, value in board.items() if key != "panels"]
     panels = ",\n".join(map(json.dumps, board["panels"]))
     return "{\n" + ",\n".join([*fields, f'"panels": [\n{panels}\n]']) + "\n}\n"

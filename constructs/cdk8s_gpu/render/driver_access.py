@@ -17,7 +17,7 @@ class DriverAccess(NamedTuple):
 
 
 def driver_access(driver: DriverLayout, *, capabilities: str = "", image_path: str = _IMAGE_PATH) -> DriverAccess:
-    """A mounted driver also needs a privileged container, which has the device files."""
+    """Returns what a container needs to use the driver. With a mounted driver, it must also be privileged."""
     if not driver.mounted:
         wanted = env(NVIDIA_DRIVER_CAPABILITIES=capabilities) if capabilities else []
         return DriverAccess([*env(NVIDIA_VISIBLE_DEVICES="all"), *wanted], [], [])

@@ -9,14 +9,18 @@ _NODE = "{{ $labels.node }}"
 
 
 def gpu_alert(name: str, expression: str, what: str, action: str, severity: str = "warning", wait: str = "0s") -> Json:
-    """For an expression with the labels `node` and `gpu`."""
+    """Returns an alert about one GPU. The expression's result must have the labels `node` and `gpu`."""
     return _with_action(
         alert(name, expression, f"GPU {{{{ $labels.gpu }}}} of {_NODE} {what}.", severity, wait), action
     )
 
 
 def absence_alerts(series: str, gpu: str, model: str, expected: int, scope: str) -> list[Json]:
-    """Every GPU has `series`, whose labels `gpu` and `model` tell it apart. `expected` is 0 if it is not known."""
+    """Returns the alerts for a missing GPU and a missing exporter.
+
+    Every GPU has `series`, in which `gpu` and `model` are the names of labels. `expected` is the number of GPUs in a
+    node, or 0 if that is not known.
+    """
     # A cloud may give a node's name to a smaller machine, so the model must be the same too.
     count = f"count by (node, {model}) (count by (node, {model}, {gpu}) ({series}))"
     in_node = f"count by (node) (count by (node, {gpu}) ({series}))"

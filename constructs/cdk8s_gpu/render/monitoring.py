@@ -46,14 +46,14 @@ class Monitoring(Props):
 
 
 class Telemetry(NamedTuple):
-    """What a GPU exporter's series are read by. Each function takes the label matchers for that exporter's series."""
+    """A GPU exporter's alerts and dashboard. Each function takes the label matchers for that exporter's series."""
 
     title: str
     alerts: Callable[[str], Sequence[Json]]
     queries: Callable[[str], GpuQueries]
 
     def expressions(self, choice: Monitoring | bool) -> str:
-        """All the PromQL that this choice renders, from which an exporter learns what it must export."""
+        """Returns all the PromQL that this choice renders, from which an exporter learns what it must export."""
         if not choice:
             return ""
         settings = Monitoring() if choice is True else choice
@@ -65,7 +65,7 @@ class Telemetry(NamedTuple):
 def monitoring_objects(
     choice: Monitoring | bool, workload: Json, port: str, conditions: Sequence[str], telemetry: Telemetry | None = None
 ) -> list[Json]:
-    """`port` is the name of the port that serves metrics, and is empty if there is none."""
+    """Returns a workload's scrape, alerts and dashboard. `port` names its metrics port, and is empty without one."""
     if not choice:
         return []
     settings = Monitoring() if choice is True else choice
@@ -82,12 +82,12 @@ def monitoring_objects(
 
 
 def _job(settings: Monitoring, workload: Json) -> str:
-    """The label `job` of what is scraped. Google's is the name of an object that has no namespace."""
+    """Returns the label `job` of the scraped series. In Google's stack, it also names the cluster-scoped objects."""
     return ("." if settings.stack == "google" else "/").join(workload["metadata"][key] for key in ("namespace", "name"))
 
 
 def _pod_monitor(settings: Monitoring, workload: Json, port: str, *, about_workloads: bool) -> Json:
-    """An exporter's series name the pod that holds the GPU, so the scrape must not put the exporter's own on them."""
+    """Returns the scrape. With `about_workloads`, it keeps the series' own pod labels, which name the GPU's user."""
     containers = workload["spec"]["template"]["spec"]["containers"]
     if not any(declared.get("name") == port for container in containers for declared in container.get("ports", ())):
         raise ConfigError(f"monitoring: {workload['metadata']['name']} has no port {port!r} to scrape. Keep that port.")
@@ -133,7 +133,10 @@ def _absence_alerts(settings: Monitoring, daemon_set: Json) -> list[Json]:
 
 
 def _condition_alert(daemon_set: Json, conditions: Sequence[str]) -> Json:
-    """The detector's gauge is 0 for an Unknown condition, and goes when the detector dies. The Node still tells."""
+    """Returns the alert for a failing node condition.
+
+    It also reads the Node, since the detector's gauge is 0 for an Unknown condition and goes when the detector dies.
+    """
     pods, names = pod_matchers(daemon_set), "|".join(conditions)
     gauge = f'problem_gauge{{{pods},type=~"{names}"}}'
     on_node = f'kube_node_status_condition{{condition=~"{names}",status=~"true|unknown"}}'
@@ -144,13 +147,13 @@ def _condition_alert(daemon_set: Json, conditions: Sequence[str]) -> Json:
 
 
 def pod_matchers(daemon_set: Json) -> str:
-    """PromQL label matchers for the series of a DaemonSet's pods."""
+    """Returns PromQL label matchers for the series of a DaemonSet's pods."""
     prefix = f"{daemon_set['metadata']['name']}-"[:_POD_PREFIX_LENGTH]
     return f'namespace="{daemon_set["metadata"]["namespace"]}",pod=~"{prefix}[a-z0-9]+"'
 
 
 def alert(name: str, expression: str, summary: str, severity: str = "warning", wait: str = "15m") -> Json:
-    """One rule for `prometheus_rule`. `summary` is a template."""
+    """Returns one rule for `prometheus_rule`. `summary` is a template."""
     return {
         "alert": name,
         "expr": expression,
@@ -161,7 +164,7 @@ def alert(name: str, expression: str, summary: str, severity: str = "warning", w
 
 
 def prometheus_rule(settings: Monitoring, workload: Json, alerts: Sequence[Json]) -> Json:
-    """A workload's PrometheusRule or ClusterRules, with the user's labels on each alert."""
+    """Returns a workload's PrometheusRule or ClusterRules, with the user's labels on each alert."""
     if "__name__" in settings.alert_labels:
         raise ConfigError("monitoring.alert_labels: Prometheus refuses a rule with the label '__name__'. Rename it.")
     labels = {name: template_or_text(value) for name, value in settings.alert_labels.items()}
@@ -173,7 +176,7 @@ def prometheus_rule(settings: Monitoring, workload: Json, alerts: Sequence[Json]
 
 
 def operator_object(settings: Monitoring, kind: str, workload: Json, spec: Json) -> Json:
-    """An object of the Prometheus Operator, named after the workload."""
+    """Returns an object of the Prometheus Operator, named after the workload."""
     body = resource(
         "monitoring.coreos.com/v1", kind, workload["metadata"]["name"], workload["metadata"]["namespace"], spec=spec
     )
@@ -183,7 +186,7 @@ def operator_object(settings: Monitoring, kind: str, workload: Json, spec: Json)
 
 
 def _google_object(settings: Monitoring, kind: str, workload: Json, spec: Json) -> Json:
-    """Google's namespaced kinds see only their own namespace, and an exporter's series have their workload's."""
+    """Returns a cluster-scoped object. Google's namespaced kinds would miss the series of pods in other namespaces."""
     body = resource("monitoring.googleapis.com/v1", kind, _job(settings, workload), spec=spec)
     if settings.labels:
         body["metadata"]["labels"] = dict(settings.labels)

@@ -24,7 +24,7 @@ def companion_props(plugin: WorkloadProps, own: WorkloadProps | bool, *also_inhe
 
 
 def labels_that_disable_own_plugin(target: Target) -> dict[str, str]:
-    """Where the platform has its own plugin for NVIDIA GPUs, ours runs only on nodes that have it turned off."""
+    """Returns the node selector for nodes where the platform's own NVIDIA plugin is off. It is empty without one."""
     label = target.platform.own_device_plugin and target.platform.own_device_plugin_off_label
     if not label:
         return {}
@@ -42,7 +42,7 @@ def plugin_tolerations(target: Target, vendor: VendorName) -> list[Json]:
 
 
 def fabric_tolerations(target: Target, *own: Json) -> list[Json]:
-    """A network adapter's plugin serves the nodes of every vendor."""
+    """Returns the tolerations of a network adapter's plugin, which serves the nodes of every vendor."""
     vendors = (toleration(resource, "NoSchedule") for resource in VENDOR_RESOURCES)
     return target.tolerations(toleration(ADD_ONS_ONLY), *vendors, *own)
 

@@ -20,14 +20,14 @@ def pool_terms(
     inside, outside = _named(declared, wanted, "pools"), _named(declared, unwanted, "except_pools")
     if both := sorted(inside & outside):
         raise ConfigError(f"{listed(both)} would be in both pools and except_pools. Name a pool in one of them.")
-    reached = _by_key(_marks(declared, inside, "pools"), "In")
+    reached = _expressions(_labels_of_each(declared, inside, "pools"), "In")
     # A node is outside a pool if it lacks any one of that pool's labels.
-    avoided = _by_key(_marks(declared, outside, "except_pools"), "NotIn")
+    avoided = _expressions(_labels_of_each(declared, outside, "except_pools"), "NotIn")
     return [[*term, *others] for term in reached or [[]] for others in itertools.product(*avoided)]
 
 
 def narrowed(affinity: Json, alternatives: Alternatives) -> Json:
-    """The affinity with each of its required terms limited to the alternatives."""
+    """Returns the affinity with each of its required terms limited to the alternatives."""
     of_nodes = affinity.get("nodeAffinity", {})
     terms = [
         {**term, "matchExpressions": [*term.get("matchExpressions", ()), *expressions]}
@@ -51,24 +51,24 @@ def _named(declared: Sequence[NodePool], choice: Sequence[NodePool | str], prop:
     return {pool if isinstance(pool, str) else pool.name for pool in choice}
 
 
-def _marks(declared: Sequence[NodePool], chosen: set[str], prop: str) -> list[dict[str, str]]:
+def _labels_of_each(declared: Sequence[NodePool], chosen: set[str], prop: str) -> list[dict[str, str]]:
     if not chosen:
         return []
     others = [node for pool in declared if pool.name not in chosen for node in nodes_from_pool(pool)]
-    return [_mark(declared, name, others, prop) for name in sorted(chosen)]
+    return [_identifying_labels(declared, name, others, prop) for name in sorted(chosen)]
 
 
-def _mark(declared: Sequence[NodePool], name: str, others: Sequence[Node], prop: str) -> dict[str, str]:
-    """Labels that all the pool's nodes have, and that none of the other nodes has.
+def _identifying_labels(declared: Sequence[NodePool], name: str, others: Sequence[Node], prop: str) -> dict[str, str]:
+    """Returns labels that all the pool's nodes have, and that none of the other nodes has.
 
     A label that names the pool comes first, since it still fits when other pools are added.
     """
     labels = sure_labels(next(pool for pool in declared if pool.name == name))
     keys = sorted(labels, key=lambda key: (key not in POOL_LABELS, labels[key] != name, key))
-    for mark in (*({key: labels[key]} for key in keys), dict(sorted(labels.items()))):
-        alike = {node.pool for node in others if all(node.labels.get(k) in (v, UNKNOWN) for k, v in mark.items())}
-        if mark and not alike:
-            return mark
+    for candidate in (*({key: labels[key]} for key in keys), dict(sorted(labels.items()))):
+        alike = {node.pool for node in others if all(node.labels.get(k) in (v, UNKNOWN) for k, v in candidate.items())}
+        if candidate and not alike:
+            return candidate
     rivals = listed(sorted(alike)) if alike else "the cluster's other nodes"
     raise ConfigError(
         f"{prop}: no label tells the pool {name!r} from {rivals}. "
@@ -76,11 +76,15 @@ def _mark(declared: Sequence[NodePool], name: str, others: Sequence[Node], prop:
     )
 
 
-def _by_key(marks: Sequence[Mapping[str, str]], operator: str) -> list[list[Json]]:
-    """The expressions of each mark. Marks that are one label of the same key share an expression."""
+def _expressions(label_sets: Sequence[Mapping[str, str]], operator: str) -> list[list[Json]]:
+    """Returns the expressions for each set of labels. Sets of a single label share one if they have the same key."""
     single: dict[str, set[str]] = {}
-    for key, value in (label for mark in marks if len(mark) == 1 for label in mark.items()):
-        single.setdefault(key, set()).add(value)
-    groups = [{key: sorted(values)} for key, values in single.items()]
-    groups += [{key: [value] for key, value in mark.items()} for mark in marks if len(mark) > 1]
+    several = []
+    for labels in label_sets:
+        if len(labels) == 1:
+            ((key, value),) = labels.items()
+            single.setdefault(key, set()).add(value)
+        else:
+            several.append({key: [value] for key, value in labels.items()})
+    groups = [*({key: sorted(values)} for key, values in single.items()), *several]
     return [[{"key": key, "operator": operator, "values": values} for key, values in group.items()] for group in groups]

@@ -14,7 +14,7 @@ _GROUP = "rbac.authorization.k8s.io"
 
 @dataclass(frozen=True)
 class Account:
-    """Its roles and bindings have its name. Its token is mounted only if it has any rights."""
+    """A service account, whose roles and bindings get its name. Its token is mounted only if it has any rights."""
 
     name: str
     cluster_rules: Sequence[Json] = ()
@@ -22,13 +22,13 @@ class Account:
 
     @classmethod
     def granting(cls, name: str, rights: Sequence[Right]) -> Self:
-        """The account that has the rights which an agent's description states."""
+        """Returns the account that has the rights which an agent's description states."""
         everywhere = [rule_for(right) for right in rights if not right.namespaced]
         return cls(name, everywhere, [rule_for(right) for right in rights if right.namespaced])
 
 
 def rule(group: str, resources: str, verbs: str, names: str = "") -> Json:
-    """A policy rule. Each of the last three arguments is a list of words."""
+    """Returns a policy rule. Each of the last three arguments is a list of words."""
     scope = {"resourceNames": names.split()} if names else {}
     return {"apiGroups": [group], "resources": resources.split(), **scope, "verbs": verbs.split()}
 

@@ -14,7 +14,7 @@ SCRIPTS = "/scripts"
 
 
 def script(package: str, name: str, **words: object) -> str:
-    """A file from a package's `scripts` folder, with each `@word@` filled in. The caller quotes the words."""
+    """Returns a file from a package's `scripts` folder, with each `@word@` filled in. The caller quotes the words."""
     return re.sub(r"@([a-z_]+)@", lambda found: str(words[found[1]]), _read(package, name))
 
 
@@ -24,7 +24,7 @@ def _read(package: str, name: str) -> str:
 
 
 def with_start_up(workload: WorkloadDefaults, init_scripts: Sequence[str]) -> WorkloadDefaults:
-    """The workload with its scripts mounted, and with a launcher if anything must run before the agent."""
+    """Returns the workload with its scripts mounted, and with a launcher if anything must run before the agent."""
     if not isinstance(init_scripts, list | tuple) or not all(isinstance(text, str) for text in init_scripts):
         raise ConfigError(f"init_scripts() returned {shown(init_scripts)}. Return a list of strings.")
     if init_scripts and not workload.has_shell:

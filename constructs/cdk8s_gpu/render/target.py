@@ -85,18 +85,18 @@ class Target:
         return [self.platform, *filter(None, others)]
 
     def vendor_terms(self, vendor: VendorName) -> list[Json]:
-        """Node selector requirements of which any one marks a node with the vendor's hardware."""
+        """Returns node selector requirements, of which any one marks a node with the vendor's hardware."""
         own = [label_in(match.key, match.values) for match in self.platform.gpu_nodes if match.vendor == vendor]
         labelled = (label_in(key, ["true"]) for key in VENDORS[vendor].labels)
         return [*own, *(term for term in labelled if term not in own)]
 
     def gpu_client_labels(self) -> dict[str, str]:
-        """The node selector that takes a pod off a node while its driver is replaced. It may be empty."""
+        """Returns the node selector that takes a pod off a node while its driver is replaced. It may be empty."""
         key, _, value = (self.platform.gpu_client_label or "").partition("=")
         return {key: value} if key else {}
 
     def tolerations(self, *own: Json) -> list[Json]:
-        """A node agent's own tolerations, and one for each taint of the platforms and pools that they miss."""
+        """Returns a node agent's own tolerations, and one for each taint of the platforms and pools that they miss."""
         result = list(own)
         declared = [text for platform in self.platforms for text in platform.gpu_taints]
         declared += [text for pool in self.cluster.node_pools for text in pool.taints]
@@ -106,18 +106,18 @@ class Target:
         return result
 
     def controller_tolerations(self, *own: Json) -> list[Json]:
-        """A controller's own tolerations, and the one for a pool that is kept for the cluster's add-ons."""
+        """Returns a controller's own tolerations, and the one for a pool that is kept for the cluster's add-ons."""
         taints = (parse_taint(text) for pool in self.cluster.node_pools for text in pool.taints)
         return [*own, *([toleration(ADD_ONS_ONLY)] if any(taint.key == ADD_ONS_ONLY for taint in taints) else [])]
 
     def free_port(self, usual: int, *also_taken: int) -> int:
-        """The usual port, or the first one some hundreds above it that no platform in the cluster may hold."""
+        """Returns the usual port, or the first one some hundreds above it that no platform in the cluster may hold."""
         taken = {port for platform in self.platforms for port in (*platform.host_ports, *platform.optional_host_ports)}
         return next(port for port in range(usual, 65536, 100) if port not in taken and port not in also_taken)
 
 
 def label_in(key: str, values: Iterable[str] = ()) -> Json:
-    """The label has one of the values, or any value if none is given."""
+    """Returns the requirement that the label has one of the values, or any value if none is given."""
     wanted = list(dict.fromkeys(values))
     return {"key": key, "operator": "In", "values": wanted} if wanted else {"key": key, "operator": "Exists"}
 
@@ -128,7 +128,7 @@ def require_any(alternatives: Iterable[Json], *always: Json) -> Json:
 
 
 def prefer_control_plane(target: Target) -> Json:
-    """An affinity that never keeps a pod Pending. It is empty where there is no such node to prefer."""
+    """Returns an affinity that prefers control-plane nodes. It is empty where the platform hides them."""
     if not target.platform.control_plane_visible:
         return {}
     term = {"weight": 1, "preference": {"matchExpressions": [label_in("node-role.kubernetes.io/control-plane")]}}

@@ -62,12 +62,12 @@ class WorkloadDefaults:
     """False for the one workload of a construct that its hooks act on."""
     account: Account | None = None
     config_maps: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """By name. Pods restart when one changes."""
+    """The data of each ConfigMap, by its name. Pods restart when one changes."""
     selector_key: str = "app.kubernetes.io/name"
     annotations: Mapping[str, str] = field(default_factory=dict)
     pod_annotations: Mapping[str, str] = field(default_factory=dict)
     required_node_labels: Mapping[str, str] = field(default_factory=dict)
-    """Stay in the node selector whatever the user's props are, since the agent does harm elsewhere."""
+    """These stay in the node selector whatever the user's props are, since the agent does harm elsewhere."""
     pool_terms: Alternatives = ()
     """What `pools` and `except_pools` of the construct ask of a node."""
     holds_gpu: bool = False
@@ -80,9 +80,9 @@ class WorkloadDefaults:
     scripts: Mapping[str, str] = field(default_factory=dict)
     """Files to mount at /scripts."""
     launcher: Sequence[str] = ()
-    """Goes before the agent's command, and execs it."""
+    """The command that goes before the agent's, and execs it."""
     monitoring: Monitoring | bool = False
-    """For a workload whose own props have no `monitoring`."""
+    """The monitoring of a workload whose own props have no `monitoring`."""
     metrics_port: str = ""
     """The name of the container port that serves metrics."""
     conditions: Sequence[str] = ()
@@ -97,7 +97,7 @@ class WorkloadDefaults:
         return dict(pick(self.props.selector_labels, {self.selector_key: self.name}))
 
     def mounting(self, volume: Json, path: str, files: Mapping[str, str]) -> Self:
-        """With a ConfigMap of these files, which `volume` names, mounted read-only at `path`."""
+        """Returns a copy that has these files in the ConfigMap that `volume` names, mounted read-only at `path`."""
         mounts = [*self.container.get("volumeMounts", ()), mount(volume["name"], path, read_only=True)]
         return replace(
             self,
@@ -108,7 +108,7 @@ class WorkloadDefaults:
 
 
 def pod_spec(workload: WorkloadDefaults, target: Target) -> Json:
-    """The defaults with the props applied."""
+    """Returns the pod spec: the agent's defaults with the user's props applied."""
     env, mounts = (workload.container.get(key, []) for key in ("env", "volumeMounts"))
     props: Any = workload.props  # Kubernetes types are stored as dicts, whatever the annotation says.
     container = _replaced({"imagePullPolicy": "IfNotPresent", **workload.container}, props, _CONTAINER_PROPS)
@@ -122,7 +122,7 @@ def pod_spec(workload: WorkloadDefaults, target: Target) -> Json:
         "env": _with_extras(env, props.extra_env),
         "volumeMounts": _with_mounts(mounts, props.extra_volume_mounts or ()),
     }
-    _check_moved_mounts(mounts, container)
+    _check_moved_mounts(mounts, container, target)
     priority = {"priorityClassName": "system-node-critical"} if workload.kind == "DaemonSet" else {}
     pod = _replaced(priority | workload.pod, props, _POD_PROPS)
     if workload.pool_terms:
@@ -145,7 +145,7 @@ def pod_spec(workload: WorkloadDefaults, target: Target) -> Json:
 
 
 def manifest(workload: WorkloadDefaults, target: Target, pod: Json) -> Json:
-    """The finished DaemonSet or Deployment, patched and validated, with the cluster's images."""
+    """Returns the finished DaemonSet or Deployment, patched and validated, with the cluster's images."""
     props, selector = workload.props, workload.selector
     if not selector:
         raise ConfigError("selector_labels is empty, which would select every pod. Omit it, or give a label.")
@@ -191,13 +191,13 @@ def _replaced(defaults: Json, props: WorkloadProps, names: Mapping[str, str]) ->
 
 
 def _ordered(fields: Json, first: Sequence[str]) -> Json:
-    """Without what is off or empty, and in the order in which people read it. A default of `False` is written out."""
+    """Returns the fields that are set, with `first` first. `False` is kept where Kubernetes' default is true."""
     keys = (key for key in (*first, *fields) if key in fields)
     return {key: fields[key] for key in keys if fields[key] or key in _ON_UNLESS_FALSE}
 
 
 def _with_extras(*lists: Sequence[Json]) -> list[Json]:
-    """An entry replaces an earlier one of its name, in that one's place."""
+    """Joins the lists. An entry replaces an earlier one of its name, in that one's place."""
     return list({entry["name"]: entry for entries in lists for entry in entries or ()}.values())
 
 
@@ -210,14 +210,14 @@ def _mount_path(mount: Json) -> str:
     return str(mount["mountPath"]).rstrip("/")
 
 
-def _check_moved_mounts(defaults: Sequence[Json], container: Json) -> None:
-    """An extra mount may have a default's name by chance, and so take away a file that the agent is told to read."""
+def _check_moved_mounts(defaults: Sequence[Json], container: Json, target: Target) -> None:
+    """Refuses an extra mount that has a default's name, and so takes away a file that the agent is told to read."""
     paths = set(map(_mount_path, container["volumeMounts"]))
     for moved in (default for default in defaults if _mount_path(default) not in paths):
         values = (variable.get("value", "") for variable in container["env"])
         words = (*container["command"], *container["args"], *values)
         if any(re.search(rf"(^|[=:]){re.escape(moved['mountPath'])}(/|$)", word) for word in words):
-            raise ConfigError(
+            target.refuse(
                 f"extra_volume_mounts: {moved['name']!r} replaces the mount of {moved['mountPath']}, "
                 "which the agent reads. Give your volume another name."
             )
