@@ -1,4 +1,4 @@
-"""Every image that a set of manifests makes a cluster pull."""
+"""Finds every image that a set of manifests makes a cluster pull."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,34 +15,39 @@ _REFERENCE = re.compile(r"[A-Za-z0-9][\w.:/@-]*", re.ASCII)
 
 
 def images_in(manifests: Sequence[Json], catalogue: Catalogue) -> list[str]:
-    """The images of containers, of the variables that name one, and of custom resources: sorted, each once."""
+    """Returns the images of containers, of variables that name one and of custom resources, sorted and each once."""
     found: set[str] = set()
     for manifest in manifests:
-        if manifest.get("kind") in _NO_IMAGES:
-            continue
-        group = api_group(manifest)
-        known = catalogue.custom_resources.get((group, str(manifest.get("kind"))))
-        if known and known.images:
-            found.update(image for image in known.images(manifest, manifests) if _REFERENCE.fullmatch(image))
-            continue
-        custom = "." in group and not group.endswith(".k8s.io")
-        found.update(_walk(manifest.get("spec"), ("spec",), custom, known.pushed_images if known and custom else ()))
-        found.update(_walk(manifest.get("template"), ("template",), custom=False))
-        found.update(filter(_REFERENCE.fullmatch, _in_variables(manifest, catalogue)))
-    return sorted(found)
+        if manifest.get("kind") not in _NO_IMAGES:
+            found.update(_references(manifest, manifests, catalogue))
+    return sorted(filter(_REFERENCE.fullmatch, found))
 
 
 def image_notes(manifests: Sequence[Json], catalogue: Catalogue) -> list[str]:
-    """What someone who mirrors these images must also know."""
-    kinds = ((manifest, (api_group(manifest), str(manifest.get("kind")))) for manifest in manifests)
-    known = (
-        (manifest, catalogue.custom_resources[kind]) for manifest, kind in kinds if kind in catalogue.custom_resources
-    )
-    return sorted({note for manifest, custom in known for note in custom.image_notes(manifest, manifests)})
+    """Returns what someone who mirrors these images must also know, such as that an operator builds one."""
+    notes: set[str] = set()
+    for manifest in manifests:
+        if known := catalogue.custom_resources.get((api_group(manifest), str(manifest.get("kind")))):
+            notes.update(known.image_notes(manifest, manifests))
+    return sorted(notes)
+
+
+def _references(manifest: Json, manifests: Sequence[Json], catalogue: Catalogue) -> Iterator[str]:
+    """Yields the text of each field of one object that holds an image."""
+    group = api_group(manifest)
+    known = catalogue.custom_resources.get((group, str(manifest.get("kind"))))
+    if known and known.images:
+        yield from known.images(manifest, manifests)
+        return
+    custom = "." in group and not group.endswith(".k8s.io")
+    pushed = known.pushed_images if known and custom else ()
+    yield from _walk(manifest.get("spec"), ("spec",), custom, pushed)
+    yield from _walk(manifest.get("template"), ("template",), custom=False)
+    yield from _in_variables(manifest, catalogue)
 
 
 def _in_variables(manifest: Json, catalogue: Catalogue) -> Iterator[str]:
-    """Those in the variables that the workload's annotation, or the description of its program, says hold one."""
+    """Yields the values of the variables that hold an image, as the workload's annotation or its program says."""
     pod, stated = dig(manifest, "spec", "template", "spec"), image_variables(manifest)
     for container in (entry for key in _CONTAINER_LISTS for entry in list_at(pod, key)):
         started = Container(
@@ -51,13 +56,17 @@ def _in_variables(manifest: Json, catalogue: Catalogue) -> Iterator[str]:
             args=strings_at(container, "args"),
         )
         program = catalogue.recognise(started)
+        names = (*stated, *program.image_variables) if program else stated
         for variable in list_at(container, "env"):
-            if dig(variable, "name") in (*stated, *(program.image_variables if program else ())):
+            if dig(variable, "name") in names:
                 yield str(variable.get("value") or "")
 
 
 def _walk(value: Any, path: _Path, custom: bool, pushed: Sequence[_Path] = ()) -> Iterator[str]:
-    """`pushed` are the fields of a custom resource whose image an operator builds, so that nothing pulls it first."""
+    """Yields the images at and below a value.
+
+    It skips `pushed`, the fields of a custom resource that name an image which an operator builds.
+    """
     if isinstance(value, list):
         for entry in value:
             yield from _walk(entry, path, custom, pushed)
@@ -66,9 +75,7 @@ def _walk(value: Any, path: _Path, custom: bool, pushed: Sequence[_Path] = ()) -
             if isinstance(inner, dict | list):
                 yield from _walk(inner, (*path, key), custom, pushed)
             elif isinstance(inner, str) and _holds_image(value, path, key, custom) and (*path, key) not in pushed:
-                image = _joined(value) if key == "image" and custom else inner
-                if _REFERENCE.fullmatch(image):
-                    yield image
+                yield _joined(value) if key == "image" and custom else inner
 
 
 def _holds_image(parent: Json, path: _Path, key: str, custom: bool) -> bool:
@@ -80,9 +87,11 @@ def _holds_image(parent: Json, path: _Path, key: str, custom: bool) -> bool:
 
 
 def _joined(fields: Json) -> str:
-    """Some operators split a reference into repository, image and version."""
+    """Returns the whole reference, which some custom resources split into repository, image and version."""
     repository, version = fields.get("repository"), str(fields.get("version") or "")
     if not (isinstance(repository, str) and repository):
         return str(fields["image"])
-    separator = "@" if version.startswith("sha256:") else ":" if version else ""
-    return f"{repository}/{fields['image']}{separator}{version}"
+    name = f"{repository}/{fields['image']}"
+    if version.startswith("sha256:"):
+        return f"{name}@{version}"
+    return f"{name}:{version}" if version else name

@@ -1,8 +1,24 @@
-"""What applying new manifests over old ones does: to each object, to running pods and to nodes."""
+"""Works out what applying new manifests over old ones does: to each object, to running pods and to nodes."""
 
-from cdk8s_gpu.analysis.diff.changes import Change, changes_between
-from cdk8s_gpu.analysis.diff.clusters import ClusterDiff, diff_cluster, pair_clusters
-from cdk8s_gpu.analysis.diff.losses import Loss
-from cdk8s_gpu.analysis.diff.pairing import identify
+from cdk8s_gpu.analysis.diff.changes import EFFECTS, Change, changes_between
+from cdk8s_gpu.analysis.diff.clusters import ClusterDiff, add_file_changes, diff_cluster, unread_on_either_side
+from cdk8s_gpu.analysis.diff.losses import Loss, how_to_accept
+from cdk8s_gpu.analysis.diff.pairing import ClusterPair, identify, pair_clusters
+from cdk8s_gpu.analysis.diff.pool_changes import TOPICS, PoolChange
 
-__all__ = ["Change", "ClusterDiff", "Loss", "changes_between", "diff_cluster", "identify", "pair_clusters"]
+__all__ = [
+    "EFFECTS",
+    "TOPICS",
+    "Change",
+    "ClusterDiff",
+    "ClusterPair",
+    "Loss",
+    "PoolChange",
+    "add_file_changes",
+    "changes_between",
+    "diff_cluster",
+    "how_to_accept",
+    "identify",
+    "pair_clusters",
+    "unread_on_either_side",
+]

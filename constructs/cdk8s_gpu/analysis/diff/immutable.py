@@ -1,29 +1,33 @@
-"""Changes that the API server refuses to make to an object that exists."""
+"""Finds the changes that the API server refuses to make to an object that exists."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from cdk8s_gpu.analysis.diff.data import group_and_kind, mapping_at
-from cdk8s_gpu.analysis.diff.defaults import RBAC
-from cdk8s_gpu.analysis.diff.fields import Difference, Entry, dotted
-from cdk8s_gpu.analysis.diff.pairing import CRD
-from cdk8s_gpu.analysis.inventory import dig
-from cdk8s_gpu.model import Json
-from cdk8s_gpu.model.manifests import mappings_at
+from cdk8s_gpu.analysis.diff.data import CONFIG_MAP, CRD, POD, RBAC, SECRET, group_and_kind, mapping_at
+from cdk8s_gpu.analysis.diff.fields import Difference, ListItem, dotted
+from cdk8s_gpu.model.manifests import Json, dig, mappings_at
 
-
-def _in(parent: str, fields: str) -> tuple[str, ...]:
-    return tuple(f"{parent}.{field}" for field in fields.split())
-
-
-_FIXED_IN_JOBS = "backoffLimitPerIndex completionMode managedBy podFailurePolicy selector successPolicy"
 _FIXED: dict[tuple[str, str], tuple[str, ...]] = {
     ("", "ResourceQuota"): ("spec.scopes",),
-    ("", "Secret"): ("type",),
+    SECRET: ("type",),
     CRD: ("spec.scope", "spec.names.kind"),
-    **{("apps", kind): ("spec.selector",) for kind in ("DaemonSet", "Deployment", "ReplicaSet")},
-    ("apps", "StatefulSet"): _in("spec", "podManagementPolicy selector serviceName volumeClaimTemplates"),
-    ("batch", "Job"): _in("spec", _FIXED_IN_JOBS),
+    ("apps", "DaemonSet"): ("spec.selector",),
+    ("apps", "Deployment"): ("spec.selector",),
+    ("apps", "ReplicaSet"): ("spec.selector",),
+    ("apps", "StatefulSet"): (
+        "spec.podManagementPolicy",
+        "spec.selector",
+        "spec.serviceName",
+        "spec.volumeClaimTemplates",
+    ),
+    ("batch", "Job"): (
+        "spec.backoffLimitPerIndex",
+        "spec.completionMode",
+        "spec.managedBy",
+        "spec.podFailurePolicy",
+        "spec.selector",
+        "spec.successPolicy",
+    ),
     ("networking.k8s.io", "IngressClass"): ("spec.controller",),
     ("node.k8s.io", "RuntimeClass"): ("handler",),
     (RBAC, "ClusterRoleBinding"): ("roleRef",),
@@ -34,21 +38,30 @@ _FIXED: dict[tuple[str, str], tuple[str, ...]] = {
 }
 
 _SUSPENDED_JOB_MAY_CHANGE = (
-    *_in("spec.template.metadata", "annotations labels"),
-    *_in("spec.template.spec", "affinity.nodeAffinity nodeSelector schedulingGates tolerations"),
+    "spec.template.metadata.annotations",
+    "spec.template.metadata.labels",
+    "spec.template.spec.affinity.nodeAffinity",
+    "spec.template.spec.nodeSelector",
+    "spec.template.spec.schedulingGates",
+    "spec.template.spec.tolerations",
 )
 _POD_MAY_CHANGE = ("spec.activeDeadlineSeconds", "spec.containers.*.image", "spec.initContainers.*.image")
 _CLAIM_MAY_CHANGE = ("spec.resources.requests", "spec.volumeAttributesClassName")
 _VOLUME_MAY_CHANGE = (
-    *("spec.accessModes", "spec.capacity", "spec.claimRef", "spec.mountOptions", "spec.storageClassName"),
-    *("spec.persistentVolumeReclaimPolicy", "spec.volumeAttributesClassName"),
+    "spec.accessModes",
+    "spec.capacity",
+    "spec.claimRef",
+    "spec.mountOptions",
+    "spec.storageClassName",
+    "spec.persistentVolumeReclaimPolicy",
+    "spec.volumeAttributesClassName",
 )
 
 _Changed = Sequence[Difference]
 
 
 def refusals(before: Json, after: Json, changed: _Changed, schema: Json) -> list[str]:
-    """Why the update is refused. `schema` is the CRD's, for a custom resource."""
+    """Returns the reasons for which the update is refused. `schema` is the CRD's, for a custom resource."""
     kind = group_and_kind(after)
     reasons = [*_fixed(changed, *_FIXED.get(kind, ())), *_fixed_by_rule(before, after, changed, schema)]
     if kind in _CONDITIONAL:
@@ -57,15 +70,22 @@ def refusals(before: Json, after: Json, changed: _Changed, schema: Json) -> list
 
 
 def refused_empty_maps(before: Json, new: Json) -> list[str]:
-    """Where the server compares a frozen map, it takes `{}` in the manifest for a change from the nothing it stored."""
+    """Returns a reason for each immutable map that is written as `{}`, which the server takes for a change."""
     kind = group_and_kind(new)
-    sealed = kind in (("", "ConfigMap"), ("", "Secret")) and before.get("immutable") is True
-    keys = ("binaryData", "data") if sealed else ("parameters",) if kind == ("storage.k8s.io", "StorageClass") else ()
+    if kind in (CONFIG_MAP, SECRET) and before.get("immutable") is True:
+        keys = ["binaryData", "data"]
+    elif kind == ("storage.k8s.io", "StorageClass"):
+        keys = ["parameters"]
+    else:
+        return []
     return [f"`{key}: {{}}` counts as a change, unless you leave it out" for key in keys if new.get(key) == {}]
 
 
 def _fixed(changed: _Changed, *paths: str) -> Iterator[str]:
-    return (f"{path} is immutable" for path in paths if any(difference.under(path) for difference in changed))
+    """Yields a reason for each of these immutable paths under which a field changes."""
+    for path in paths:
+        if any(difference.under(path) for difference in changed):
+            yield f"{path} is immutable"
 
 
 def _outside(changed: _Changed, paths: Sequence[str]) -> list[Difference]:
@@ -103,7 +123,8 @@ def _stateful_set(before: Json, after: Json, changed: _Changed) -> Iterator[str]
 
 def _job(before: Json, after: Json, changed: _Changed) -> Iterator[str]:
     was, now = mapping_at(before, "spec"), mapping_at(after, "spec")
-    yield from _fixed(_outside(changed, _SUSPENDED_JOB_MAY_CHANGE if was.get("suspend") else ()), "spec.template")
+    mutable = _SUSPENDED_JOB_MAY_CHANGE if was.get("suspend") else ()
+    yield from _fixed(_outside(changed, mutable), "spec.template")
     if not (now.get("completionMode") == "Indexed" and now.get("completions") == now.get("parallelism")):
         yield from _fixed(changed, "spec.completions")
 
@@ -111,7 +132,8 @@ def _job(before: Json, after: Json, changed: _Changed) -> Iterator[str]:
 def _pod(before: Json, after: Json, changed: _Changed) -> Iterator[str]:
     tolerations = mappings_at(after, "spec", "tolerations")
     only_added = all(toleration in tolerations for toleration in mappings_at(before, "spec", "tolerations"))
-    return _fixed(_outside(changed, (*_POD_MAY_CHANGE, *(["spec.tolerations"] if only_added else []))), "spec")
+    mutable = (*_POD_MAY_CHANGE, "spec.tolerations") if only_added else _POD_MAY_CHANGE
+    return _fixed(_outside(changed, mutable), "spec")
 
 
 def _claim(before: Json, after: Json, changed: _Changed) -> Iterator[str]:
@@ -124,11 +146,11 @@ def _volume(before: Json, after: Json, changed: _Changed) -> Iterator[str]:
 
 
 _CONDITIONAL: dict[tuple[str, str], Callable[[Json, Json, _Changed], Iterator[str]]] = {
-    ("", "ConfigMap"): _sealed,
+    CONFIG_MAP: _sealed,
     ("", "PersistentVolume"): _volume,
     ("", "PersistentVolumeClaim"): _claim,
-    ("", "Pod"): _pod,
-    ("", "Secret"): _sealed,
+    POD: _pod,
+    SECRET: _sealed,
     ("", "Service"): _service,
     CRD: _definition,
     ("apps", "StatefulSet"): _stateful_set,
@@ -137,14 +159,18 @@ _CONDITIONAL: dict[tuple[str, str], Callable[[Json, Json, _Changed], Iterator[st
 
 
 def _fixed_by_rule(before: Json, after: Json, changed: _Changed, schema: Json) -> Iterator[str]:
-    """A CRD makes a field immutable with the rule `self == oldSelf`, which holds while both values are set."""
+    """Yields a reason for each changed field that has the CRD rule `self == oldSelf`, and is set on both sides."""
     for difference in changed:
         node = schema
         for depth, step in enumerate(difference.path, start=1):
-            if isinstance(step, Entry):
+            if isinstance(step, ListItem):
                 break
             node = mapping_at(node, "properties", step)
-            rules = (re.sub(r"\s", "", str(rule.get("rule"))) for rule in mappings_at(node, "x-kubernetes-validations"))
             path = difference.path[:depth]
-            if {"self==oldSelf", "oldSelf==self"} & {*rules} and None not in (dig(before, *path), dig(after, *path)):
+            if _has_immutability_rule(node) and None not in (dig(before, *path), dig(after, *path)):
                 yield f"its CRD makes {dotted(path)} immutable"
+
+
+def _has_immutability_rule(schema: Json) -> bool:
+    rules = (str(validation.get("rule")) for validation in mappings_at(schema, "x-kubernetes-validations"))
+    return any(re.sub(r"\s", "", rule) in ("self==oldSelf", "oldSelf==self") for rule in rules)

@@ -1,15 +1,20 @@
-"""What an object lets pods or accounts do that they could not do before."""
+"""Finds what an object lets pods or accounts do that they could not do before."""
 
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.diff import data
-from cdk8s_gpu.analysis.diff.data import containers, mapping_at
-from cdk8s_gpu.analysis.diff.defaults import RBAC
-from cdk8s_gpu.analysis.inventory import dig
-from cdk8s_gpu.model import Json
-from cdk8s_gpu.model.manifests import mappings_at, strings_at
+from cdk8s_gpu.analysis.diff.data import (
+    NAMESPACE,
+    RBAC,
+    containers,
+    fingerprint,
+    group_and_kind,
+    mapping_at,
+    mounts_of,
+    pod_spec,
+)
+from cdk8s_gpu.model.manifests import Json, dig, mappings_at, strings_at
 
 _ENFORCE = "pod-security.kubernetes.io/enforce"
 _LEVELS = ("restricted", "baseline", "privileged")
@@ -17,13 +22,15 @@ _HOST_NAMESPACES = {"hostNetwork": "network", "hostPID": "processes", "hostIPC":
 
 
 def gained_privileges(before: Json, after: Json) -> list[str]:
-    """`before` is empty for an object that is new."""
-    group, kind = data.group_and_kind(after)
+    """Returns a phrase for each privilege that only `after` has. `before` is empty for an object that is new."""
+    group, kind = group_and_kind(after)
+    if group == RBAC and kind.endswith("Binding"):
+        return list(_bindings(before, after))
     if group == RBAC:
-        return list(_bindings(before, after) if kind.endswith("Binding") else _rules(before, after))
-    if (group, kind) == ("", "Namespace"):
+        return [*_rules(before, after), *_aggregation(before, after)]
+    if (group, kind) == NAMESPACE:
         return list(_pod_security(before, after))
-    old, new = data.pod_spec(before), data.pod_spec(after)
+    old, new = pod_spec(before), pod_spec(after)
     had = set(_host_access(old))
     gained = [access for access in _host_access(new) if access not in had and f"{access}, writable" not in had]
     return list(dict.fromkeys([*gained, *_lifted_limits(old, new)]))
@@ -33,7 +40,7 @@ def _host_access(pod: Json) -> Iterator[str]:
     yield from (f"the host's {what}" for key, what in _HOST_NAMESPACES.items() if pod.get(key))
     for volume in mappings_at(pod, "volumes"):
         if path := dig(volume, "hostPath", "path"):
-            writable = any(not mount.get("readOnly") for mount in data.mounts_of(pod, volume))
+            writable = any(not mount.get("readOnly") for mount in mounts_of(pod, volume))
             yield f"host path {path}, writable" if writable else f"host path {path}"
     for container in containers(pod):
         name = f"container {container.get('name')}"
@@ -42,7 +49,7 @@ def _host_access(pod: Json) -> Iterator[str]:
         for capability in strings_at(container, "securityContext", "capabilities", "add"):
             yield f"{name} has the capability {capability}"
         for port in mappings_at(container, "ports"):
-            if number := port.get("containerPort") if pod.get("hostNetwork") else port.get("hostPort"):
+            if number := port.get("containerPort" if pod.get("hostNetwork") else "hostPort"):
                 yield f"host port {number}"
         if any(mount.get("mountPropagation") == "Bidirectional" for mount in mappings_at(container, "volumeMounts")):
             yield f"{name} can mount on the host"
@@ -56,16 +63,29 @@ def _lifted_limits(old: Json, new: Json) -> Iterator[str]:
         yield f"the rights of ServiceAccount {account}"
     if old.get("automountServiceAccountToken") is False and new.get("automountServiceAccountToken") is not False:
         yield "an API token"
-    limits = {str(container.get("name")): list(_limits(old, container)) for container in containers(old)}
+    earlier = {str(container.get("name")): container for container in containers(old)}
     for container in containers(new):
-        name, kept = str(container.get("name")), set(_limits(new, container))
-        for limit in limits.get(name, ()):
-            if limit not in kept and not (limit.startswith("drops") and "drops the capability ALL" in kept):
+        name = str(container.get("name"))
+        if name in earlier:
+            for limit in _lifted(_security_context(old, earlier[name]), _security_context(new, container)):
                 yield f"container {name} no longer {limit}"
 
 
-def _limits(pod: Json, container: Json) -> Iterator[str]:
-    context = mapping_at(pod, "securityContext") | mapping_at(container, "securityContext")
+def _security_context(pod: Json, container: Json) -> Json:
+    return mapping_at(pod, "securityContext") | mapping_at(container, "securityContext")
+
+
+def _lifted(old: Json, new: Json) -> Iterator[str]:
+    """Yields the limits that the old security context sets and the new one does not."""
+    kept = set(_limits(new))
+    yield from (limit for limit in _limits(old) if limit not in kept)
+    still_dropped = strings_at(new, "capabilities", "drop")
+    for capability in strings_at(old, "capabilities", "drop"):
+        if capability not in still_dropped and "ALL" not in still_dropped:
+            yield f"drops the capability {capability}"
+
+
+def _limits(context: Json) -> Iterator[str]:
     if context.get("runAsNonRoot") or context.get("runAsUser"):
         yield "has to run as a user other than root"
     if context.get("allowPrivilegeEscalation") is False:
@@ -74,7 +94,6 @@ def _limits(pod: Json, container: Json) -> Iterator[str]:
         yield "has a read-only root file system"
     if dig(context, "seccompProfile", "type") in ("RuntimeDefault", "Localhost"):
         yield "has a seccomp profile"
-    yield from (f"drops the capability {capability}" for capability in strings_at(context, "capabilities", "drop"))
 
 
 def _pod_security(before: Json, after: Json) -> Iterator[str]:
@@ -91,10 +110,10 @@ def _pod_security(before: Json, after: Json) -> Iterator[str]:
 
 def _bindings(before: Json, after: Json) -> Iterator[str]:
     same_role = before.get("roleRef") == after.get("roleRef")
-    bound = set(map(data.fingerprint, mappings_at(before, "subjects") if same_role else ()))
+    bound = set(map(fingerprint, mappings_at(before, "subjects") if same_role else ()))
     role = f"{dig(after, 'roleRef', 'kind')} {dig(after, 'roleRef', 'name')}"
     for subject in mappings_at(after, "subjects"):
-        if data.fingerprint(subject) not in bound:
+        if fingerprint(subject) not in bound:
             name = "/".join(str(subject[key]) for key in ("namespace", "name") if key in subject)
             yield f"{role} for {subject.get('kind')} {name}"
 
@@ -108,23 +127,30 @@ class _Grant(NamedTuple):
     name: str
 
     def __str__(self) -> str:
-        return self.resource + (f".{self.group}" if self.group else "") + (f" named {self.name}" if self.name else "")
+        resource = f"{self.resource}.{self.group}" if self.group else self.resource
+        return f"{resource} named {self.name}" if self.name else resource
 
 
 def _rules(before: Json, after: Json) -> Iterator[str]:
     old_rules = mappings_at(before, "rules")
-    kept = set(map(data.fingerprint, old_rules))
-    new_rules = [rule for rule in mappings_at(after, "rules") if data.fingerprint(rule) not in kept]
-    granted = {grant for rule in old_rules for grant in _grants(rule)} if new_rules else set()
-    verbs: dict[str, dict[str, None]] = {}
+    kept = set(map(fingerprint, old_rules))
+    new_rules = [rule for rule in mappings_at(after, "rules") if fingerprint(rule) not in kept]
+    if not new_rules:
+        return
+    granted = {grant for rule in old_rules for grant in _grants(rule)}
+    verbs_by_target: dict[str, set[str]] = {}
     for rule in new_rules:
         for grant in _grants(rule):
             if granted.isdisjoint(_covering(grant)):
-                verbs.setdefault(str(grant), {})[grant.verb] = None
-    targets: dict[str, list[str]] = {}
-    for target, found in verbs.items():
-        targets.setdefault(", ".join(sorted(found)), []).append(target)
-    yield from (f"{found} on {', '.join(sorted(names))}" for found, names in targets.items())
+                verbs_by_target.setdefault(str(grant), set()).add(grant.verb)
+    targets_by_verbs: dict[str, list[str]] = {}
+    for target, verbs in verbs_by_target.items():
+        targets_by_verbs.setdefault(", ".join(sorted(verbs)), []).append(target)
+    for verb_list, targets in targets_by_verbs.items():
+        yield f"{verb_list} on {', '.join(sorted(targets))}"
+
+
+def _aggregation(before: Json, after: Json) -> Iterator[str]:
     selectors = mappings_at(before, "aggregationRule", "clusterRoleSelectors")
     if any(selector not in selectors for selector in mappings_at(after, "aggregationRule", "clusterRoleSelectors")):
         yield "the rules of the ClusterRoles that a new aggregation selector matches"
@@ -143,7 +169,7 @@ def _grants(rule: Json) -> Iterator[_Grant]:
 
 
 def _covering(grant: _Grant) -> Iterator[_Grant]:
-    """The grant itself, and each with wildcards that includes it."""
+    """Returns the grant itself, and each grant with wildcards that includes it."""
     verb, group, resource, name = grant
     if group is None:
         groups: tuple[str | None, ...] = (None,)

@@ -12,7 +12,7 @@ from cdk8s_gpu.cli import output
 from cdk8s_gpu.model import ConfigError
 
 if TYPE_CHECKING:
-    from cdk8s_gpu.analysis.diff.clusters import ClusterPair
+    from cdk8s_gpu.analysis.diff import ClusterPair
     from cdk8s_gpu.analysis.nodes import Node
 
 
@@ -29,11 +29,10 @@ def command(old: str, new: str, nodes_path: str | None, output_format: str) -> N
     Exit status: 0 it can be applied, 1 an object must be recreated or a loss is not accepted, 2 bad input.
     """
     from cdk8s_gpu.agents.catalogue import known_agents
-    from cdk8s_gpu.analysis.diff import diff_cluster, pair_clusters
-    from cdk8s_gpu.analysis.diff.unread import add_file_changes, unread_on_either_side
+    from cdk8s_gpu.analysis.diff import add_file_changes, diff_cluster, pair_clusters, unread_on_either_side
     from cdk8s_gpu.analysis.reading import Input, read_input
-    from cdk8s_gpu.cli import diff_formats, github
-    from cdk8s_gpu.cli.diff_report import Report
+    from cdk8s_gpu.cli.diff.report import DiffReport
+    from cdk8s_gpu.cli.report import write_report
 
     if [old, new, nodes_path].count("-") > 1:
         raise ConfigError("Standard input can be read only once. Give - for one of OLD, NEW and --nodes.")
@@ -45,41 +44,38 @@ def command(old: str, new: str, nodes_path: str | None, output_format: str) -> N
         for pair, nodes in zip(pairs, _nodes_of_each(pairs, nodes_path), strict=True)
     ]
     add_file_changes(diffs, old, before, new, after)
-    report = Report(diffs, unread_on_either_side(old, before, new, after))
-    if output_format == "json":
-        output.echo_json(diff_formats.as_json(report))
-    elif output_format == "github":
-        github.publish(diff_formats.annotations(report), diff_formats.as_markdown(report), report.summary())
-    elif output_format == "markdown":
-        output.echo(github.fitted(diff_formats.as_markdown(report)))
-    else:
-        output.echo("\n".join(diff_formats.as_text(report)))
-    if any(diff.disruptive for diff in diffs):
-        raise SystemExit(1)
+    write_report(DiffReport(diffs, unread_on_either_side(old, before, new, after)), output_format)
 
 
 def _is_empty_folder(path: str) -> bool:
-    """Hidden entries, such as `.gitkeep`, do not count. An empty file or pipe is what a failed command leaves."""
+    """Returns whether the path is a folder with only hidden entries, such as `.gitkeep`.
+
+    An empty file or pipe does not count, since that is what a failed command leaves.
+    """
     from cdk8s_gpu.cli.node_folder import is_folder
 
     return is_folder(path) and all(entry.name.startswith(".") for entry in Path(path).iterdir())
 
 
 def _nodes_of_each(pairs: Sequence[ClusterPair], path: str | None) -> list[list[Node]]:
+    """Returns each cluster's nodes from `--nodes`, in the order of `pairs`."""
     from cdk8s_gpu.analysis.nodes import read_nodes
     from cdk8s_gpu.cli.node_folder import NodeFolder, foreign_nodes, is_folder
 
     if path is None:
         return [[] for _ in pairs]
     if is_folder(path):
-        folder, places = NodeFolder(path), [pair.new.folder or pair.old.folder for pair in pairs]
+        folder = NodeFolder(path)
+        places = [pair.new.folder or pair.old.folder for pair in pairs]
         folder.require_clusters(places)
-        return [
-            []
-            if pair.is_removed
-            else folder.nodes_of(place, (pair.new.facts, pair.old.facts), required=bool(pair.old.manifests))
-            for pair, place in zip(pairs, places, strict=True)
-        ]
+        found: list[list[Node]] = []
+        for pair, place in zip(pairs, places, strict=True):
+            if pair.is_removed:
+                found.append([])
+            else:
+                facts = (pair.new.facts, pair.old.facts)
+                found.append(folder.nodes_of(place, facts, required=bool(pair.old.manifests)))
+        return found
     if len(pairs) > 1:
         raise ConfigError(
             f"--nodes describes one cluster, and there are {len(pairs)}. Give a folder with <cluster>.json for each, "
