@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE, NFD_PREFIX
-from cdk8s_gpu.model.platform import Platform
+from cdk8s_gpu.model.platform import NodeMatch, Platform
 from cdk8s_gpu.model.taints import Taint
 from cdk8s_gpu.model.vendors import VENDORS, VENDORS_BY_PCI_ID, Vendor, VendorName
 from cdk8s_gpu.platforms._instance_types import vendors_of_type
@@ -53,12 +53,16 @@ class _Sign(NamedTuple):
     vendor: VendorName
 
 
+def _signs_of(matches: Iterable[NodeMatch]) -> list[_Sign]:
+    return [_Sign(match.key, tuple(match.values), match.vendor) for match in matches]
+
+
 def _known_signs() -> list[_Sign]:
     """Returns the labels that reveal hardware on any platform, with the surest first."""
     signs: list[_Sign] = []
     for vendor in VENDORS.values():
         signs += [_Sign(key, ("true",), vendor.name) for key in vendor.labels]
-    signs += [_Sign(match.key, tuple(match.values), match.vendor) for match in portable_gpu_labels()]
+    signs += _signs_of(portable_gpu_labels())
     for vendor in VENDORS.values():
         for key, value in vendor.other_labels.items():
             signs.append(_Sign(key, (value,) if value else (), vendor.name))
@@ -110,8 +114,9 @@ def _by_resources(offered: Mapping[str, int]) -> tuple[VendorName, ...]:
 
 
 def _by_labels(labels: Mapping[str, str], platform: Platform | None) -> tuple[VendorName, ...]:
+    own = _signs_of(platform.gpu_nodes) if platform else []
     names = []
-    for sign in (*(platform.gpu_nodes if platform else ()), *_SIGNS):
+    for sign in (*own, *_SIGNS):
         if sign.key in labels and (not sign.values or labels[sign.key] in sign.values):
             names.append(sign.vendor)
     return tuple(dict.fromkeys(names))
