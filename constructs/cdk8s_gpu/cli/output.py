@@ -1,6 +1,5 @@
 """The options that commands share, and how they print. It imports little, since `--help` loads it."""
 
-import json
 import os
 from collections.abc import Callable, Collection, Sequence
 
@@ -8,9 +7,6 @@ import click
 
 from cdk8s_gpu.model import ConfigError, shown, suggest
 from cdk8s_gpu.model.wording import printable
-from cdk8s_gpu.output.markdown import markdown_code as markdown_code
-from cdk8s_gpu.output.markdown import markdown_table as markdown_table
-from cdk8s_gpu.output.markdown import markdown_text as markdown_text
 
 _Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -47,26 +43,6 @@ def echo(text: str) -> None:
     click.echo(text, color=False if os.environ.get("NO_COLOR") else None)
 
 
-def echo_json(data: object) -> None:
-    click.echo(json.dumps(data, indent=2))
-
-
 def notice(text: str) -> None:
     """Tells the user something on standard error, where it does not disturb the result."""
     click.echo(f"Note: {printable(text)}", err=True)
-
-
-def coloured(text: str, colour: str | None = None, *, bold: bool = False) -> str:
-    return click.style(printable(text), fg=colour, bold=bold or None)
-
-
-def text_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
-    """Aligned lines. Cells must have been through `printable` or `coloured`."""
-    table = [[coloured(title, bold=True) for title in header], *rows]
-    widths = [max(len(click.unstyle(cell)) for cell in column) for column in zip(*table, strict=True)]
-    return [
-        "  ".join(
-            cell + " " * (width - len(click.unstyle(cell))) for cell, width in zip(row, widths, strict=True)
-        ).rstrip()
-        for row in table
-    ]

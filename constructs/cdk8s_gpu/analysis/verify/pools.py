@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from cdk8s_gpu.analysis.nodes import Node, belongs_to, drift, keys_of, nodes_from_pool
 from cdk8s_gpu.analysis.nodes.fresh import without_hints
-from cdk8s_gpu.analysis.nodes.machines import machine_of_type
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 from cdk8s_gpu.model.node_pool import NodePool
+from cdk8s_gpu.platforms._instance_types import gpu_count_of_type
 
 
 class Membership(NamedTuple):
@@ -39,7 +39,7 @@ class DeclaredPools:
         if hardware.vendors is None and len(vendors) == 1:
             hardware = hardware._replace(vendors=next(iter(vendors)), none_found=False)
         of_pool = next(iter(counts)) if len(counts) == 1 else None
-        of_type = machine_of_type(node.labels.get(INSTANCE_TYPE, "").removeprefix("ml.")).gpu_count
+        of_type = gpu_count_of_type(node.labels.get(INSTANCE_TYPE, ""))
         count = (of_pool or of_type or hardware.gpu_count) if hardware.vendors else None
         return node._replace(
             hardware=hardware._replace(gpu_count=count),
