@@ -121,8 +121,12 @@ def test_nvidias_charts_get_no_driver_where_its_runtime_is_not_the_default(platf
         ("dcgm-exporter-4.8.2", "exporter"),
         ("hyperpod-health-monitoring-agent", "agent"),
         *(("nvidia-device-plugin-0.20.0", agent) for agent in ("plugin", "discovery", "daemon")),
-        *([("dra-driver-nvidia-gpu-0.4.1", "plugin")] if platform == "gke" else []),  # It looks for the driver in /.
     }
+
+
+def test_the_dra_chart_fails_where_the_driver_is_not_under_the_root():
+    report = run_json(chart("dra-driver-nvidia-gpu-0.4.1"), "--platform", "gke")
+    assert ("wrong-node", "plugin") in of(report, "error")
 
 
 def test_our_output_has_no_findings():
