@@ -43,7 +43,7 @@ _FOLDER_OF_MODULE = {f"{__package__}.{folder}.props": folder for folder in FOLDE
 
 @functools.cache
 def known_agents() -> KnownAgents:
-    checks = [check for module in (*parts("description"), *parts("checks")) for check in getattr(module, "CHECKS", ())]
+    checks = [check for module in parts("checks") for check in module.CHECKS]
     return KnownAgents([module.AGENT for module in parts("description")], checks)
 
 
