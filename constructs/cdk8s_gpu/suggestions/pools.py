@@ -7,8 +7,8 @@ from typing import Any
 
 from cdk8s_gpu.analysis.inventory import Catalogue
 from cdk8s_gpu.analysis.nodes import Node
-from cdk8s_gpu.analysis.nodes.machines import PROVIDERS, Provider
-from cdk8s_gpu.analysis.nodes.node import ARCH, CONTROL_PLANE_LABELS, POOL_LABELS, takes_agents
+from cdk8s_gpu.analysis.nodes.machines import PROVIDERS, KarpenterProvider
+from cdk8s_gpu.analysis.nodes.node import ARCH, CONTROL_PLANE_LABELS, takes_agents
 from cdk8s_gpu.analysis.nodes.variants import KARPENTER_POOL
 from cdk8s_gpu.analysis.placement import fresh_node
 from cdk8s_gpu.model import ConfigError, counted, listed
@@ -19,6 +19,7 @@ from cdk8s_gpu.model.scalars import LABEL_VALUE
 from cdk8s_gpu.model.taints import parse_taint
 from cdk8s_gpu.model.wording import printable
 from cdk8s_gpu.platforms._instance_types import AWS_FAMILIES
+from cdk8s_gpu.platforms._traits import POOL_LABELS
 from cdk8s_gpu.render.builders import compact
 
 Assume = Callable[[str], None]
@@ -64,7 +65,7 @@ def _has_efa(node: Node) -> bool:
     return EFA_RESOURCE in node.signs
 
 
-def _karpenter(node: Node) -> Provider | None:
+def _karpenter(node: Node) -> KarpenterProvider | None:
     """Returns the Karpenter provider that has labelled the node with its number of GPUs, if one has."""
     providers = PROVIDERS if KARPENTER_POOL in node.labels else ()
     return next((provider for provider in providers if provider.gpu_key("count") in node.labels), None)

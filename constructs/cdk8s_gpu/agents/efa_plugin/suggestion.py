@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from cdk8s_gpu.agents.efa_plugin.description import ACCOUNTS
 from cdk8s_gpu.agents.efa_plugin.nodes import AUTO_MODE, EFA, LABEL, instance_types
 from cdk8s_gpu.analysis.descriptions import Presence
-from cdk8s_gpu.analysis.nodes.node import POOL_LABELS
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 from cdk8s_gpu.model.scalars import LABEL_VALUE
+from cdk8s_gpu.platforms._traits import POOL_LABELS
 from cdk8s_gpu.suggestions.source import Call
 from cdk8s_gpu.suggestions.survey import Survey, construct, extra_types, names_of, pool_names
 

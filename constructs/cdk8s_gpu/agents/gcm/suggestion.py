@@ -6,7 +6,7 @@ GCM compares a node's number of GPUs for equality, so each number needs an agent
 from collections.abc import Iterator, Sequence
 
 from cdk8s_gpu.analysis.nodes import Node, nodes_by_gpu_count
-from cdk8s_gpu.analysis.nodes.machines import PROVIDERS, Provider
+from cdk8s_gpu.analysis.nodes.machines import PROVIDERS, KarpenterProvider
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.wording import counted, listed
 from cdk8s_gpu.render.target import AMD64, label_in
@@ -58,7 +58,7 @@ def suggest(survey: Survey) -> Iterator[Statement]:
         yield _agent_without_count(survey, "NVIDIA nodes", except_pools=taken_names)
 
 
-def _by_label(survey: Survey, provider: Provider, pools: Sequence[NodePool]) -> Iterator[Statement]:
+def _by_label(survey: Survey, provider: KarpenterProvider, pools: Sequence[NodePool]) -> Iterator[Statement]:
     """Yields agents that select on Karpenter's label for the number of GPUs, so that unlisted sizes get one too."""
     counts = sorted({*_USUAL_COUNTS, *filter(None, nodes_by_gpu_count(_amd64_nodes(survey, pools)))})
     survey.assume(
@@ -108,7 +108,7 @@ def _amd64_nodes(survey: Survey, pools: Sequence[NodePool]) -> list[Node]:
     return [node for pool in pools for node in survey.nodes_in(pool, "nvidia") if is_amd64(node)]
 
 
-def _labelled_by(provider: Provider, survey: Survey, pools: Sequence[NodePool]) -> list[NodePool]:
+def _labelled_by(provider: KarpenterProvider, survey: Survey, pools: Sequence[NodePool]) -> list[NodePool]:
     """Returns the pools whose nodes all have the provider's labels for the number and the maker of their GPUs."""
     keys = {provider.gpu_key("count"), provider.gpu_key("manufacturer")}
     return [pool for pool in pools if all(keys <= node.labels.keys() for node in _amd64_nodes(survey, [pool]))]

@@ -13,7 +13,7 @@ from cdk8s_gpu.model import ConfigError, Json, version_in
 from cdk8s_gpu.model.hardware import NFD_PREFIX
 from cdk8s_gpu.model.props import given, pick
 from cdk8s_gpu.model.taints import ADD_ONS_ONLY
-from cdk8s_gpu.model.vendors import AMD, AMD_VIRTUAL_FUNCTIONS, NVIDIA, VENDOR_RESOURCES
+from cdk8s_gpu.model.vendors import AMD, AMD_VIRTUAL_FUNCTIONS, VENDOR_RESOURCES, VENDORS_BY_PCI_ID, Vendor
 from cdk8s_gpu.output.yaml_text import to_yaml
 from cdk8s_gpu.render import Account, WorkloadDefaults, WorkloadProps, builders
 from cdk8s_gpu.render.builders import resource
@@ -152,17 +152,27 @@ def _with_config(workload: WorkloadDefaults, component: Component, config: Any) 
 
 
 def _gpu_rule(name: str, extra_amd_ids: Sequence[str]) -> Json:
-    nvidia, amd = [NVIDIA.pci_id], [AMD.pci_id]
+    amd = [AMD.pci_id]
+    extra_ids = {AMD.name: extra_amd_ids}
+    vendors = [vendor for vendor in VENDORS_BY_PCI_ID.values() if vendor.labels]
+    rules = [_vendor_rule(vendor, extra_ids.get(vendor.name, ())) for vendor in vendors]
     # Virtual functions count as amd-gpu too: a DeviceConfig can select on one label only.
-    amd_ids = sorted({*AMD.pci_devices, *extra_amd_ids})
-    rules = [
-        _pci_rule("nvidia-gpu", NVIDIA.labels[0], {"vendor": nvidia, "class": ["0300", "0302"]}),
-        _pci_rule("amd-gpu", AMD.labels[0], {"vendor": amd, "device": amd_ids}),
+    rules += [
         _pci_rule("amd-vgpu", f"{NFD_PREFIX}amd-vgpu", {"vendor": amd, "device": AMD_VIRTUAL_FUNCTIONS}),
         _pci_rule("amd-gpu-mi210", f"{NFD_PREFIX}amd-gpu-mi210", {"vendor": amd, "device": ["740f"]}),
         _pci_rule("amd-gpu-mi300x", f"{NFD_PREFIX}amd-gpu-mi300x", {"vendor": amd, "device": ["74a1"]}),
     ]
     return resource("nfd.k8s-sigs.io/v1alpha1", "NodeFeatureRule", name, spec={"rules": rules})
+
+
+def _vendor_rule(vendor: Vendor, extra_ids: Sequence[str]) -> Json:
+    """Returns the rule that writes a vendor's first label. It goes by device id if the class is not enough."""
+    attributes: dict[str, Sequence[str]] = {"vendor": [vendor.pci_id]}
+    if vendor.pci_devices:
+        attributes["device"] = sorted({*vendor.pci_devices, *extra_ids})
+    else:
+        attributes["class"] = sorted(vendor.pci_classes)
+    return _pci_rule(f"{vendor.name}-gpu", vendor.labels[0], attributes)
 
 
 def _pci_rule(name: str, label: str, attributes: dict[str, Sequence[str]]) -> Json:

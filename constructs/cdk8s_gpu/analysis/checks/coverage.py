@@ -5,8 +5,7 @@ from collections.abc import Hashable, Iterator
 from cdk8s_gpu.analysis.checks.base import ClusterView
 from cdk8s_gpu.analysis.descriptions import Device, Job, Presence
 from cdk8s_gpu.analysis.inventory import Inventory, Workload
-from cdk8s_gpu.analysis.nodes.fresh import is_passing
-from cdk8s_gpu.analysis.nodes.node import ARCH, OS, takes_agents
+from cdk8s_gpu.analysis.nodes.node import ARCH, OS, is_passing, takes_agents
 from cdk8s_gpu.analysis.placement import Answer, Group
 from cdk8s_gpu.analysis.placement.gaps import explain, idle_reason
 from cdk8s_gpu.analysis.selectors import implies

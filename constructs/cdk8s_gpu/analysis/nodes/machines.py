@@ -23,7 +23,7 @@ class Machine(NamedTuple):
     gpu_count: int | None = None
 
 
-class Provider(NamedTuple):
+class KarpenterProvider(NamedTuple):
     """One of Karpenter's providers."""
 
     prefix: str
@@ -45,9 +45,9 @@ class Provider(NamedTuple):
         return key.startswith((self.gpu_key(""), f"{self.prefix}{_ACCELERATOR_LABEL}"))
 
 
-AWS = Provider("karpenter.k8s.aws/", "EC2NodeClass", "instance-gpu-")
-AUTO_MODE = Provider("eks.amazonaws.com/", "NodeClass", "instance-gpu-")
-AZURE = Provider("karpenter.azure.com/", "AKSNodeClass", "sku-gpu-")
+AWS = KarpenterProvider("karpenter.k8s.aws/", "EC2NodeClass", "instance-gpu-")
+AUTO_MODE = KarpenterProvider("eks.amazonaws.com/", "NodeClass", "instance-gpu-")
+AZURE = KarpenterProvider("karpenter.azure.com/", "AKSNodeClass", "sku-gpu-")
 PROVIDERS = (AWS, AUTO_MODE, AZURE)
 
 _ACCELERATOR_LABEL = "instance-accelerator-"  # For accelerators that are not GPUs.
@@ -57,7 +57,7 @@ _GPU_MEMORY = {"g6f.large": 2861, "g6f.xlarge": 2861, "g6f.2xlarge": 5722, "g6f.
 _AZURE_LABELS = ("name", "family", "series", "version", "cpu", "memory")
 
 
-def named_machines(provider: Provider | None, named: ListedValues) -> list[Machine]:
+def named_machines(provider: KarpenterProvider | None, named: ListedValues) -> list[Machine]:
     """Returns the machines that a pool lists by type, family or category. Other requirements may rule some out."""
     if provider is None:
         return [machine_of_type(name) for name in named(INSTANCE_TYPE)]
@@ -65,7 +65,7 @@ def named_machines(provider: Provider | None, named: ListedValues) -> list[Machi
 
 
 @functools.cache
-def accelerated_machines(provider: Provider) -> tuple[Machine, ...]:
+def accelerated_machines(provider: KarpenterProvider) -> tuple[Machine, ...]:
     """Returns every machine with accelerators that is known here."""
     if provider is AZURE:
         vendors = [vendor for vendor in VENDORS.values() if vendor.azure_gpus]
@@ -76,7 +76,7 @@ def accelerated_machines(provider: Provider) -> tuple[Machine, ...]:
     return tuple(machines)
 
 
-def unnamed_machine(provider: Provider, vendor: VendorName | None) -> Machine:
+def unnamed_machine(provider: KarpenterProvider, vendor: VendorName | None) -> Machine:
     """Returns a machine of which only the accelerators' vendor is known."""
     if provider is AZURE:
         return _azure("other sizes", vendor)
@@ -92,7 +92,7 @@ def machine_of_type(name: str) -> Machine:
     return machine._replace(labels={key: machine.labels[key] for key in (INSTANCE_TYPE, ARCH)})
 
 
-def _named_on_aws(provider: Provider, named: ListedValues) -> Iterator[Machine]:
+def _named_on_aws(provider: KarpenterProvider, named: ListedValues) -> Iterator[Machine]:
     if names := named(INSTANCE_TYPE):
         yield from (_aws(provider, *name.split(".", 1)) for name in names)
     elif families := named(f"{provider.prefix}instance-family"):
@@ -108,7 +108,7 @@ def _named_on_aws(provider: Provider, named: ListedValues) -> Iterator[Machine]:
 
 
 @functools.lru_cache(maxsize=1024)
-def _aws(provider: Provider, family: str, size: str = "") -> Machine:
+def _aws(provider: KarpenterProvider, family: str, size: str = "") -> Machine:
     name, vendor = f"{family}.{size}" if size else family, types.aws_vendor(family)
     category, generation = types.aws_category(family)
     known = types.AWS_FAMILIES.get(family)
@@ -130,7 +130,7 @@ def _aws(provider: Provider, family: str, size: str = "") -> Machine:
 
 
 def _aws_accelerator(
-    provider: Provider, vendor: VendorName | None, model: str = UNKNOWN, count: int | None = None
+    provider: KarpenterProvider, vendor: VendorName | None, model: str = UNKNOWN, count: int | None = None
 ) -> dict[str, str]:
     if vendor is None:
         return {}

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from cdk8s_gpu.analysis.nodes.hardware import Hardware
-from cdk8s_gpu.analysis.nodes.node import POOL_LABELS, Node, is_passing
+from cdk8s_gpu.analysis.nodes.node import Node, is_passing
 from cdk8s_gpu.analysis.nodes.pools import nodes_from_pool
 from cdk8s_gpu.analysis.nodes.variants import requirements_of
 from cdk8s_gpu.analysis.selectors import Requirement, selects
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.taints import parse_taint
 from cdk8s_gpu.model.wording import counted, listed
-from cdk8s_gpu.platforms._traits import optional_taints
+from cdk8s_gpu.platforms._traits import POOL_LABELS, optional_taints
 
 
 def belongs_to(pool: NodePool) -> Callable[[Node], bool]:

@@ -9,15 +9,13 @@ from cdk8s_gpu.model import Version
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.taints import Taint
-from cdk8s_gpu.platforms import _traits
 from cdk8s_gpu.platforms._detect import common_preset
+from cdk8s_gpu.platforms._traits import HINT_TAINTS, PASSING_TAINTS, VIRTUAL_NODE_TAINTS
 
 ARCH = "kubernetes.io/arch"
 OS = "kubernetes.io/os"
 HOSTNAME = "kubernetes.io/hostname"
 CONTROL_PLANE_LABELS = tuple(f"node-role.kubernetes.io/{role}" for role in ("control-plane", "master", "controlplane"))
-POOL_LABELS = _traits.POOL_LABELS
-
 UNKNOWN = "?"
 """The value of a label that is sure to be there, though what it says is not known. No real label has it."""
 
@@ -58,9 +56,7 @@ class Node(NamedTuple):
 
 def takes_agents(node: Node) -> bool:
     """Returns False for Windows, for virtual nodes, and for a control-plane node that is kept free of other work."""
-    if node.labels.get(OS, "linux") != "linux" or any(
-        taint.key in _traits.VIRTUAL_NODE_TAINTS for taint in node.taints
-    ):
+    if node.labels.get(OS, "linux") != "linux" or any(taint.key in VIRTUAL_NODE_TAINTS for taint in node.taints):
         return False
     return bool(node.hardware.vendors) or not (node.taints and node.labels.keys() & CONTROL_PLANE_LABELS)
 
@@ -76,14 +72,12 @@ def oldest_kubelet(nodes: Iterable[Node]) -> Version | None:
 
 def is_passing(taint: Taint) -> bool:
     """Returns whether the taint marks a node that is starting, unwell or leaving, and says nothing of its pool."""
-    return taint.key.startswith(_traits.PASSING_TAINTS) or taint.key.endswith("/agent-not-ready")
+    return taint.key.startswith(PASSING_TAINTS) or taint.key.endswith("/agent-not-ready")
 
 
 def without_hints(node: Node) -> Node:
     """Drops the taints that only steer new pods elsewhere. Unlike a passing taint, they excuse no fault of the node."""
-    kept = (
-        taint for taint in node.taints if taint.effect != "PreferNoSchedule" or taint.key not in _traits.HINT_TAINTS
-    )
+    kept = (taint for taint in node.taints if taint.effect != "PreferNoSchedule" or taint.key not in HINT_TAINTS)
     return node._replace(taints=tuple(kept))
 
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
-from cdk8s_gpu.analysis.nodes.node import POOL_LABELS, Node
+from cdk8s_gpu.analysis.nodes.node import Node
 from cdk8s_gpu.analysis.nodes.pool_files import FORMATS, PoolReader
 from cdk8s_gpu.analysis.nodes.pools import nodes_from_pool
 from cdk8s_gpu.analysis.reading.documents import documents_in
@@ -18,6 +18,7 @@ from cdk8s_gpu.model.taints import EFFECTS, Taint
 from cdk8s_gpu.model.versions import Version, version_in
 from cdk8s_gpu.model.warnings import warn
 from cdk8s_gpu.platforms._detect import cluster_preset, node_preset
+from cdk8s_gpu.platforms._traits import POOL_LABELS
 
 _COMMAND = "`kubectl get nodes -o json`"
 _HOW = f"Give the output of {_COMMAND}, or {FORMATS}."

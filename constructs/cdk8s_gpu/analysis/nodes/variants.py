@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cdk8s_gpu.analysis.nodes import machines
 from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
-from cdk8s_gpu.analysis.nodes.machines import Machine, Provider
+from cdk8s_gpu.analysis.nodes.machines import KarpenterProvider, Machine
 from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.analysis.selectors import Requirement
 from cdk8s_gpu.model.node_pool import NodePool
@@ -45,7 +45,7 @@ def requirements_of(pool: NodePool) -> list[Requirement]:
     return result
 
 
-def provider_of(pool: NodePool) -> Provider | None:
+def provider_of(pool: NodePool) -> KarpenterProvider | None:
     """Returns which of Karpenter's providers launches the pool's nodes, if one that is known here does."""
     keys = [fields["key"] for fields in pool.requirements or ()]
     if KARPENTER_POOL in pool.labels:  # A node group's labels have the same prefix as Auto Mode's.

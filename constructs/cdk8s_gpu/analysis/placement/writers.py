@@ -5,8 +5,7 @@ from cdk8s_gpu.analysis.inventory import Catalogue, Inventory, Workload, Written
 from cdk8s_gpu.analysis.inventory.labels import MAYBE, YES, Labels
 from cdk8s_gpu.analysis.inventory.operators import Operator
 from cdk8s_gpu.analysis.nodes import Node
-from cdk8s_gpu.analysis.nodes.fresh import is_passing, without_hints
-from cdk8s_gpu.analysis.nodes.node import ARCH, HOSTNAME, UNKNOWN
+from cdk8s_gpu.analysis.nodes.node import ARCH, HOSTNAME, UNKNOWN, is_passing, without_hints
 from cdk8s_gpu.analysis.placement.nfd import UNSEEN, labels_of, rule_labels, worker_config, worker_labels
 from cdk8s_gpu.analysis.placement.pci import gpu_devices
 from cdk8s_gpu.analysis.selectors import NODE_NAME

@@ -37,7 +37,6 @@ class Input(NamedTuple):
     manifests: list[Manifest]
     unread_files: list[Unread]
     """Kustomizations that do more than list files, charts, and skipped files."""
-    has_kustomization: bool = False
     patched_files: frozenset[str] = frozenset()
     """The files whose objects a kustomization may change in ways that only Kustomize can work out."""
 

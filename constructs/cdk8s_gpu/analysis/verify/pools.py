@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from cdk8s_gpu.analysis.nodes import Node, belongs_to, drift, keys_of, nodes_from_pool
-from cdk8s_gpu.analysis.nodes.fresh import without_hints
+from cdk8s_gpu.analysis.nodes.node import without_hints
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.platforms._instance_types import gpu_count_of_type

@@ -36,7 +36,7 @@ def command(old: str, new: str, nodes_path: str | None, output_format: str) -> N
 
     if [old, new, nodes_path].count("-") > 1:
         raise ConfigError("Standard input can be read only once. Give - for one of OLD, NEW and --nodes.")
-    before = Input([], [], has_kustomization=False) if _is_empty_folder(old) else read_input([old], output.notice)
+    before = Input([], []) if _is_empty_folder(old) else read_input([old], output.notice)
     after = read_input([new], output.notice)
     pairs = pair_clusters(old, before.manifests, new, after.manifests)
     diffs = [

@@ -95,7 +95,7 @@ def read_pool(body: Json, node_classes: Mapping[str, Mapping[str, Any]]) -> Decl
     return Declaration(pool, provider and _CLUSTERS[provider], assumption=assumption if lacks_class else "")
 
 
-def _refers_to(reference: Json, provider: machines.Provider) -> bool:
+def _refers_to(reference: Json, provider: machines.KarpenterProvider) -> bool:
     """Returns whether a nodeClassRef names the provider's kind. Before Karpenter's v1, it had no group."""
     group = provider.prefix.removesuffix("/")
     return reference.get("kind") == provider.node_class and reference.get("group", group) == group
