@@ -1,0 +1,182 @@
+"""Tells whether a value may be secret, by its name or its form, and masks it.
+
+Images, digests, checksums, the names of Secrets and references to variables are not secret.
+"""
+
+import itertools
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+MASK = "(hidden)"
+
+Hide = Callable[[str], str]
+"""Returns the text that stands in for a secret."""
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_SECRET_WORD = re.compile(
+    r".*(password|passwd|passphrase|secret|token|credential|(api|access|private|secret|license)key)s?"
+    r"|authorization|bearer|cookie|creds|dockerconfigjson|dockercfg|userdata"
+)
+_SECRET_AT_THE_END = {"auth", "dsn", "pass", "pat", "pw", "pwd", "sas", "sig", "signature"}
+_POINTS_AT_A_SECRET = {
+    *("audience", "description", "dir", "directory", "enabled", "endpoint", "env", "file", "format", "host"),
+    *("image", "interval", "kind", "method", "mode", "name", "names", "namespace", "path", "policy", "port"),
+    *("provider", "ref", "seconds", "source", "timeout", "ttl", "type", "uri", "url", "user", "username", "version"),
+}
+"""A name that ends in one of these words says where a secret is, or how it is used."""
+_NAMES_A_SECRET = {"ca", "cert", "existing", "from", "pull", "registry", "tls"}
+"""Before `secret`, these words make it the name of a Secret object."""
+_ORDINARY_KEY = {
+    *("annotation", "cache", "condition", "config", "label", "map", "merge", "node", "pool", "public", "selector"),
+    *("sort", "taint", "toleration", "topology"),
+}
+"""Before `key`, these words make it the key of a mapping."""
+_CHECKSUM = {"checksum", "digest", "fingerprint", "sha"}
+_WHOLE_MANIFEST = "kubectl.kubernetes.io/last-applied-configuration"
+
+_ORDINARY_VALUE = re.compile(
+    r"(?i)|true|false|yes|no|on|off|none|null|auto|default|basic|bearer|\d{1,4}[smh]?|[\[{|>].?"
+    r"|(bearer |basic )?(\$\w+|\$\{\w+\}|\$\(.*|\{\{.*|\(hidden[-\d]*\))"
+    r"|(?-i:(/[a-z0-9._-]+){2,}/?)"
+)
+_SENTENCE = re.compile(r"(\S+ ){3,}\S+[.?]")
+_FORMS = re.compile(
+    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s*(?P<pem>(?s:.*?))\s*(?:-----END|\Z)"
+    r"|://(?!git@)(?P<user>[^\s/?#\"']+|[^\s/:@\"']+:(?!\d+/)[^\s\"']+)@"
+    r"|(?:hooks\.slack\.com|discord(?:app)?\.com/api/webhooks|webhook\.office\.com)/(?P<hook>[^\s\"']+)"
+    r"|\b(?:Bearer|Basic(?= \S*[\d=])) +(?P<header>[^\s\"']{6,})"
+    r"|(?<!\S)(?:-u|--user)[ =][\"']?[^\s:]+:(?P<login>[^\s\"']+)"
+    r"|(?<![\w/.-])(?P<token>(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|nvapi-|hf_|sk-|[sr]k_live_|dckr_pat_|AIza"
+    r"|glsa_|glc_|hvs\.|npm_|pypi-|ya29\.|AGE-SECRET-KEY-)(?=[a-z-]*[A-Z\d]|[a-z]{16})[\w.-]{12,}"
+    r"|A[KS]IA[A-Z\d]{16}|eyJ[\w-]{8,}\.[\w.-]{8,})"
+)
+_ENCODED = re.compile(r"[\w+/-]{20,}=*")
+_ENCODED_CERTIFICATE = "LS0tLS1CRUdJTiBDRVJUSUZJQ0FUR"
+_QUERY = re.compile(r"[?&](?P<name>[\w.-]+)=(?P<value>[^\s&#\"']+)")
+_FLAG = re.compile(r"--?[A-Za-z][\w.-]*")
+_QUOTED = r"""\\?"(?P<double>(?:\\.|[^"\\\n])*?)\\?"(?!\w)|'(?P<single>[^'\n]*)'"""
+_TO_SPACE = re.compile(rf"{_QUOTED}|(?P<bare>[^\s\"']+)")
+_TO_LINE_END = re.compile(rf"{_QUOTED}|(?P<bare>[^\n]*[^\s\"',\]}}])")
+_BLOCK = re.compile(r"[|>][+-]?[ \t]*\r?\n(?P<indent> +)(?P<text>.*(?:\n+(?P=indent).*)*)")
+_ASSIGNMENTS = (
+    (re.compile(r"(?<![\w./-])(?P<name>[\w./-]+)[ \t]*=(?!=)(?:(?<=\s=)[ \t]*)?"), _TO_SPACE),
+    (
+        re.compile(r"(?<![\w-])(?P<name>--?[A-Za-z][\w.-]*)(?:[ \t]+|[\"'],\s*|\s*\\?\n\s*(?:- )?)(?![\"']?-)"),
+        _TO_SPACE,
+    ),
+    (re.compile(r"(?<![\w./-])(?P<name>[\w./-]+)(?:\\?[\"'][ \t]*:[ \t]*|:[ \t]+)"), _TO_LINE_END),
+    (re.compile(r"name[\"']?:\s*[\"']?(?P<name>[\w.-]+)[\"']?[,\s]+[\"']?value[\"']?:[ \t]*"), _TO_LINE_END),
+)
+"""The ways to give a name a value in text: what comes before the value, and how far the value reaches."""
+
+
+def is_secret_name(name: str) -> bool:
+    """Returns whether a variable, flag, key or annotation of this name is likely to hold a secret."""
+    words = _words(name)
+    if not words or words[-1] in _POINTS_AT_A_SECRET or not _CHECKSUM.isdisjoint(words):
+        return False
+    before, last = ["", *words][-2:]
+    if last in ("secret", "secrets") and before in _NAMES_A_SECRET:
+        return False
+    if last == "key":
+        return name == "KEY" or (bool(before) and before not in _ORDINARY_KEY)
+    return last in _SECRET_AT_THE_END or any(map(_SECRET_WORD.fullmatch, (*words, before + last)))
+
+
+def may_be_secret(value: Any, name: str = "") -> bool:
+    """Returns whether a value of any type holds something that `masked` would hide."""
+    return bool(masked(value, name) != value)
+
+
+def masked(value: Any, name: str = "", hide: Hide = lambda secret: MASK) -> Any:
+    """Returns a copy of text or data, such as a manifest or Helm values, with what may be secret masked.
+
+    `name` is the key or variable that the value stands under.
+    """
+    if isinstance(value, dict):
+        return {key: _masked_entry(value, key, name, hide) for key in value}
+    if isinstance(value, list):
+        # In a command line, a flag names the argument that follows it.
+        flags = [item if isinstance(item, str) and _FLAG.fullmatch(item) else "" for item in value]
+        names = [name if flag else earlier or name for earlier, flag in zip(["", *flags], flags, strict=False)]
+        return [masked(item, item_name, hide) for item, item_name in zip(value, names, strict=True)]
+    if isinstance(value, str | int | float) and (name == _WHOLE_MANIFEST or _is_secret(name, str(value))):
+        return hide(str(value))
+    if not isinstance(value, str) or name == "image" or not _CHECKSUM.isdisjoint(_words(name)):
+        return value
+    return _masked_text(value, hide)
+
+
+def numbered_masks() -> Hide:
+    """Returns a `hide` that gives each different secret a number, so that two masked values can still be compared."""
+    numbers: dict[str, int] = {}
+    return lambda secret: f"(hidden-{numbers.setdefault(secret, len(numbers) + 1)})"
+
+
+def _masked_entry(mapping: dict[Any, Any], key: Any, parent: str, hide: Hide) -> Any:
+    value, name = mapping[key], str(key)
+    if mapping.get("kind") == "Secret" and key in ("data", "stringData") and isinstance(value, dict):
+        return {file: hide(str(text)) for file, text in value.items()}
+    if key == "value":  # A variable, a header, a Helm parameter or a JSON patch.
+        name = str(mapping.get("name") or mapping.get("path") or parent)
+    elif is_secret_name(parent) and not (isinstance(value, dict | list) or mapping.keys() & {"name", "secretName"}):
+        name = f"{parent}.{name}"
+    return masked(value, name, hide)
+
+
+def _words(name: str) -> list[str]:
+    """Returns the words of a name in lower case. A domain in front of it says nothing of the value."""
+    return [word.lower() for word in _WORD.findall(re.sub(r"^[\w-]+(\.[\w-]+)+/", "", name))]
+
+
+def _is_secret(name: str, value: str) -> bool:
+    is_webhook = "webhook" in name.lower() and value.startswith("https://")
+    return is_webhook or (is_secret_name(name) and not _ORDINARY_VALUE.fullmatch(value.strip()))
+
+
+def _masked_text(text: str, hide: Hide) -> str:
+    spans: list[list[int]] = []
+    for start, end in sorted(_secret_spans(text)):
+        if spans and start <= spans[-1][1]:
+            spans[-1][1] = max(end, spans[-1][1])
+        else:
+            spans.append([start, end])
+    pieces, done = [], 0
+    for start, end in spans:
+        pieces += (text[done:start], hide(text[start:end]))
+        done = end
+    return "".join(pieces) + text[done:] if spans else text
+
+
+def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Yields where each secret starts and ends in free text, such as a script, a config file or a URL."""
+    for found in _FORMS.finditer(text):
+        group = str(found.lastgroup)
+        if not _ORDINARY_VALUE.fullmatch(found[group].rpartition(":")[2]) or found[group].endswith(":"):
+            yield found.span(group)
+    for found in _ENCODED.finditer(text):
+        if not found[0].startswith(_ENCODED_CERTIFICATE) and any(map(_is_random, re.split(r"[\W_]", found[0]))):
+            yield found.span()
+    for found in _QUERY.finditer(text):
+        is_opaque = found["name"] in ("code", "key") or re.fullmatch(r"[\w%+/=-]{12,}", found["value"])
+        if is_opaque and not _ORDINARY_VALUE.fullmatch(found["value"]):
+            yield found.span("value")
+    for before_value, value_pattern in _ASSIGNMENTS:
+        for found in before_value.finditer(text):
+            if not (is_secret_name(found["name"]) or "webhook" in found["name"].lower()):
+                continue
+            value = _BLOCK.match(text, found.end()) or value_pattern.match(text, found.end())
+            if not value or _SENTENCE.fullmatch(value[0]):  # As in "secrets.yaml: there are no objects in it."
+                continue
+            if _is_secret(found["name"], value[group := str(value.lastgroup)]):
+                yield value.span(group)
+
+
+def _is_random(word: str) -> bool:
+    """Returns whether a word mixes digits and both cases more than a name does. A checksum has only one case."""
+    if len(word) < 16 or word.isalpha() or word.islower() or word.isupper() or word.isdigit():
+        return False
+    kinds = ["digit" if character.isdigit() else "upper" if character.isupper() else "lower" for character in word]
+    turns = sum(one != other and (one, other) != ("upper", "lower") for one, other in itertools.pairwise(kinds))
+    return turns > len(word) * 0.3
