@@ -23,6 +23,16 @@ class _BadInput(click.ClickException):
     exit_code = 2
 
 
+def _refuse_repeats(command: click.Command, args: list[str]) -> None:
+    """Raises `ConfigError` if an option that takes one value is given twice. Click would keep only the last."""
+    words = args[: args.index("--")] if "--" in args else args
+    names = [word.partition("=")[0] for word in words]
+    for option in command.params:
+        takes_one_value = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+        if takes_one_value and sum(map(names.count, option.opts)) > 1:
+            raise ConfigError(f"{option.opts[0]} is given more than once, and takes one value. Keep one of them.")
+
+
 class _Commands(click.Group):
     def main(self, *args: Any, **options: Any) -> Any:
         try:
@@ -37,6 +47,14 @@ class _Commands(click.Group):
                 except OSError:  # Python would try again as it exits, and report that too.
                     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
             sys.exit(2)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            _refuse_repeats(command, rest)
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -53,5 +71,5 @@ class _Commands(click.Group):
 def main() -> None:
     """Know before merging which GPU node agent will run on which node.
 
-    Exit status: 0 nothing wrong, 1 errors found, 2 bad input.
+    Exit status: 0 nothing wrong, 1 errors found, 2 bad input, 3 too early for `verify` to tell.
     """

@@ -23,6 +23,14 @@ waive_option = click.option(
     "--waive", metavar="CHECK", multiple=True, help="Leave out a check's findings. May be repeated."
 )
 strict_option = click.option("--strict", is_flag=True, help="Fail on warnings too.")
+node_paths_option = click.option(
+    "--nodes",
+    "node_paths",
+    metavar="PATH",
+    multiple=True,
+    help="The output of `kubectl get nodes -o json`, or a file or folder that declares pools, such as Karpenter's. "
+    "For a fleet, a folder with <cluster>.json or .yaml for each cluster. May be repeated.",
+)
 
 
 def nodes_option(purpose: str) -> _Decorator:

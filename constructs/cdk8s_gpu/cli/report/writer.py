@@ -24,6 +24,10 @@ class Report(ABC):
     def fails(self) -> bool:
         """Returns whether the exit status is 1."""
 
+    def status(self) -> int:
+        """Returns the exit status."""
+        return 1 if self.fails() else 0
+
     @abstractmethod
     def summary(self) -> str:
         """Returns the line that ends the text and starts the Markdown."""
@@ -35,6 +39,10 @@ class Report(ABC):
     @abstractmethod
     def markdown_parts(self) -> Iterable[Part]:
         """Returns the parts for Markdown. What matters most comes first, since the end may be cut off."""
+
+    def leading_parts(self) -> Iterable[Part]:
+        """Returns the parts that come before the summary in Markdown."""
+        return ()
 
     @abstractmethod
     def as_json(self) -> Json:
@@ -78,11 +86,11 @@ class FindingsReport(Report):
 
 
 def write_report(report: Report, output_format: str) -> None:
-    """Prints the report as `text`, `json`, `markdown` or `github`, and exits with status 1 if it fails."""
+    """Prints the report as `text`, `json`, `markdown` or `github`, and exits with its status unless that is 0."""
     if output_format == "json":
         lines = [json.dumps(report.as_json(), indent=2)]
     elif output_format == "markdown":
-        lines = [github.fitted(_markdown(report))]
+        lines = [github.fitted(_markdown(report)).lstrip("\n")]
     elif output_format == "github":
         github.add_to_summary(_markdown(report))
         annotations = (annotation for part in report.text_parts() for annotation in part.annotations())
@@ -92,13 +100,16 @@ def write_report(report: Report, output_format: str) -> None:
         lines = [line for part in report.text_parts() for line in part.text()]
         lines.append(styled(Span(report.summary(), bold=True)))
     output.echo("\n".join(lines))
-    if report.fails():
-        raise SystemExit(1)
+    if status := report.status():
+        raise SystemExit(status)
 
 
 def _markdown(report: Report) -> Iterator[Block]:
     if report.has_title:
         yield Block([f"## cdk8s-gpu {report.command}", ""])
-    yield Block([f"**{markdown_text(report.summary())}**"])
+    leading = [block for part in report.leading_parts() for block in part.markdown()]
+    yield from leading
+    summary = f"**{markdown_text(report.summary())}**"
+    yield Block(["", summary] if leading else [summary])
     for part in report.markdown_parts():
         yield from part.markdown()
