@@ -50,7 +50,7 @@ class NodePool(Props):
     pci_ids: Sequence[PciId] = ()
     """The accelerators' PCI ids, such as `1002:74a1`. With them, checks can tell which NFD rules match."""
     gpu_count: Count = OMITTED
-    """GPUs in each node. A health agent that expects another number gets a warning."""
+    """Physical GPUs in each node. The health agent reports a node that has another number."""
     platform: Platform = OMITTED
     """For a pool that differs from its cluster, such as Bottlerocket nodes on EKS."""
     requirements: Sequence[Annotated[Mapping[str, Any], pydantic.AfterValidator(_requirement)]] = OMITTED

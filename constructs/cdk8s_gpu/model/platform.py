@@ -66,6 +66,9 @@ class Platform(Props):
     """The RuntimeClass of pods that load NVML, where NVIDIA's runtime is not the default."""
     runtime_handler: Name | Literal[False] = False
     """The handler to create that RuntimeClass with. `False`: the platform creates the object."""
+    cdi_hook: HostPath | Literal[False] = False
+    """Where `nvidia-cdi-hook` is on the host, if pods get their GPUs through CDI and not from a default NVIDIA runtime,
+    as under NVIDIA's GPU Operator from 25.10. NVIDIA's device plugin then answers with CDI devices."""
     gpu_nodes: Sequence[NodeMatch] = ()
     """The platform's labels for accelerator nodes. Agents select on these and on NFD's labels."""
     gpu_taints: Sequence[TaintText] = ()
@@ -97,6 +100,10 @@ class Platform(Props):
     """Whether the platform runs NFD. A second one is refused."""
     own_gpu_operator: bool = False
     """Whether the platform runs NVIDIA's GPU Operator. A second one is refused."""
+    repairs_nodes: bool = False
+    """Whether the platform reboots or replaces faulty accelerator nodes by itself. `NodeGate` is refused there."""
+    own_conditions: Sequence[LabelKey] = ()
+    """The node conditions that the platform's own agents or add-ons report. A readiness rule may name them."""
     preinstalled_driver: Literal["no", "usually", "always"] = "no"
     """Whether NVIDIA nodes come with a driver. `NvidiaGpuOperator` installs one unasked only with `no`, and never
     with `always`."""

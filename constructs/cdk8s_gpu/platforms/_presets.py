@@ -30,7 +30,14 @@ EKS = Platform(
         NodeMatch(key="karpenter.k8s.aws/instance-gpu-manufacturer", values=["nvidia"], guaranteed=False),
         NodeMatch(key="eks.amazonaws.com/instance-gpu-manufacturer", values=["nvidia"], guaranteed=False),
     ],
-    optional_host_ports=[5555, 8002, 8003],  # The node monitoring add-on.
+    optional_host_ports=[5555, 8002, 8003],  # The node monitoring add-on, which also reports these conditions.
+    own_conditions=[
+        "AcceleratedHardwareReady",
+        "ContainerRuntimeReady",
+        "KernelReady",
+        "NetworkingReady",
+        "StorageReady",
+    ],
     control_plane_visible=False,
     preinstalled_driver="usually",
 )
@@ -39,12 +46,16 @@ EKS_BOTTLEROCKET = EKS.replace(
     name="eks-bottlerocket", own_device_plugin=True, preinstalled_driver="always", injection_needs_sys_admin=True
 )
 
-EKS_AUTO = EKS_BOTTLEROCKET.replace(name="eks-auto", own_plugin_resources=[NEURON.resource, EFA_RESOURCE])
+EKS_AUTO = EKS_BOTTLEROCKET.replace(
+    name="eks-auto", own_plugin_resources=[NEURON.resource, EFA_RESOURCE], repairs_nodes=True
+)
 
 HYPERPOD = EKS.replace(
     name="hyperpod",
     gpu_nodes=[NodeMatch(key=INSTANCE_TYPE, values=NVIDIA.hyperpod_types, guaranteed=False)],
     gpu_taints=["sagemaker.amazonaws.com/node-health-status=Unschedulable:NoSchedule"],
+    repairs_nodes=True,
+    own_conditions=[],  # The node monitoring add-on skips its nodes.
     preinstalled_driver="always",
 )
 
@@ -58,6 +69,14 @@ AKS = Platform(
     host_ports=[20257],  # The node's own node-problem-detector.
     optional_host_ports=[5555, 19400, 20256],  # DCGM and its exporter on managed GPU pools; the detector.
     own_metrics_exporter="kubernetes.azure.com/dcgm-exporter=enabled",
+    own_conditions=[
+        "GPUMissing",
+        "NVLinkStatusInactive",
+        "XIDErrors",
+        "IBLinkFlapping",
+        "GPUClockThrottling",
+        "kubernetes.azure.com/NodeHealthy",
+    ],
     control_plane_visible=False,
     preinstalled_driver="usually",
     preinstalled_runtime="nvidia-container-runtime",
@@ -109,6 +128,7 @@ GPU_OPERATOR = Platform(
     name="gpu-operator",
     driver=DriverLayout(root="/run/nvidia/driver"),
     runtime_class="nvidia",
+    cdi_hook="/usr/local/nvidia/toolkit/nvidia-cdi-hook",
     gpu_nodes=[NodeMatch(key="nvidia.com/gpu.present", values=["true"])],
     own_device_plugin=True,
     own_metrics_exporter=True,

@@ -32,7 +32,11 @@ POOL_LABELS = (
 VIRTUAL_NODE_TAINTS = ("eks.amazonaws.com/compute-type", "virtual-kubelet.io/provider")
 """The keys of the taints on nodes that are no machines, and run no DaemonSets."""
 
+READINESS_TAINTS = "readiness.k8s.io/"
+"""How the keys of the taints start that a readiness rule sets and lifts."""
+
 PASSING_TAINTS = (
+    READINESS_TAINTS,
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
     "ToBeDeletedByClusterAutoscaler",

@@ -10,7 +10,7 @@ from cdk8s_gpu.analysis.selectors import Requirement, selects
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.taints import parse_taint
 from cdk8s_gpu.model.wording import counted, listed
-from cdk8s_gpu.platforms._traits import POOL_LABELS, optional_taints
+from cdk8s_gpu.platforms._traits import POOL_LABELS, READINESS_TAINTS, optional_taints
 
 
 def belongs_to(pool: NodePool) -> Callable[[Node], bool]:
@@ -65,10 +65,10 @@ def _taint_drift(node: Node, pool: NodePool) -> Iterator[str]:
     at_start = [parse_taint(text) for text in pool.startup_taints]
     optional = optional_taints(node.labels)
     for taint in declared:
-        if taint not in node.taints and str(taint) not in optional:
+        if taint not in node.taints and str(taint) not in optional and not taint.key.startswith(READINESS_TAINTS):
             yield f"lacks the taint {taint}"
     for taint in node.taints:
-        if taint in at_start:
+        if taint in at_start and not taint.key.startswith(READINESS_TAINTS):
             yield f"still has the startup taint {taint}"
         elif taint not in declared and not is_passing(taint) and str(taint) not in optional:
             yield f"has the taint {taint}, which the pool does not declare"

@@ -11,7 +11,7 @@ from cdk8s_gpu.model.props import given
 from cdk8s_gpu.model.taints import parse_taint
 from cdk8s_gpu.model.vendors import VENDORS
 from cdk8s_gpu.model.versions import Version
-from cdk8s_gpu.platforms._traits import image_labels
+from cdk8s_gpu.platforms._traits import READINESS_TAINTS, image_labels
 
 
 def nodes_from_pool(
@@ -31,9 +31,10 @@ def nodes_from_pool(
 
 
 def node_from_pool(pool: NodePool, cluster_platform: Platform | None = None) -> Node:
-    """Returns a new node of the pool, leaving its `requirements` aside."""
+    """Returns a new node of the pool, leaving its `requirements` aside. It has passed any readiness rule."""
     platform = pool.platform or cluster_platform
-    labels, taints = pool.labels, tuple(map(parse_taint, pool.taints))
+    labels = pool.labels
+    taints = tuple(taint for taint in map(parse_taint, pool.taints) if not taint.key.startswith(READINESS_TAINTS))
     hardware = infer_hardware(labels, taints, platform=platform)._replace(none_found=False)
     if given(pool.accelerator):
         vendors = (pool.accelerator,) if pool.accelerator else ()

@@ -12,7 +12,7 @@ from cdk8s_gpu.model.props import given
 from cdk8s_gpu.model.taints import parse_taint
 from cdk8s_gpu.model.vendors import VENDORS
 from cdk8s_gpu.model.wording import listed
-from cdk8s_gpu.platforms._traits import plugin_installer
+from cdk8s_gpu.platforms._traits import READINESS_TAINTS, plugin_installer
 
 
 def pool_notes(placement: Placement) -> list[str]:
@@ -56,6 +56,8 @@ def _on_hardware(pool: NodePool, groups: Sequence[Group]) -> Iterator[str]:
 
 def _on_startup_taints(pool: NodePool, groups: Sequence[Group], daemon_sets: Sequence[Workload]) -> Iterator[str]:
     for taint in map(parse_taint, pool.startup_taints):
+        if taint.key.startswith(READINESS_TAINTS):
+            continue
         arriving = [workload for workload in daemon_sets if any(group.runs(workload) for group in groups)]
         waiting = [workload for workload in arriving if untolerated(workload, [taint])]
         names = listed(sorted(workload.name for workload in waiting))
