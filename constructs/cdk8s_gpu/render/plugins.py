@@ -1,11 +1,17 @@
 """What all device plugins, and their companions, have in common."""
 
+from dataclasses import dataclass
+from typing import Literal
+
+from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool
+from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.model import ConfigError, Json
+from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 from cdk8s_gpu.model.props import given, given_props
 from cdk8s_gpu.model.taints import ADD_ONS_ONLY
 from cdk8s_gpu.model.vendors import VENDOR_RESOURCES, VENDORS, VendorName
 from cdk8s_gpu.render.builders import toleration
-from cdk8s_gpu.render.target import Target
+from cdk8s_gpu.render.target import Fact, Target
 from cdk8s_gpu.render.workload_props import DaemonSetProps, WorkloadProps
 
 SOCKET_DIR = "/var/lib/kubelet/device-plugins"
@@ -16,6 +22,45 @@ SCHEDULING = (
     *("update_strategy", "labels", "annotations", "pod_labels", "pod_annotations", "waive"),
 )
 """The props that a companion takes from its plugin, so that it runs where and how the plugin does."""
+
+
+@dataclass(frozen=True)
+class GpuAllocation(Fact):
+    """How a plugin or DRA driver hands out NVIDIA's GPUs. An exporter must know that to tell whose they are."""
+
+    shared: bool = False
+    """Whether several pods may hold one GPU, by time-slicing or MPS."""
+    dra: bool = False
+    ids: Literal["uid", "device-name"] = "uid"
+    """How the GPUs are named to the kubelet."""
+    pools: tuple[str, ...] = ()
+    """The declared pools that it serves. If this is empty, it may serve any node."""
+
+
+def declared_nodes(target: Target, props: DaemonSetProps, vendor: VendorName | None = None) -> list[Node]:
+    """Returns the nodes of the declared pools that the props do not rule out, and that have the vendor's hardware."""
+    wanted = {pool if isinstance(pool, str) else pool.name for pool in props.pools or ()}
+    unwanted = {pool if isinstance(pool, str) else pool.name for pool in props.except_pools}
+    selector = props.node_selector or {}
+    found = []
+    for pool in target.cluster.node_pools:
+        if pool.name in unwanted or (wanted and pool.name not in wanted):
+            continue
+        for node in nodes_from_pool(pool, target.cluster.platform or None):
+            # An agent may yet write a label that a new node lacks.
+            may_fit = all(node.labels.get(key, value) in (value, UNKNOWN) for key, value in selector.items())
+            if may_fit and (vendor is None or node.hardware.has(vendor)):
+                found.append(node)
+    return found
+
+
+def pools_of(nodes: list[Node]) -> tuple[str, ...]:
+    return tuple(sorted({node.pool for node in nodes}))
+
+
+def instance_types_of(nodes: list[Node]) -> list[str]:
+    """Returns the nodes' known instance types, sorted so that reordering the pools restarts nothing."""
+    return sorted({node.labels.get(INSTANCE_TYPE, UNKNOWN) for node in nodes} - {UNKNOWN})
 
 
 def companion_props(plugin: WorkloadProps, own: WorkloadProps | bool, *also_inherited: str) -> WorkloadProps:
