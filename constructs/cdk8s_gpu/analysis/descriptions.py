@@ -86,6 +86,18 @@ class Resource(NamedTuple):
     """Such as `time-sliced` or `MPS`."""
     note: str = ""
     """What else a reviewer should know. It holds no text from the input."""
+    devices: tuple[int, int] | None = None
+    """The least and the most devices that are behind it, where they are not simply the node's GPUs."""
+
+
+class PoolFact(NamedTuple):
+    """Something that an agent settles for a group of nodes, such as their driver. PLACEMENT.md gives it a row."""
+
+    title: str
+    value: str
+    """A version, a name or a taint, which is shown as code."""
+    detail: str = ""
+    """Whole sentences of plain text."""
 
 
 class Right(NamedTuple):

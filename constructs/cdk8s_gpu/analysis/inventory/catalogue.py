@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.descriptions import Listener
+from cdk8s_gpu.analysis.descriptions import Listener, PoolFact, Resource
 from cdk8s_gpu.analysis.finding import Prop
 from cdk8s_gpu.analysis.inventory.command_line import invocations, is_shell
 from cdk8s_gpu.analysis.inventory.index import Objects
+from cdk8s_gpu.analysis.inventory.labels import Labels
 from cdk8s_gpu.analysis.inventory.objects import Object
 from cdk8s_gpu.analysis.inventory.operators import Operator
 from cdk8s_gpu.analysis.inventory.workloads import Program, Workload
+from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.views import Container
 from cdk8s_gpu.model import Json
 from cdk8s_gpu.model.images import parse_image
@@ -52,6 +54,10 @@ class Description:
     """Returns what the input makes an operator do that also labels nodes. It replaces a resource's `operands`."""
     started_listeners: Callable[[Objects, Workload], Iterable[Listener]] = lambda inventory, workload: ()
     """The ports of a tool of this agent's that anyone's pod may start from a script."""
+    pool_facts: Callable[[Objects, Node, Labels, Sequence[Workload]], Iterable[PoolFact]] = lambda *_: ()
+    """What it settles for such a node, given the node's final labels and the DaemonSets that surely run there."""
+    partitioned: Callable[[Objects, Workload, Node, Labels, Sequence[Resource]], Sequence[Resource]] | None = None
+    """Returns a workload's resources on a node whose devices this agent divides, given those that its config names."""
 
 
 class Catalogue:
