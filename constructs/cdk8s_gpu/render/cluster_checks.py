@@ -4,7 +4,10 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from cdk8s_gpu.analysis.checks import ClusterView, Finding, KnownAgents, check_cluster
+from cdk8s_gpu.analysis.checks.missing_reference import FOUNDATIONS
+from cdk8s_gpu.analysis.dependencies import needed_objects
 from cdk8s_gpu.analysis.facts.recorded import Facts, OwnPlatform, in_file_order
+from cdk8s_gpu.analysis.finding import Place
 from cdk8s_gpu.analysis.images import images_in
 from cdk8s_gpu.analysis.inventory import Inventory
 from cdk8s_gpu.model.images import unused_digests
@@ -67,13 +70,15 @@ def run_checks(
 
 def _recorded(contents: ClusterContents, facts: ClusterFacts, inventory: Inventory) -> Facts:
     """Returns what `cluster.facts` will hold. The checks get only this, so the command line knows all they knew."""
-    with_pods = {workload.source for workload in inventory.workloads} | {
-        obj for obj in inventory.objects if obj.is_custom
-    }
+    wanted = {obj.place[:3] for obj in inventory.objects if obj.is_custom}
+    wanted |= {key for key in contents.rendered if key[0] in FOUNDATIONS}
+    for workload in inventory.workloads:
+        wanted.add(workload.place[:3])
+        wanted |= {needed[1:] for needed in needed_objects(workload) if needed.kind == "ConfigMap"}
     own = {identity(workload)[1:]: platform for workload, platform in contents.workloads if platform}
     return Facts(
         name=contents.name,
-        rendered=sorted(str(obj) for obj in with_pods if (obj.kind, obj.namespace, obj.name) in contents.rendered),
+        rendered=sorted(str(Place(*key)) for key in wanted & contents.rendered),
         gpu_cluster=contents.gpu_cluster,
         platform=facts.platform,
         kubernetes=version_text(facts.version) if facts.version else OMITTED,

@@ -15,6 +15,10 @@ from cdk8s_gpu.model.versions import version_text
 ELECTION = "-enable-leader-election"
 
 _LOSES_LABELS = "a restart strips the node's labels, which stops the plugin and every other agent that selects on them"
+LOSING_LABELS = (
+    FaultyReleases((0, 15, 0), (0, 15, 6), _LOSES_LABELS, props=["version"]),
+    FaultyReleases((0, 16, 0), (0, 16, 2), _LOSES_LABELS, props=["version"]),
+)
 
 
 def classes_that_are_not_text(config: object) -> Iterator[tuple[str, str]]:
@@ -89,6 +93,5 @@ CHECKS = (
     for_programs("agent-config", _no_leader_election, MASTER),
     for_programs("agent-config", _unquoted_classes, WORKER),
     for_programs("agent-version", _too_new_for_the_cluster, MASTER),
-    FaultyReleases((0, 15, 0), (0, 15, 6), _LOSES_LABELS, props=["version"]).of(WORKER),
-    FaultyReleases((0, 16, 0), (0, 16, 2), _LOSES_LABELS, props=["version"]).of(WORKER),
+    *(releases.of(WORKER) for releases in LOSING_LABELS),
 )

@@ -33,13 +33,14 @@ def waits_for_injection(workload: Workload) -> bool:
 
 def _without_runtime_class(cluster: ClusterView) -> Findings:
     for workload in filter(waits_for_injection, cluster.inventory.workloads):
-        name = workload.pod.get("runtimeClassName")
+        if name := workload.pod.get("runtimeClassName"):
+            yield from () if workload.program else missing_class(cluster, workload, "nvidia", name)
+            continue
         for platform in platforms_for_runtime(cluster, workload, "nvidia"):
-            if name:
-                yield from missing_class(cluster, workload, platform, name)
-            elif platform.runtime_class:
+            if platform.runtime_class:
+                # An operator whose settings are not in the input may have made NVIDIA's runtime the default.
                 yield Finding(
-                    "warning",
+                    "warning" if platform.own_gpu_operator else "error",
                     workload,
                     f"It loads NVML, which on {platform.name} takes the runtime class {platform.runtime_class}.",
                     f"Set runtimeClassName to {platform.runtime_class}. "
@@ -69,7 +70,7 @@ def _refused_injection(cluster: ClusterView, workload: Workload) -> Findings:
         superfluous = workload.job == Job.PLUGIN and platform.own_device_plugin  # second-plugin says to remove it.
         if platform.injection_needs_sys_admin and not superfluous:
             problem = f"On {platform.name}, a pod that requests no GPU is given none unless it has SYS_ADMIN."
-            yield Finding("warning", workload, problem, "Add that capability.", ["security_context"])
+            yield Finding("error", workload, problem, "Add that capability.", ["security_context"])
 
 
 def _loaders(workload: Workload) -> list[Container]:
@@ -106,7 +107,7 @@ def _unmounted(cluster: ClusterView, workload: Workload) -> Findings:
     if waits_for_injection(workload) and not _mounts_driver(workload, platform):
         driver = platform.driver
         yield Finding(
-            "warning",
+            "warning" if cluster.inventory.operators else "error",  # An operator's toolkit may add a runtime.
             workload,
             f"On {platform.name} no runtime injects the driver, and it does not mount {driver.root}.",
             f"Mount that directory, add its {driver.libraries} to LD_LIBRARY_PATH, and make the container privileged.",
@@ -125,7 +126,7 @@ def _without_driver(cluster: ClusterView, workload: Workload) -> Findings:
         actual = group.node.platform or cluster.platform
         if group.node.declared and actual and (need := _unmet(workload, made_for, actual)):
             yield Finding(
-                "warning",
+                "error",
                 workload,
                 f"It runs on {name_nodes([group])}, where it reaches the driver only with {need}.",
                 "Give that pool an agent of its own, and keep this one off it."

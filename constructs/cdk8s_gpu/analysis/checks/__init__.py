@@ -2,20 +2,22 @@
 
 import dataclasses
 import importlib
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from cdk8s_gpu.analysis.checks.base import AgentCheck, Check, ClusterView, KnownAgents
-from cdk8s_gpu.analysis.finding import SEVERITIES, Finding, Prop, as_prop
+from cdk8s_gpu.analysis.finding import SEVERITIES, Finding, Findings, Prop, as_prop
 from cdk8s_gpu.analysis.inventory import Object, Workload
 from cdk8s_gpu.model.manifests import WAIVER_PREFIX
+from cdk8s_gpu.model.secrets import masked
 
-__all__ = ["CHECKS", "Check", "ClusterView", "Finding", "KnownAgents", "check_cluster"]
+__all__ = ["CHECKS", "Check", "ClusterView", "Finding", "KnownAgents", "check_cluster", "dependency_faults"]
 
 _MODULES = (
     *("grpc_probe", "probe_port"),
     *("control_plane_affinity", "pending_controller", "agent_priority", "priority_quota", "pod_security", "host_port"),
     *("uncovered_node", "wrong_node", "unwritten_label", "second_plugin", "second_agent"),
-    *("missing_plugin", "idle_agent", "runtime_class", "agent_config", "agent_version", "missing_rights", "helm_hook"),
+    *("missing_plugin", "unready_pool", "idle_agent", "readiness_rule", "readiness_risk"),
+    *("runtime_class", "agent_config", "agent_version", "image_digest", "missing_rights", "helm_hook"),
     *("missing_reference", "selector_overlap", "duplicate_object", "invalid_pod", "deprecated_field"),
     "unread_input",
 )
@@ -23,6 +25,12 @@ _MODULES = (
 
 _CHECKS = (importlib.import_module(f"{__name__}.{name}").check for name in _MODULES)
 CHECKS: Mapping[str, Check] = {check.name: check for check in _CHECKS}
+
+_OF_DEPENDENCIES = (
+    *("pending-controller", "control-plane-affinity", "priority-quota", "pod-security"),
+    *("runtime-class", "missing-rights", "missing-reference"),
+)
+"""The checks whose errors say that a workload lacks something that it needs, on any node."""
 
 
 def check_cluster(
@@ -34,17 +42,28 @@ def check_cluster(
     does not show the object as it will be applied.
     """
     findings: dict[Finding, None] = {}
-    for name, check in CHECKS.items():
-        for run in (check.run, *(added.run for added in agent_checks if added.name == name)):
-            for found in run(cluster):
-                found = dataclasses.replace(found, check=name)
-                parties = filter(None, (found.subject, found.changes, *found.others))
-                if found.severity == "error" and any(party.place.file in patched_files for party in parties):
-                    found = dataclasses.replace(found, severity="warning")
-                if not found.waived_by(_waivers(found)):
-                    findings[_for_report(cluster, found)] = None
+    for found in _run(CHECKS, cluster, agent_checks):
+        parties = filter(None, (found.subject, found.changes, *found.others))
+        if found.severity == "error" and any(party.place.file in patched_files for party in parties):
+            found = dataclasses.replace(found, severity="warning")
+        findings[_for_report(cluster, found)] = None
     order = {str(obj): index for index, obj in enumerate(cluster.inventory.objects)} if findings else {}
     return sorted(findings, key=lambda one: (SEVERITIES.index(one.severity), order.get(one.object, 0), bool(one.cause)))
+
+
+def dependency_faults(cluster: ClusterView, agent_checks: Sequence[AgentCheck]) -> list[Finding]:
+    """Returns the errors that stop a workload on every node, for `dependencies.broken_agents` to follow."""
+    return [found for found in _run(_OF_DEPENDENCIES, cluster, agent_checks) if found.severity == "error"]
+
+
+def _run(names: Iterable[str], cluster: ClusterView, agent_checks: Sequence[AgentCheck]) -> Findings:
+    """Yields what these checks find and no annotation waives."""
+    for name in names:
+        for run in (CHECKS[name].run, *(added.run for added in agent_checks if added.name == name)):
+            for found in run(cluster):
+                found = dataclasses.replace(found, check=name)
+                if not found.waived_by(_waivers(found)):
+                    yield found
 
 
 def _waivers(finding: Finding) -> set[str]:
@@ -63,6 +82,7 @@ def _for_report(cluster: ClusterView, finding: Finding) -> Finding:
     for prop in map(as_prop, finding.props):
         if usable := _subjects_prop(cluster, finding, prop) if prop.is_subjects else prop:
             props.append(usable)
+    finding = dataclasses.replace(finding, problem=masked(finding.problem), remedy=masked(finding.remedy))
     return dataclasses.replace(finding, subject=finding.subject.place, props=props, others=(), changes=None)
 
 

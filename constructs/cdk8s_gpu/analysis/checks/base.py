@@ -1,7 +1,7 @@
 """What a check is, what it is given, and how an agent's folder adds to one."""
 
 import inspect
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from cdk8s_gpu.analysis.inventory.operators import Operator
 from cdk8s_gpu.analysis.nodes import Node, node_names
 from cdk8s_gpu.analysis.placement import Group, Placement
 from cdk8s_gpu.model import Version, listed
+from cdk8s_gpu.model.images import Images
 from cdk8s_gpu.model.platform import Platform
 
 
@@ -26,7 +27,8 @@ class ClusterView:
         workload_platforms: Mapping[tuple[str, str], Platform] | None = None,
         *,
         from_cluster: bool = False,
-        rendered: Container[str] | None = None,
+        rendered: Collection[str] | None = None,
+        images: Images | None = None,
     ) -> None:
         self.from_cluster = from_cluster
         """Whether this is all of a `GpuCluster`: in synthesis, or with its `cluster.facts`."""
@@ -34,7 +36,9 @@ class ClusterView:
         self.platform = platform
         self.kubernetes = kubernetes
         self.rendered = rendered
-        """The workloads and operators' resources that constructs of this library rendered, if that is known."""
+        """The workloads that constructs of this library rendered, with what they need, if that is known."""
+        self.images = images
+        """The cluster's rules for images, if it pins any."""
         self._workload_platforms = workload_platforms or {}
         self.placement = Placement(inventory, nodes, platform, list(self._workload_platforms.values()))
         self.groups = self.placement.groups

@@ -6,8 +6,8 @@ from cdk8s_gpu.analysis.finding import Finding, Findings
 
 @define(
     "helm-hook",
-    "warning",
-    finds="a Helm hook among the objects that a `GpuCluster` writes",
+    "error",
+    finds="a Helm hook among the objects that synthesis writes",
     remedy='Pass `helm_flags=["--no-hooks"]` to `cdk8s.Helm`.',
 )
 def check(cluster: ClusterView) -> Findings:
@@ -15,10 +15,10 @@ def check(cluster: ClusterView) -> Findings:
     `post-delete` Job would then strip every node's labels at install. Other input is not checked, since it may be on
     its way to Helm.
     """
-    for obj in cluster.inventory.objects if cluster.from_cluster else ():
+    for obj in cluster.inventory.objects if cluster.from_cluster or cluster.rendered is not None else ():
         if hook := obj.annotations.get("helm.sh/hook"):
             yield Finding(
-                "warning",
+                "error",
                 obj,
                 f"It is a Helm hook for {hook}, but as a plain object it is applied with all the others, and stays.",
                 'Leave it out. For a chart, pass helm_flags=["--no-hooks"] to cdk8s.Helm.',

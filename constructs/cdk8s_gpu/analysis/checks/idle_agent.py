@@ -11,9 +11,9 @@ from cdk8s_gpu.analysis.placement import Answer, Group, explain
 
 @define(
     "idle-agent",
-    "warning",
+    "error or warning",
     finds="any DaemonSet that selects nodes and is kept off every one of them",
-    remedy="Tolerate the taints of the nodes that it selects.",
+    remedy="Tolerate the taints of the nodes that it selects, and request no more than they have.",
 )
 def check(cluster: ClusterView) -> Findings:
     """Kubernetes reports such a DaemonSet as rolled out. One that selects none of the known nodes raises nothing, since
@@ -34,7 +34,9 @@ def check(cluster: ClusterView) -> Findings:
             gap, groups = max(gaps.items(), key=lambda pair: any(group.node.hardware.vendors for group in pair[1]))
             subject = f"Its DaemonSet {workload.name}" if workload.by_operator else "It"
             problem = f"{subject} runs on no node. It selects {name_nodes(groups)}, but {gap.problem}."
-            yield Finding("warning", workload, problem, gap.remedy, gap.props)
+            # A taint may be meant to keep it to nodes that were left out. A pod that is made and cannot start is not.
+            cannot_start = gap.severity == "error" and all(group.obstacle(workload) for group in groups)
+            yield Finding("error" if cannot_start else "warning", workload, problem, gap.remedy, gap.props)
 
 
 def _may_use_undeclared_pools(cluster: ClusterView, workload: Workload) -> bool:

@@ -4,36 +4,42 @@ import posixpath
 from collections.abc import Iterable
 from typing import TypeVar
 
+from cdk8s_gpu.analysis import rights
 from cdk8s_gpu.analysis.checks.base import ClusterView, define
-from cdk8s_gpu.analysis.finding import Finding, Findings
+from cdk8s_gpu.analysis.dependencies import Dependency, needed_objects
+from cdk8s_gpu.analysis.finding import Finding, Findings, Place, Prop
 from cdk8s_gpu.analysis.inventory import Inventory, Object, Workload, dig
 from cdk8s_gpu.analysis.inventory.index import config_map_data, config_map_sources, files_of
 from cdk8s_gpu.analysis.selectors import LabelIndex, Term, label_selector
+from cdk8s_gpu.analysis.validation.fields import misspelling_of
 from cdk8s_gpu.analysis.views import Container, MapSource
 from cdk8s_gpu.model import suggest
 from cdk8s_gpu.model.manifests import CRITICAL_CLASSES
 
 T = TypeVar("T", Object, Workload)
 
+FOUNDATIONS = ("CustomResourceDefinition", "Namespace")
+_MADE_BY_KUBERNETES = ("kube-root-ca.crt", "openshift-service-ca.crt")
 _MONITORING = "monitoring.coreos.com"
 
 
 @define(
     "missing-reference",
     "error",
-    finds="a volume, ConfigMap key, port or priority class that is named and is not there",
+    finds="an account, ConfigMap, key, volume, port or priority class that is named and is not there",
     remedy="Correct the name, or add what it refers to.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """It follows volume mounts; ConfigMap keys in volumes, sub-paths and variables; the config file of NVIDIA's agents,
-    their default config and the config that a node's label names; priority classes with the reserved prefix `system-`;
-    and the named ports of Services, PodMonitors and ServiceMonitors. What is optional, or refers to an object that is
-    not in the input, is not reported.
+    """It follows a pod's account, priority class, ConfigMaps and their keys, mounts and config files, and the ports
+    that Services and monitors name. An object that is absent is an error if the input holds the rest of that agent, or
+    one of nearly that name. Otherwise it may be made elsewhere: that is a warning in a `GpuCluster`, and is not
+    reported in other input.
     """
     inventory = cluster.inventory
     for workload in inventory.workloads:
         yield from _mounts(inventory, workload)
         yield from _keys(inventory, workload)
+        yield from _absent_objects(cluster, workload)
         priority = workload.pod.get("priorityClassName", "")
         if priority.startswith("system-") and priority not in CRITICAL_CLASSES:
             why = "so no pod is created: the prefix system- is reserved"
@@ -41,6 +47,7 @@ def check(cluster: ClusterView) -> Findings:
             yield Finding(
                 "error", workload, f"There can be no priority class {priority}, {why}.", remedy, ["priority_class_name"]
             )
+    yield from _absent_foundations(cluster)
     for service in inventory.of_kind("", "Service"):
         if service.spec.get("selector"):
             selector = label_selector({"matchLabels": service.spec["selector"]})
@@ -52,6 +59,67 @@ def check(cluster: ClusterView) -> Findings:
     services = LabelIndex((service, service.labels) for service in inventory.of_kind("", "Service"))
     for monitor in inventory.of_kind(_MONITORING, "ServiceMonitor"):
         yield from _service_ports(services, monitor)
+
+
+def _absent_objects(cluster: ClusterView, workload: Workload) -> Findings:
+    """Reports what the pod needs and the input lacks. Secrets are seldom in it, and runtime classes have a check."""
+    inventory = cluster.inventory
+    for needed in needed_objects(workload):
+        is_reserved = needed.kind == "PriorityClass" and needed.name.startswith("system-")
+        if needed.kind in ("Secret", "RuntimeClass") or is_reserved or inventory.find(*needed):
+            continue
+        if needed.name in _MADE_BY_KUBERNETES:
+            continue
+        namesakes = [found.name for found in inventory.of_kind(needed.group, needed.kind)]
+        meant = misspelling_of(needed.name, [name for name in namesakes if not _is_used(inventory, needed, name)])
+        is_certain = bool(workload.program) and (bool(meant) or _belongs_in_input(cluster, workload, needed))
+        if is_certain or cluster.from_cluster:
+            problem = f"Its {needed.kind} {needed.name} is not in the input. Without it, {needed.consequence}."
+            remedy = "Add it, or correct the name. If it is made elsewhere, waive this check."
+            if meant == needed.name:
+                remedy = f"Move the {needed.kind} of that name to the namespace {needed.namespace}."
+            elif meant:
+                remedy = f"Did you mean {meant!r}?"
+            yield Finding("error" if is_certain else "warning", workload, problem, remedy)
+
+
+def _is_used(inventory: Inventory, needed: Dependency, name: str) -> bool:
+    """Returns whether some pod has the object of this name, and of the same kind as the one that is needed."""
+    others = (other for workload in inventory.workloads for other in needed_objects(workload))
+    return any((other.kind, other.name) == (needed.kind, name) and inventory.find(*other) for other in others)
+
+
+def _belongs_in_input(cluster: ClusterView, workload: Workload, needed: Dependency) -> bool:
+    """Returns whether the input shows that nothing outside it makes this object."""
+    inventory = cluster.inventory
+    if needed.kind == "ServiceAccount":
+        bindings = rights.all_bindings(inventory)
+        return cluster.from_cluster or any(rights.names_account(binding, needed.name) for binding in bindings)
+    if cluster.rendered is not None:
+        return str(Place(*needed[1:])) in cluster.rendered
+    return needed.kind == "ConfigMap" and needed.name.startswith(workload.name) and _has_other_maps(inventory, workload)
+
+
+def _has_other_maps(inventory: Inventory, workload: Workload) -> bool:
+    """Returns whether the input has a ConfigMap of any part of this workload's agent."""
+    for agent in inventory.catalogue.agents:
+        parts = [part for part in inventory.workloads if any(map(part.runs, agent.programs))]
+        if workload in parts:
+            maps = (one for part in parts for one in needed_objects(part) if one.kind == "ConfigMap")
+            return any(inventory.find(*one) for one in maps)
+    return False
+
+
+def _absent_foundations(cluster: ClusterView) -> Findings:
+    """Reports each Namespace and CRD that a construct rendered, and that has gone from the cluster's objects."""
+    present = {str(obj) for obj in cluster.inventory.objects}
+    for entry in cluster.rendered or ():
+        kind, _, name = entry.partition(" ")
+        if kind in FOUNDATIONS and entry not in present:
+            problem = "The agents cannot be applied to a new cluster without it, and it is not in the input."
+            remedy = "Keep it. If it is managed elsewhere, say so with a prop."
+            prop = Prop("create_namespace", "False", of="the cluster") if kind == "Namespace" else Prop("crds", "False")
+            yield Finding("error", Place(kind, name=name), problem, remedy, [prop])
 
 
 def _mounts(inventory: Inventory, workload: Workload) -> Findings:

@@ -1,123 +1,77 @@
 """Agents that the API server will refuse."""
 
-from collections.abc import Iterator, Sequence
-
+from cdk8s_gpu.analysis import rights
 from cdk8s_gpu.analysis.checks.base import ClusterView, define
-from cdk8s_gpu.analysis.descriptions import Right
+from cdk8s_gpu.analysis.descriptions import Job, Right
 from cdk8s_gpu.analysis.finding import Finding, Findings
-from cdk8s_gpu.analysis.inventory import Inventory, Object, Workload, dig, env_value
-from cdk8s_gpu.model import Json, listed
+from cdk8s_gpu.analysis.inventory import Inventory, Object, Workload
+from cdk8s_gpu.model import listed
 
-_RBAC = "rbac.authorization.k8s.io"
+_BUILT_IN_ROLES = ("admin", "cluster-admin", "edit", "view")
 
 
 @define(
     "missing-rights",
-    "warning",
-    finds="an agent whose account and bindings are in the input, and do not give what it needs",
+    "error",
+    finds="an agent whose account may not do what the agent needs",
     remedy="Bind the account, in its own namespace, to a role with those rights, and mount its token.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """Such a pod often stays Ready while it reports nothing. The check speaks if the input has the agent's
-    ServiceAccount, and also a binding for an account of that name or a role of that name. A bound role that is not in
-    the input, or is aggregated, may give anything. A right that only some clusters demand is not asked for, such as
-    those for owner references.
+    """Such a pod often stays Ready while it reports nothing. Outside a `GpuCluster`, the check speaks only if the input
+    has the account and its role or binding, and a bound role that is not the agent's own may give anything.
     """
     inventory = cluster.inventory
     for workload in inventory.workloads:
-        rights = list(workload.program.rights(inventory, workload)) if workload.program else []
-        name = workload.pod.get("serviceAccountName") or workload.pod.get("serviceAccount") or "default"
-        if not rights or not (account := inventory.find("", "ServiceAccount", workload.namespace, name)):
+        needed = list(workload.program.rights(inventory, workload)) if workload.program else []
+        if not (needed or workload.job == Job.CONTROLLER):
             continue
-        if _lacks_token(workload, account):
-            problem = f"It calls the API server, and the token of {account} is not mounted."
-            yield Finding(
-                "warning", workload, problem, "Set automountServiceAccountToken to true.", ["patch"], [account]
-            )
-        yield from _ungranted(inventory, workload, account, rights)
+        account = rights.account_of(inventory, workload)
+        if not account and not (cluster.from_cluster and rights.account_name(workload) == "default"):
+            continue  # An account that is named and absent is missing-reference's.
+        others = [account] if account else []
+        if needed and not rights.has_token(inventory, workload):
+            problem = "It calls the API server, and its account's token is not mounted."
+            yield Finding("error", workload, problem, "Set automountServiceAccountToken to true.", ["patch"], others)
+        if cluster.from_cluster or _holds_its_grants(inventory, workload, needed):
+            yield from _ungranted(cluster, workload, others)
 
 
-def _lacks_token(workload: Workload, account: Object) -> bool:
-    key = "automountServiceAccountToken"
-    sources = (source for volume in workload.volumes for source in dig(volume, "projected", "sources") or ())
-    own_way = env_value(workload.agent_container, "KUBECONFIG") or any("serviceAccountToken" in one for one in sources)
-    in_pod = dig(workload.pod, key)
-    return (account.body.get(key) if in_pod is None else in_pod) is False and not own_way
+def _holds_its_grants(inventory: Inventory, workload: Workload, needed: list[Right]) -> bool:
+    """Returns whether the input has a binding for an account of this name, or a role that was made for the agent."""
+    name, bindings = rights.account_name(workload), rights.all_bindings(inventory)
+    if any(rights.names_account(binding, name) for binding in bindings):
+        return True
+    bound = [rights.role_of(inventory, binding) for binding in bindings]
+    for role in (*inventory.of_kind(rights.RBAC, "ClusterRole"), *inventory.of_kind(rights.RBAC, "Role")):
+        rules = role.body.get("rules", ())
+        would_do = needed and not any(any(rights.ungranted(right, rules)) for right in needed)
+        if role.name == name or (would_do and role not in bound):
+            return True
+    return False
 
 
-def _ungranted(inventory: Inventory, workload: Workload, account: Object, rights: Sequence[Right]) -> Findings:
-    namespace = workload.namespace or account.namespace
-    everywhere: list[Json] = []
-    at_home: list[Json] = []
-    named, namesakes = False, []
-    for binding in (*inventory.of_kind(_RBAC, "ClusterRoleBinding"), *inventory.of_kind(_RBAC, "RoleBinding")):
-        subjects = binding.body.get("subjects", ())
-        own = any(one.get("kind") == "ServiceAccount" and one.get("name") == account.name for one in subjects)
-        named |= own
-        if not any(_includes(subject, binding, account.name, namespace) for subject in subjects):
-            namesakes += [binding] if own else []
-        elif binding.kind == "ClusterRoleBinding":
-            everywhere += _rules(inventory, binding)
-        elif _same(binding.namespace, namespace):
-            at_home += _rules(inventory, binding)
-    if not (named or any(inventory.find(_RBAC, kind, namespace, account.name) for kind in ("ClusterRole", "Role"))):
+def _ungranted(cluster: ClusterView, workload: Workload, others: list[Object]) -> Findings:
+    inventory, name = cluster.inventory, rights.account_name(workload)
+
+    def role_is_absent(binding: Object) -> bool:
+        role = rights.role_name(binding)
+        if rights.role_of(inventory, binding) or role in _BUILT_IN_ROLES or role.startswith("system:"):
+            return False
+        return cluster.from_cluster or role.startswith(name) or name.startswith(role)
+
+    bindings = rights.bindings_of(inventory, workload)
+    needs = rights.unmet_rights(inventory, workload, role_is_absent)
+    if not needs and workload.job == Job.CONTROLLER and all(map(role_is_absent, bindings)):
+        needs = ["do anything"] if rights.has_token(inventory, workload) else []
+    if not needs:
         return
-    needs = [
-        need for right in rights for need in _unmet(right, everywhere + at_home if right.namespaced else everywhere)
-    ]
-    if needs:
-        problem = f"Its {account} may not {listed(needs, 'or')}."
-        remedy = "Bind the account to a role that allows that."
-        if namesakes:
-            problem += f" {namesakes[0]} is for an account of that name in another namespace."
-            remedy = f"Give that binding's subject the namespace {namespace}."
-        yield Finding("warning", workload, problem, remedy, others=[account])
-
-
-def _same(one: str, other: str) -> bool:
-    """Returns whether two namespaces may be one. A namespace that the input leaves out may be any."""
-    return one == other or not (one and other)
-
-
-def _includes(subject: Json, binding: Object, account: str, namespace: str) -> bool:
-    kind, name = subject.get("kind"), subject.get("name", "")
-    if kind == "ServiceAccount":
-        return name == account and _same(subject.get("namespace") or binding.namespace, namespace)
-    match kind, name.split(":"):
-        case "User", ["system", "serviceaccount", home, user]:
-            return user == account and _same(home, namespace)
-        case "Group", ["system", "serviceaccounts", home]:
-            return _same(home, namespace)
-    return kind == "Group" and name in ("system:serviceaccounts", "system:authenticated")
-
-
-def _rules(inventory: Inventory, binding: Object) -> list[Json]:
-    reference = binding.body.get("roleRef", {})
-    role = inventory.find(_RBAC, reference.get("kind", ""), binding.namespace, reference.get("name", ""))
-    if not role or "aggregationRule" in role.body:
-        return [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]
-    return list(role.body.get("rules", ()))
-
-
-def _unmet(right: Right, rules: Sequence[Json]) -> Iterator[str]:
-    """Yields each part of the right that the rules do not grant, as in `get/list nodes`."""
-    verbs = [verb for verb in right.verbs.split() if verb not in right.spare.split()]
-    of_group = [rule for rule in rules if {"*", right.group} & {*rule.get("apiGroups", ())}]
-    for resource in right.resources.split():
-        subresource = resource.partition("/")[2]
-        spellings = {"*", resource, f"*/{subresource}"}
-        allowed = {
-            verb
-            for rule in of_group
-            if spellings & {*rule.get("resources", ())} and _covers_names(rule, right)
-            for verb in rule.get("verbs", ())
-        }
-        if subresource == "status":  # A status is read, made and deleted through its object.
-            allowed |= {"get", "list", "watch", "create", "delete"}
-        if "*" not in allowed and (lacking := [verb for verb in verbs if verb not in allowed]):
-            yield f"{'/'.join(lacking)} {resource}"
-
-
-def _covers_names(rule: Json, right: Right) -> bool:
-    names = rule.get("resourceNames")
-    return not names or (bool(right.names) and {*right.names.split()} <= {*names})
+    problem = f"Its ServiceAccount {name} may not {listed(needs, 'or')}."
+    remedy = "Bind the account to a role that allows that. If that is done elsewhere, waive this check."
+    namesakes = [one for one in rights.all_bindings(inventory) if rights.names_account(one, name)]
+    if stray := next((one for one in namesakes if not rights.is_for(inventory, one, workload)), None):
+        problem += f" {stray} is for an account of that name in another namespace."
+        remedy = f"Give that binding's subject the namespace {rights.namespace_of(inventory, workload)}."
+    elif dangling := next(filter(role_is_absent, bindings), None):
+        problem += f" {dangling} names the role {rights.role_name(dangling)}, which is not in the input."
+        remedy = "Add that role, or correct the name. If it is made elsewhere, waive this check."
+    yield Finding("error", workload, problem, remedy, others=others)

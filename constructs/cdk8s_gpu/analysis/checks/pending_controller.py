@@ -1,39 +1,43 @@
-"""Controllers that the node agents wait for, and that no node will take."""
+"""Controllers that the node agents wait for, and that will not run."""
 
+from dataclasses import replace
+
+from cdk8s_gpu.analysis import rights
 from cdk8s_gpu.analysis.checks.base import ClusterView, define
 from cdk8s_gpu.analysis.checks.control_plane_affinity import required_roles
 from cdk8s_gpu.analysis.checks.shared_nodes import may_use_undeclared_control_plane
+from cdk8s_gpu.analysis.dependencies import Control, broken_agents, control_of, controllers_bindings, controllers_of
 from cdk8s_gpu.analysis.descriptions import Job
-from cdk8s_gpu.analysis.finding import Finding, Findings
+from cdk8s_gpu.analysis.finding import Finding, Findings, Severity
 from cdk8s_gpu.analysis.inventory import Workload
+from cdk8s_gpu.analysis.nodes.node import is_passing
+from cdk8s_gpu.analysis.placement import Group
+from cdk8s_gpu.analysis.placement.admission import amount_text, offered, over_quota, pod_total
 from cdk8s_gpu.analysis.placement.scheduling import untolerated
 from cdk8s_gpu.model import listed
 
 
 @define(
     "pending-controller",
-    "warning",
-    finds="NFD's master, or a GPU operator's Deployment, that fits none of the nodes",
-    remedy="Tolerate the taints of a pool, and select labels that it has.",
+    "error",
+    finds="NFD's master or an operator that is absent, has no replicas or fits no node",
+    remedy="Add the controller, give it a replica, or let it onto a pool.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """While it is Pending, no label is written or no plugin is made. The check speaks only if a node or pool without
-    accelerators is known, since otherwise the nodes that such a pod would use may have been left out.
+    """Without it no label is written or no DaemonSet is made, and the finding names the agents that this breaks. Where
+    it fits is judged only if a node or pool without accelerators is known, since others may have been left out.
     """
-    if not knows_ordinary_nodes(cluster):
-        return
-    for workload in filter(_is_awaited, cluster.inventory.workloads):
-        if any(group.fits(workload) for group in cluster.groups) or required_roles(workload):
-            continue
-        if may_use_undeclared_control_plane(cluster, workload):
-            continue
-        selected = [group for group in cluster.groups if group.labels.meet_any(workload.terms)]
-        if taints := sorted({str(taint) for group in selected for taint in untolerated(workload, group.node.taints)}):
-            problem = f"It stays Pending: its nodes have taints that it does not tolerate: {listed(taints)}."
-            yield Finding("warning", workload, problem, "Tolerate the taints of one pool.", ["extra_tolerations"])
-        else:
-            problem = "It stays Pending: no node has the labels that it selects."
-            yield Finding("warning", workload, problem, "Select labels that a pool has.", ["node_selector", "affinity"])
+    for fault in (*_absent(cluster), *_stopped(cluster)):
+        groups: list[Group | None] = [*cluster.groups]
+        broken = {
+            agent.name
+            for group in groups or [None]
+            for agent in broken_agents(cluster.placement, [fault], group)
+            if agent.kind == "DaemonSet" and (not group or group.fits(agent))
+        }
+        names = sorted(broken)
+        shown = [*names[:4], f"{len(names) - 4} more"] if len(names) > 5 else names
+        yield replace(fault, problem=f"{fault.problem} That breaks {listed(shown)}.") if names else fault
 
 
 def knows_ordinary_nodes(cluster: ClusterView) -> bool:
@@ -41,5 +45,72 @@ def knows_ordinary_nodes(cluster: ClusterView) -> bool:
     return any(group.node.hardware.vendors == () or group.node.hardware.none_found for group in cluster.groups)
 
 
-def _is_awaited(workload: Workload) -> bool:
-    return workload.kind == "Deployment" and workload.job in (Job.NFD_MASTER, Job.CONTROLLER)
+def _absent(cluster: ClusterView) -> Findings:
+    inventory = cluster.inventory
+    for agent in {agent.source: agent for agent in inventory.daemon_sets}.values():
+        control = control_of(inventory, agent)
+        if control and not controllers_of(inventory, agent) and (severity := _absence(cluster, agent, control)):
+            problem = f"It does nothing without the {control.program.title}, which is not in the input."
+            remedy = "Add it. If it is installed in another way, waive this check."
+            yield Finding(severity, agent.source if agent.by_operator else agent, problem, remedy)
+
+
+def _absence(cluster: ClusterView, agent: Workload, control: Control) -> Severity | None:
+    """Returns how grave it is that the input lacks the controller, or None if it may well be left out."""
+    inventory = cluster.inventory
+    used = {rights.account_name(workload) for workload in inventory.workloads}
+    unused = [account.name for account in inventory.of_kind("", "ServiceAccount") if account.name not in used]
+    for binding in controllers_bindings(inventory, control):
+        if any(rights.names_account(binding, name) for name in unused):
+            return "error"  # The rest of the controller is here.
+    platform = cluster.platform_of(agent)
+    if not cluster.from_cluster or (platform and platform.own_feature_discovery):
+        return None
+    definitions = inventory.of_kind("apiextensions.k8s.io", "CustomResourceDefinition")
+    defines_its_kinds = any(definition.spec.get("group") == control.api_group for definition in definitions)
+    return "error" if defines_its_kinds or not agent.by_operator else "warning"
+
+
+def _stopped(cluster: ClusterView) -> Findings:
+    awaited = (Job.NFD_MASTER, Job.CONTROLLER)
+    controllers = [one for one in cluster.inventory.workloads if one.kind == "Deployment" and one.job in awaited]
+    for agent in cluster.inventory.daemon_sets:
+        controllers += (one for one in controllers_of(cluster.inventory, agent) if one not in controllers)
+    scaled = [controller for controller in controllers if controller.source.spec.get("replicas") != 0]
+    for controller in controllers:
+        if controller in scaled:
+            yield from _turned_away(cluster, controller)
+            yield from _pending(cluster, controller)
+        elif not any(other.program is controller.program for other in scaled):
+            yield Finding("error", controller, "It has 0 replicas.", "Give it a replica.", ["replicas"])
+
+
+def _turned_away(cluster: ClusterView, controller: Workload) -> Findings:
+    for quota in cluster.inventory.of_kind("", "ResourceQuota"):
+        for _, found in over_quota(cluster.inventory, quota, {controller: 1}):
+            if found.severity == "error":
+                yield replace(found, problem=f"It {found.problem}.")
+
+
+def _pending(cluster: ClusterView, controller: Workload) -> Findings:
+    if not knows_ordinary_nodes(cluster) or required_roles(controller):
+        return
+    if may_use_undeclared_control_plane(cluster, controller):
+        return
+    barred = {
+        group: [str(taint) for taint in untolerated(controller, group.node.taints) if not is_passing(taint)]
+        for group in cluster.groups
+        if group.labels.meet_any(controller.terms)
+    }
+    nodes = [node for group, taints in barred.items() if not taints for node in group.nodes]
+    if not barred:
+        problem = "It stays Pending: no node has the labels that it selects."
+        yield Finding("error", controller, problem, "Select labels that a pool has.", ["node_selector", "affinity"])
+    elif not nodes:
+        taints = sorted({taint for taints in barred.values() for taint in taints})
+        problem = f"It stays Pending: its nodes have taints that it does not tolerate: {listed(taints)}."
+        yield Finding("error", controller, problem, "Tolerate the taints of one pool.", ["extra_tolerations"])
+    for name, amount in pod_total(cluster.inventory, controller).items() if nodes else ():
+        if all((offer := offered(node, name)) is not None and offer < amount for node in nodes):
+            problem = f"It stays Pending: it requests {amount_text(name, amount)}, and none of its nodes has as much."
+            yield Finding("error", controller, problem, "Lower its requests and limits.", ["resources"])

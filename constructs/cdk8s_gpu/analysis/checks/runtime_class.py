@@ -2,31 +2,29 @@
 
 from cdk8s_gpu.analysis.checks.base import ClusterView, define
 from cdk8s_gpu.analysis.checks.shared_nodes import reached
-from cdk8s_gpu.analysis.finding import Finding, Findings
+from cdk8s_gpu.analysis.finding import Finding, Findings, Severity
 from cdk8s_gpu.analysis.inventory import Program, Workload
+from cdk8s_gpu.analysis.validation.fields import misspelling_of
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.vendors import VendorName
+from cdk8s_gpu.platforms import GENERIC
 from cdk8s_gpu.platforms._traits import is_unspecified
 
 
 @define(
     "runtime-class",
-    "warning",
-    finds="a pod that loads NVML without the class that its platform needs, or with one that nothing creates",
+    "error",
+    finds="an agent without the runtime class that its platform needs, or with one that nothing creates",
     remedy="Name the platform's runtime class, and add the RuntimeClass if nothing creates it.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """Where NVIDIA's runtime is not the default, as on k3s, a pod without the class starts with no driver. A pod whose
-    class does not exist is never created. A pod loads NVML if it runs an agent that is known to, or if it sets
-    `NVIDIA_VISIBLE_DEVICES`. One that mounts the driver's libraries, or asks through a CDI annotation, needs no class.
-    The check needs a platform other than the generic one.
+    """Without the class, a pod that loads the driver starts with none, unless it mounts the driver or asks through CDI.
+    With a class that does not exist, it is never created. A class that an operator outside the input may well make is
+    a warning, and is not reported at all on the generic platform.
     """
     for workload in cluster.inventory.workloads:
-        name = workload.pod.get("runtimeClassName")
-        if not (name and workload.program):
-            continue
-        for platform in platforms_for_runtime(cluster, workload, workload.vendor):
-            yield from missing_class(cluster, workload, platform, name)
+        if (name := workload.pod.get("runtimeClassName")) and workload.program:
+            yield from missing_class(cluster, workload, workload.vendor, name)
 
 
 def platforms_for_runtime(cluster: ClusterView, workload: Workload, vendor: VendorName | None) -> list[Platform]:
@@ -38,27 +36,45 @@ def platforms_for_runtime(cluster: ClusterView, workload: Workload, vendor: Vend
     return list({platform.name: platform for platform in platforms if platform}.values())
 
 
-def missing_class(cluster: ClusterView, workload: Workload, platform: Platform, name: str) -> Findings:
+def missing_class(cluster: ClusterView, workload: Workload, vendor: VendorName | None, name: str) -> Findings:
     """Reports the workload's runtime class if neither the input nor the platform creates it."""
-    if not _may_exist(cluster, platform, name):
-        problem = f"Its runtime class {name} is not in the input, and {platform.name} does not create it."
-        yield Finding("warning", workload, problem, _remedy(platform, name), ["runtime_class_name"])
+    inventory = cluster.inventory
+    usual = [runtime for program in inventory.catalogue.programs for runtime in program.runtime_classes]
+    made = [found.name for found in inventory.of_kind("node.k8s.io", "RuntimeClass")]
+    meant = None if name in usual else _misspelling(name, [*usual, *made])
+    for platform in platforms_for_runtime(cluster, workload, vendor) or [GENERIC]:
+        if name in made or _is_created(cluster, platform, name):
+            continue
+        if severity := _severity(cluster, platform, is_usual=name in usual, is_misspelt=bool(meant)):
+            creator = "" if is_unspecified(platform) else f", and {platform.name} does not create it"
+            problem = f"Its runtime class {name} is not in the input{creator}."
+            remedy = f"Did you mean {meant!r}?" if meant else _remedy(platform, name)
+            yield Finding(severity, workload, problem, remedy, ["runtime_class_name"])
 
 
-def _may_exist(cluster: ClusterView, platform: Platform, name: str) -> bool:
-    if cluster.inventory.find("node.k8s.io", "RuntimeClass", "", name) or is_unspecified(platform):
-        return True
+def _misspelling(name: str, known: list[str]) -> str | None:
+    swapped = (other for other in known if sorted(other) == sorted(name))
+    return misspelling_of(name, known) or next(swapped, None)
+
+
+def _severity(cluster: ClusterView, platform: Platform, *, is_usual: bool, is_misspelt: bool) -> Severity | None:
+    if is_misspelt or platform.runtime_handler:
+        return "error"
+    if is_unspecified(platform):
+        return "error" if cluster.from_cluster and not is_usual else None
+    return "warning" if is_usual and not cluster.from_cluster else "error"
+
+
+def _is_created(cluster: ClusterView, platform: Platform, name: str) -> bool:
     if any(operand.pod.get("runtimeClassName") == name for operand in cluster.inventory.operands):
         return True  # Their operator creates it.
-    creators = (program for program in cluster.inventory.catalogue.programs if name in program.runtime_classes)
+    creators = [program for program in cluster.inventory.catalogue.programs if name in program.runtime_classes]
     if any(_is_in_cluster(cluster, program) for program in creators):
         return True
+    if platform.runtime_handler or not platform.runtime_class:
+        return False
     # What creates the platform's class creates its variants too, such as nvidia-cdi.
-    return (
-        not platform.runtime_handler
-        and bool(platform.runtime_class)
-        and f"{name}-".startswith(f"{platform.runtime_class}-")
-    )
+    return f"{name}-".startswith(f"{platform.runtime_class}-")
 
 
 def _is_in_cluster(cluster: ClusterView, program: Program) -> bool:
@@ -75,4 +91,4 @@ def _remedy(platform: Platform, name: str) -> str:
     if name == platform.runtime_class:
         return f"Add a RuntimeClass {name} with the handler {platform.runtime_handler}, or no pod is created."
     instead = f"Use {platform.runtime_class}" if platform.runtime_class else "Remove runtimeClassName"
-    return f"{instead}, or add that RuntimeClass. Otherwise no pod is created."
+    return f"{instead}, or add that RuntimeClass. If it is made elsewhere, waive this check."

@@ -15,7 +15,7 @@ _FIGHT = "Two masters remove each other's labels."
 
 @define(
     "second-agent",
-    "warning",
+    "error or warning",
     finds="two NFD masters in a cluster, or two GPU exporters or GPU Feature Discoveries on a node",
     remedy="Keep one, or give each its own nodes.",
 )
@@ -50,7 +50,7 @@ def _masters(cluster: ClusterView) -> Findings:
         if first is not master:
             problem = f"The cluster has another NFD, whose master is {first}. {_FIGHT}"
             yield Finding(
-                "warning", master, problem, "Keep one NFD, and move the other's rules and config to it.", others=[first]
+                "error", master, problem, "Keep one NFD, and move the other's rules and config to it.", others=[first]
             )
         elif not instance and (owner := next(owners, None)):
             problem = f"The cluster has another NFD, which {owner.name} runs. {_FIGHT}"

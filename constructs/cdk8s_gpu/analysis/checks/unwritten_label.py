@@ -9,8 +9,9 @@ from cdk8s_gpu.analysis.checks.coverage import (
     settled_accelerator_groups,
     worth_reporting,
 )
+from cdk8s_gpu.analysis.dependencies import NFD_GROUP
 from cdk8s_gpu.analysis.finding import Finding, Findings
-from cdk8s_gpu.analysis.inventory import Workload
+from cdk8s_gpu.analysis.inventory import Workload, dig
 from cdk8s_gpu.analysis.placement import Group, explain
 from cdk8s_gpu.model.vendors import VENDORS
 
@@ -45,6 +46,29 @@ def check(cluster: ClusterView) -> Findings:
             gap.others,
             changes=gap.changes,
         )
+    yield from _undelivered(cluster)
+
+
+def _undelivered(cluster: ClusterView) -> Findings:
+    """Reports a labeller that leaves its labels in a file, on nodes where no NFD worker runs to pick that up."""
+    placement, workers = cluster.placement, cluster.placement.writers.workers
+    for labeller in filter(lambda labeller: _writes_a_file(cluster, labeller), placement.writers.labellers):
+        gaps: dict[Finding, list[Group]] = {}
+        for group in settled_accelerator_groups(cluster) if workers else ():
+            has_nfd = any(map(group.runs, workers)) or placement.writers.has_platform_nfd(group.platform)
+            if group.runs(labeller) and group.node.hardware.has(labeller.vendor) and not has_nfd:
+                gaps.setdefault(explain(placement, group, workers[0]), []).append(group)
+        for gap, groups in gaps.items():
+            problem = f"On {name_nodes(groups)} it hands its labels to NFD's worker, but {workers[0]} {gap.problem}."
+            yield Finding("error", labeller, problem, gap.remedy, gap.props, workers, changes=workers[0])
+
+
+def _writes_a_file(cluster: ClusterView, labeller: Workload) -> bool:
+    program = labeller.program
+    if not (program and program.writes and program.writes.through_nfd):
+        return False
+    mounts_folder = any("features.d" in (dig(volume, "hostPath", "path") or "") for volume in labeller.volumes)
+    return mounts_folder and all(right.group != NFD_GROUP for right in program.rights(cluster.inventory, labeller))
 
 
 def _marks_hardware(cluster: ClusterView, group: Group, label: str) -> bool:

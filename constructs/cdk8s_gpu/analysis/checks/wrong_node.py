@@ -3,7 +3,7 @@
 from cdk8s_gpu.analysis.checks.base import ClusterView, define, name_nodes
 from cdk8s_gpu.analysis.checks.shared_nodes import reached
 from cdk8s_gpu.analysis.descriptions import Job, Presence
-from cdk8s_gpu.analysis.finding import Finding, Findings
+from cdk8s_gpu.analysis.finding import Finding, Findings, Severity
 from cdk8s_gpu.analysis.inventory import Program, Workload
 from cdk8s_gpu.analysis.inventory.catalogue import image_path
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS
@@ -12,7 +12,7 @@ from cdk8s_gpu.model.vendors import VENDORS
 
 @define(
     "wrong-node",
-    "warning",
+    "error or warning",
     finds="an agent on nodes whose hardware, system, GPU count or driver it was not set up for",
     remedy="Select only the nodes that the agent is meant for.",
 )
@@ -61,6 +61,5 @@ def _unbuilt(cluster: ClusterView, workload: Workload, program: Program) -> Find
         wrong = [group for group in groups if built and group.node.labels.get(key, built[0]) not in built]
         if wrong and (workload.agent_container or workload.by_operator or (key, "In") not in selected):
             problem = f"It runs on {name_nodes(wrong)}, and its image is not built for {wrong[0].node.labels[key]}."
-            yield Finding(
-                "warning", workload, problem, f"Add {key}={built[0]} to its node selector.", ["node_selector"]
-            )
+            severity: Severity = "error" if key == ARCH else "warning"  # No agent is missed on a Windows node.
+            yield Finding(severity, workload, problem, f"Add {key}={built[0]} to its node selector.", ["node_selector"])
