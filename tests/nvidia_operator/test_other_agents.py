@@ -22,6 +22,7 @@ GCM = "gcm-health-checks"
 CLIENT = {"nvidia.com/gpu.deploy.client": "true"}
 POOLS = [NodePool("gpu", accelerator="nvidia", taints=["dedicated=ml:NoSchedule"])]
 NO_PLUGIN = (NvidiaGpuOperator, NvidiaGpuOperatorProps(plugin=False))
+WITH_PLUGIN = (NvidiaGpuOperator, NvidiaGpuOperatorProps(plugin=True))
 
 
 @pytest.mark.parametrize(
@@ -41,12 +42,12 @@ def test_the_health_agent_follows_the_operator(platform, runtime_class, capsys):
     assert "health-checks" not in capsys.readouterr().err
 
 
-def test_our_plugin_finds_the_operators_driver_and_is_refused_beside_its_plugin():
+def test_our_plugin_finds_the_operators_driver_and_is_refused_if_both_are_asked_for():
     pod = render(FeatureDiscovery, NO_PLUGIN, DevicePlugin).pod("nvidia-device-plugin")
     assert "/run/nvidia/driver" in str(pod)
     for pools in ([], POOLS):
         with pytest.raises(ConfigError, match=r"\[second-plugin\] DaemonSet kube-system/nvidia-device-plugin"):
-            render(FeatureDiscovery, NvidiaGpuOperator, DevicePlugin, node_pools=pools)
+            render(FeatureDiscovery, WITH_PLUGIN, DevicePlugin, node_pools=pools)
 
 
 def test_an_agent_that_the_operator_does_not_change_may_come_before_or_after_it():

@@ -14,7 +14,6 @@ from tests.support.checking import (
     NVIDIA_LABEL,
     cluster,
     findings,
-    gpu_node,
     resource,
     run,
     write_nodes,
@@ -35,6 +34,11 @@ TOLERATES = {"tolerations": [{"key": "dedicated", "operator": "Exists"}]}
 
 def system(name="ubuntu", version="24.04"):
     return {f"{NFD}system-os_release.ID": name, f"{NFD}system-os_release.VERSION_ID": version}
+
+
+def gpu_node(name="gpu-1", labels=None, taints=(), **info):
+    """A node whose model of GPU is not known, so that only its labels say whether it can do MIG."""
+    return checking.gpu_node(name, {checking.INSTANCE_TYPE: "p3.8xlarge", **(labels or {})}, taints, **info)
 
 
 def labelled(name="gpu-1", labels=None, taints=()):

@@ -6,13 +6,15 @@ import pytest
 import yaml
 
 from cdk8s_gpu import FeatureDiscovery, NvidiaGpuOperator, helm
-from cdk8s_gpu.agents.nvidia_operator.fields import SCHEMA
+from cdk8s_gpu.agents.nvidia_operator.fields import SCHEMAS
+from cdk8s_gpu.agents.nvidia_operator.releases import release_at
+from cdk8s_gpu.model import version_in
 from tests.support.rendering import Objects, render
 from tests.support.tools import ROOT, upstream
 from tests.upstream.comparison import differences
 
 CHART = "helm-output/nvidia-gpu-operator-26.7.0.yaml"
-CRDS = "crds/nvidia-gpu-operator-v26.7.0"
+SERIES = ("25.3.4", "25.10.1", "26.3.3", "26.7.0")
 
 _ROLE = "node-role.kubernetes.io/control-plane"
 _ON = "dcgmExporter devicePlugin driver driver.manager gfd migManager toolkit validator"
@@ -93,8 +95,8 @@ def test_the_charts_own_release_is_adopted_without_a_warning(capsys):
     assert render((NvidiaGpuOperator, props)).workload()["spec"]["selector"] == theirs["spec"]["selector"]
 
 
-def upstream_crd(plural):
-    text = upstream(f"{CRDS}/nvidia.com_{plural}.yaml").read_text(encoding="utf-8")
+def upstream_crd(plural, version="26.7.0"):
+    text = upstream(f"crds/nvidia-gpu-operator-v{version}/nvidia.com_{plural}.yaml").read_text(encoding="utf-8")
     return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))["spec"]
 
 
@@ -108,11 +110,32 @@ def test_our_crds_have_upstreams_names_scope_and_versions(plural):
     assert outline(ours) == outline(upstream_crd(plural))
 
 
-def test_a_patch_is_checked_against_upstreams_fields():
-    (version,) = upstream_crd("clusterpolicies")["versions"]
-    theirs = version["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]
-    ours = SCHEMA["properties"]["spec"]["properties"]
+def fields_of(schema, path=""):
+    """From each field's path to its type, its choices and its minimum. Kubernetes' own types are not entered."""
+    inner = schema.get("items", schema)
+    found = {}
+    for key, field in inner.get("properties", {}).items():
+        if key in ("tolerations", "podSecurityContext", "nodeAffinity"):
+            found[path + key] = None
+            continue
+        facts = field.get("type", "IntOrString"), sorted(field.get("enum", ())), field.get("minimum")
+        found |= {path + key: facts, **fields_of(field, f"{path}{key}.")}
+    return found
+
+
+@pytest.mark.parametrize(
+    ("version", "kind", "plural"),
+    [
+        *((version, "ClusterPolicy", "clusterpolicies") for version in SERIES),
+        ("26.7.0", "NVIDIADriver", "nvidiadrivers"),
+    ],
+)
+def test_a_patch_is_checked_against_the_fields_of_its_release(version, kind, plural):
+    (served,) = upstream_crd(plural, version)["versions"]
+    theirs = fields_of(served["schema"]["openAPIV3Schema"]["properties"]["spec"])
+    missing = tuple(f"{path}." for path in release_at(version_in(version)).missing_fields(kind))
+    ours = fields_of(SCHEMAS[kind]["properties"]["spec"])
+    ours = {path: facts for path, facts in ours.items() if not f"{path}.".startswith(missing)}
     assert ours.keys() == theirs.keys()
-    for name in (name for name in ours if "properties" in ours[name]):
-        types = [{key: field["type"] for key, field in side[name]["properties"].items()} for side in (ours, theirs)]
-        assert types[0] == types[1], name
+    if version == "26.7.0":
+        assert ours == theirs

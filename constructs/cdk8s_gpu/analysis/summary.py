@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.descriptions import Job, Resource
+from cdk8s_gpu.analysis.descriptions import Job, PoolFact, Resource
 from cdk8s_gpu.analysis.inventory import Container, Inventory, Workload
+from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.placement import Answer, Group, Placement
 from cdk8s_gpu.analysis.placement.gaps import idle_reason
 from cdk8s_gpu.model.images import parse_image
@@ -33,10 +34,18 @@ class Offer:
     sharing: str = ""
     """Such as `time-sliced` or `MPS`."""
     note: str = ""
+    between: tuple[int, int] | None = None
+    """The least and the most devices that may be behind it, where `devices` is not known and can be bounded."""
 
     @property
     def count(self) -> int | None:
         return self.devices * self.replicas if self.devices and self.replicas else None
+
+    @property
+    def bounds(self) -> tuple[int, int] | None:
+        """Returns the least and the most that a sound node advertises, if anything is known of that."""
+        devices = (self.devices, self.devices) if self.devices else self.between
+        return (devices[0] * self.replicas, devices[1] * self.replicas) if devices and self.replicas else None
 
 
 class Provider(NamedTuple):
@@ -58,6 +67,8 @@ class Summary(NamedTuple):
 
     jobs: Mapping[str, Sequence[Provider]]
     """Only the jobs that someone does, or may do. Their order does not depend on the input's."""
+    facts: Sequence[PoolFact] = ()
+    """What agents settle for these nodes, such as their driver."""
 
     def sure(self) -> Iterator[Provider]:
         return (provider for providers in self.jobs.values() for provider in providers if provider.runs is Answer.YES)
@@ -83,14 +94,29 @@ def summarize(placement: Placement, group: Group, gpu_count: int | None = None) 
         runs = group.runs(workload)
         if runs and not hardware.lacks(workload.vendor) and not idle_reason(placement, group, workload):
             found.append((_job_of(workload), provider_on(placement, group, workload, gpu_count)._replace(runs=runs)))
-    return _by_job(found)
+    node = _with_gpus(group.node, gpu_count)
+    running = [provider.workload for _, provider in found if provider.workload and provider.runs is Answer.YES]
+    facts = [
+        fact
+        for agent in inventory.catalogue.agents
+        for fact in agent.pool_facts(inventory, node, group.labels, running)
+    ]
+    return _by_job(found)._replace(facts=facts)
 
 
 def provider_on(placement: Placement, group: Group, workload: Workload, gpu_count: int | None = None) -> Provider:
     """Returns what the workload gives these nodes, if it runs there."""
-    resources = resources_of(placement.inventory, workload, group.labels.known)
-    offers = tuple(_offers(workload, resources, gpu_count or group.node.hardware.gpu_count))
-    return _provider_of(placement.inventory, workload)._replace(offers=offers)
+    inventory, node = placement.inventory, _with_gpus(group.node, gpu_count)
+    resources = resources_of(inventory, workload, group.labels.known)
+    for agent in inventory.catalogue.agents:
+        if resources and agent.partitioned:
+            resources = agent.partitioned(inventory, workload, node, group.labels, resources)
+    offers = tuple(_offers(workload, resources, node.hardware.gpu_count))
+    return _provider_of(inventory, workload)._replace(offers=offers)
+
+
+def _with_gpus(node: Node, gpu_count: int | None) -> Node:
+    return node._replace(hardware=node.hardware._replace(gpu_count=gpu_count)) if gpu_count else node
 
 
 def summarize_unplaced(inventory: Inventory) -> Summary:
@@ -143,8 +169,10 @@ def _offers(workload: Workload, resources: Sequence[Resource] | None, gpu_count:
         for name in workload.program.provides:
             yield Offer(name, replicas=None, note="its config is not known, and may rename it")
     for resource in resources or ():
-        devices = gpu_count if resource.every_gpu else None
-        yield Offer(resource.name, devices, resource.replicas, resource.sharing, resource.note)
+        devices, between = gpu_count if resource.every_gpu else None, resource.devices
+        if between and between[0] == between[1]:
+            devices, between = between[0], None
+        yield Offer(resource.name, devices, resource.replicas, resource.sharing, resource.note, between)
 
 
 def _of_platform(group: Group) -> Iterator[tuple[str, Provider]]:

@@ -40,6 +40,10 @@ class Schema:
     """The schema of a list's entries, or of the values of a mapping whose keys are free."""
     required: Sequence[str] = ()
     choices: Sequence[str] = ()
+    minimum: int | None = None
+    pattern: str = ""
+    example: str = ""
+    """What fits the pattern, in words that complete "Give ...". It is the schema's `description`."""
     is_int32: bool = False
     definition: str = ""
     """Kubernetes' full name for the type, such as `io.k8s.api.core.v1.Probe`."""
@@ -67,6 +71,9 @@ def from_openapi(document: Json, resolve: Callable[[str], Schema] | None = None)
     schema.is_int32 = document.get("format") == "int32"
     if "enum" in document:
         schema.choices, schema.sufficient = document["enum"], ()
+    schema.minimum = document.get("minimum")
+    if "pattern" in document:
+        schema.pattern, schema.example, schema.sufficient = document["pattern"], document.get("description", ""), ()
     return schema
 
 

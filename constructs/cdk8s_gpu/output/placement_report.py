@@ -6,7 +6,7 @@ A pool's section depends on nothing but that pool and what runs on it, so a line
 from collections.abc import Iterator, Sequence
 
 from cdk8s_gpu.analysis.checks import ClusterView
-from cdk8s_gpu.analysis.descriptions import Job
+from cdk8s_gpu.analysis.descriptions import Job, PoolFact
 from cdk8s_gpu.analysis.nodes import Node, node_names
 from cdk8s_gpu.analysis.placement import Answer, Group, Placement, explain
 from cdk8s_gpu.analysis.placement.notes import notes_on
@@ -51,7 +51,7 @@ def _sections(placement: Placement, groups: Sequence[Group]) -> Iterator[str]:
         unsure = (one.workload for providers in summary.jobs.values() for one in providers if one.runs is Answer.MAYBE)
         doubts = {str(workload): explain(placement, group, workload).problem for workload in unsure if workload}
         table = _table(summary, doubts, _EXPECTED if group.node.hardware.vendors else ())
-        alike.setdefault((_hardware(group.node), *table), []).extend(group.nodes)
+        alike.setdefault((_hardware(group.node), *table, *_facts(summary.facts)), []).extend(group.nodes)
     for title, lines in sorted((node_names(nodes)[0], lines) for lines, nodes in alike.items()):
         yield from ("", f"## {markdown_code(title)}", "", *lines)
     for note in notes_on(placement, groups):
@@ -80,6 +80,11 @@ def _table(summary: Summary, doubts: dict[str, str], expected: Sequence[str]) ->
     return ["", *markdown_table(_COLUMNS, rows)] if rows else ["", "No agent is known to run here."]
 
 
+def _facts(facts: Sequence[PoolFact]) -> list[str]:
+    rows = [[markdown_text(fact.title), markdown_code(fact.value), markdown_text(fact.detail)] for fact in facts]
+    return ["", *markdown_table(("Setting", "Value", "Details"), rows)] if rows else []
+
+
 def _who(provider: Provider, doubt: str) -> str:
     if provider.workload is None:
         return f"the platform, {markdown_code(provider.title)}"
@@ -96,6 +101,8 @@ def _gives(job: str, provider: Provider) -> list[str]:
 def _offer(offer: Offer) -> str:
     """Describes a resource, as in "`nvidia.com/gpu`: 32 (8 devices, time-sliced, 4 replicas each)"."""
     count = str(offer.count or "count not known")
+    if offer.between and offer.bounds:
+        count = "{} to {}".format(*offer.bounds)
     if offer.replicas is None:
         details = ["sharing not known"]
     elif offer.sharing:

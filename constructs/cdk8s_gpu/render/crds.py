@@ -1,8 +1,10 @@
 """The `crds` prop: the project's own definitions, upstream's files, or none."""
 
 import functools
+import math
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 from typing import Any, NoReturn
@@ -11,6 +13,7 @@ import yaml
 
 from cdk8s_gpu.analysis.reading import read_manifests
 from cdk8s_gpu.model import ConfigError, Json, shown, suggest
+from cdk8s_gpu.model.kubernetes_schema import kubernetes_type
 from cdk8s_gpu.model.schema import FieldPath, Schema, Walker, from_openapi, path_text
 from cdk8s_gpu.output.layout import protected
 from cdk8s_gpu.render.builders import compact
@@ -38,21 +41,34 @@ def own_definition(package: str, name: str) -> Json:
     return protected(yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
 
 
-def check_fields(value: object, schema: Json, kind: str, path: str, depth: int) -> None:
+def check_fields(value: object, schema: Json, kind: str, path: str, depth: float = math.inf) -> None:
     """Raises a ConfigError, which starts with `path`, if a custom resource does not fit its OpenAPI schema.
 
-    The project's schemas list every field only down to `depth`, so an unknown field below that passes.
+    Where the schema lists every field only down to `depth`, an unknown field below that passes. A `$ref` names one of
+    Kubernetes' own types.
     """
-    _CustomResourceWalker(kind, path, depth).walk(value, from_openapi(schema))
+    _CustomResourceWalker(kind, path, depth).walk(value, from_openapi(schema, kubernetes_type))
 
 
 class _CustomResourceWalker(Walker):
-    def __init__(self, kind: str, root: str, depth: int) -> None:
+    def __init__(self, kind: str, root: str, depth: float) -> None:
         self._kind, self._root, self._depth = kind, root, depth
+
+    def mapping(self, value: Mapping[str, Any], schema: Schema, path: FieldPath) -> Json:
+        result = super().mapping(value, schema, path)
+        for key in schema.required:
+            if key not in value:
+                self._fail(path, f"the field {key!r} is missing. Add it.")
+        return result
 
     def scalar(self, value: Any, schema: Schema, path: FieldPath) -> None:
         if schema.choices and value not in schema.choices:
             self._fail(path, f"got {shown(value)}. {suggest(value, schema.choices)}")
+        if schema.minimum is not None and value < schema.minimum:
+            self._fail(path, f"got {shown(value)}. Give {schema.minimum} or more.")
+        if schema.pattern and isinstance(value, str) and not re.search(schema.pattern, value):
+            form = schema.example or f"text that matches {schema.pattern}"
+            self._fail(path, f"got {shown(value)}. Give {form}.")
 
     def null(self, schema: Schema, path: FieldPath, *, is_entry: bool) -> None:
         self.walk(None, schema, path)

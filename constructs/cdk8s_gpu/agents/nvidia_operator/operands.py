@@ -5,8 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cdk8s_gpu.agents.dcgm_exporter.description import EXPORTER
-from cdk8s_gpu.agents.dcgm_exporter.settings import KUBERNETES
-from cdk8s_gpu.agents.nvidia_operator.sections import IN_DRIVER_POD, image_in, is_on, leaves_driver_to_resources
+from cdk8s_gpu.agents.dcgm_exporter.settings import KUBERNETES, POD_LABELS, POD_UID
+from cdk8s_gpu.agents.nvidia_operator import mig
+from cdk8s_gpu.agents.nvidia_operator.releases import CLIENT, DEPLOY, GROUP, NEWEST, Release, release_in
+from cdk8s_gpu.agents.nvidia_operator.sections import (
+    IN_DRIVER_POD,
+    cdi_hook,
+    image_in,
+    is_on,
+    leaves_driver_to_resources,
+    uses_cdi,
+)
 from cdk8s_gpu.agents.nvidia_plugin.description import LABELLER, MPS_CAPABLE, MPS_DAEMON, PLUGIN
 from cdk8s_gpu.analysis.descriptions import Job
 from cdk8s_gpu.analysis.finding import Finding, Prop
@@ -17,13 +26,11 @@ from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.analysis.placement.writers import seen_by_nfd
 from cdk8s_gpu.model import Json, listed
-from cdk8s_gpu.model.hardware import NFD_PREFIX
+from cdk8s_gpu.model.hardware import INSTANCE_TYPE, NFD_PREFIX
 from cdk8s_gpu.model.manifests import strings_at
 from cdk8s_gpu.model.vendors import NVIDIA
 
-GROUP = "nvidia.com"
 PRESENT = "nvidia.com/gpu.present"
-DEPLOY = "nvidia.com/gpu.deploy."
 DRIVER_OWNER = "nvidia.com/gpu-operator.driver.owner"
 SYSTEM_LABELS = tuple(f"{NFD_PREFIX}system-os_release.{key}" for key in ("ID", "VERSION_ID"))
 GPU_TOLERATION = {"key": NVIDIA.resource, "operator": "Exists", "effect": "NoSchedule"}
@@ -31,10 +38,7 @@ PRIORITY_CLASS = "system-node-critical"
 _CONFIG_FOLDER = "/available-configs"
 _ALL_OFF = f"{DEPLOY}operands"
 _MIG_MANAGER = f"{DEPLOY}mig-manager"
-_MIG_CAPABLE = "nvidia.com/mig.capable"
-_PRODUCT = "nvidia.com/gpu.product"
 _WORKLOAD = "nvidia.com/gpu.workload.config"
-_CLIENT = f"{DEPLOY}client"
 
 
 def _program(title: str, needed: bool = True) -> Program:
@@ -42,6 +46,7 @@ def _program(title: str, needed: bool = True) -> Program:
 
 
 DRIVER, TOOLKIT = _program("driver"), _program("container toolkit")
+MIG_MANAGER = _program("MIG manager", False)
 
 
 class _Operand(NamedTuple):
@@ -63,7 +68,7 @@ _OPERANDS = (
     _Operand("gfd", "gpu-feature-discovery", "gpu-feature-discovery", LABELLER),
     _Operand("dcgm", "nvidia-dcgm", "dcgm", _program("DCGM host engine"), port=5555),
     _Operand("dcgmExporter", "nvidia-dcgm-exporter", "dcgm-exporter", EXPORTER, port=9400),
-    _Operand("migManager", "nvidia-mig-manager", "mig-manager", _program("MIG manager", False)),
+    _Operand("migManager", "nvidia-mig-manager", "mig-manager", MIG_MANAGER),
     _Operand(
         "nodeStatusExporter",
         "nvidia-node-status-exporter",
@@ -74,7 +79,7 @@ _OPERANDS = (
     ),
 )
 _DEPLOY_LABELS = tuple(dict.fromkeys(DEPLOY + operand.label for operand in _OPERANDS))
-_USUAL_LABELS = (*(key for key in _DEPLOY_LABELS if key != _MIG_MANAGER), _CLIENT)
+_USUAL_LABELS = (*(key for key in _DEPLOY_LABELS if key != _MIG_MANAGER), CLIENT)
 _NOT_IN_PODS = ("enabled", "upgradePolicy", "service", "serviceMonitor", "nodeSelector", "default")
 _DRIVER_STAYS = "each pod takes the change only when you delete it"
 _DRIVER_UPGRADES = "the operator upgrades the nodes in turn, and evicts their GPU pods"
@@ -85,13 +90,26 @@ def runtime_class(spec: Json) -> str:
     return "" if dig(spec, "cdi", "nriPluginEnabled") else dig(spec, "operator", "runtimeClass") or "nvidia"
 
 
-def _operands_of_policy(policy: Object) -> Iterator[Workload]:
+def upgrade_policy(source: Object, objects: Objects) -> Json:
+    """Returns the upgrade policy that paces the driver of a ClusterPolicy or an NVIDIADriver, with its defaults.
+
+    Before NVIDIADrivers had a policy of their own, the ClusterPolicy's applied to them.
+    """
+    defaults = {"maxParallelUpgrades": 1, "maxUnavailable": "25%"}
+    if source.kind == "NVIDIADriver" and (release_in(objects) or NEWEST).has_field(source.kind, "upgradePolicy"):
+        return {"autoUpgrade": True, **defaults, **source.spec.get("upgradePolicy", {})}
+    policies = [source] if source.kind == "ClusterPolicy" else objects.of_kind(GROUP, "ClusterPolicy")
+    stated = dig(policies[0].spec, "driver", "upgradePolicy") if policies else None
+    return {"autoUpgrade": False, **defaults, **(stated or {})}
+
+
+def _operands_of_policy(policy: Object, release: Release) -> Iterator[Workload]:
     spec, common = policy.spec, policy.spec.get("daemonsets", {})
     for operand in _OPERANDS:
         if not is_on(spec, operand.section):
             continue
         fields = spec.get(operand.section, {})
-        container = _container(operand, spec)
+        container = _container(operand, spec, release)
         pod: Json = {
             # The operator's selector lacks the second label, which it always writes beside the first.
             "nodeSelector": {DEPLOY + operand.label: "true", PRESENT: "true"},
@@ -100,6 +118,8 @@ def _operands_of_policy(policy: Object) -> Iterator[Workload]:
             "hostNetwork": fields.get("hostNetwork") or (operand.program is EXPORTER and _reads_host_engine(spec)),
             "containers": [container],
         }
+        if fields.get("hostPID"):
+            pod["hostPID"] = True
         if operand.has_runtime_class and runtime_class(spec):
             pod["runtimeClassName"] = runtime_class(spec)
         if operand.program is MPS_DAEMON:
@@ -117,7 +137,7 @@ def _operands_of_policy(policy: Object) -> Iterator[Workload]:
         yield workload
 
 
-def _operand_of_driver(driver: Object) -> Workload:
+def _operand_of_driver(driver: Object, upgrades: Json) -> Workload:
     """Returns one workload for all of an NVIDIADriver's DaemonSets, whose names only the cluster knows."""
     pod = {
         "nodeSelector": {f"{DEPLOY}driver": "true", DRIVER_OWNER: driver.name},
@@ -126,7 +146,7 @@ def _operand_of_driver(driver: Object) -> Workload:
         "containers": [{"name": "driver", "image": image_in(driver.spec), "securityContext": {"privileged": True}}],
     }
     workload = _workload(driver, f"nvidia-gpu-driver-{driver.name}", DRIVER, pod, _in_pods(driver.spec), "spec")
-    workload.rollout_note = "its pods are replaced as its upgrade policy says"
+    workload.rollout_note = _DRIVER_UPGRADES if upgrades["autoUpgrade"] else _DRIVER_STAYS
     return workload
 
 
@@ -142,11 +162,10 @@ def _in_pods(fields: Json) -> Json:
     return {key: value for key, value in fields.items() if key not in _NOT_IN_PODS and value}
 
 
-def _container(operand: _Operand, spec: Json) -> Json:
+def _container(operand: _Operand, spec: Json, release: Release) -> Json:
     fields = spec.get(operand.section, {})
-    env = list(fields.get("env", ()))
-    if operand.program in (PLUGIN, LABELLER) and (strategy := dig(spec, "mig", "strategy")):
-        env.insert(0, {"name": "MIG_STRATEGY", "value": str(strategy)})
+    derived = _variables(operand.program, spec, release)
+    env = [*({"name": name, "value": value} for name, value in derived.items() if value), *fields.get("env", ())]
     ports = [{"containerPort": operand.port}] if operand.port else []
     security = {"privileged": True}
     container = {
@@ -157,9 +176,23 @@ def _container(operand: _Operand, spec: Json) -> Json:
         "securityContext": security,
     }
     if operand.program is EXPORTER:
-        env.insert(0, {"name": KUBERNETES.variable, "value": "true"})
         container["args"] = strings_at(fields, "args")
     return container
+
+
+def _variables(program: Program, spec: Json, release: Release) -> dict[str, str]:
+    """Returns the variables that the operator derives from the policy. A section's own `env` overrides them."""
+    variables = {}
+    if program in (PLUGIN, LABELLER):
+        variables["MIG_STRATEGY"] = str(dig(spec, "mig", "strategy") or "")
+    if program is PLUGIN and uses_cdi(spec, release):
+        variables["DEVICE_LIST_STRATEGY"] = "cdi-annotations,cdi-cri"
+        variables["NVIDIA_CDI_HOOK_PATH"] = cdi_hook(spec, release)
+    if program is EXPORTER:
+        variables[KUBERNETES.variable] = "true"
+        for field, setting in (("enablePodLabels", POD_LABELS), ("enablePodUID", POD_UID)):
+            variables[setting.variable] = "true" if dig(spec, "dcgmExporter", field) else ""
+    return variables
 
 
 def _reads_host_engine(spec: Json) -> bool:
@@ -199,17 +232,19 @@ class GpuOperator(Operator):
         self._policy = policies[0] if policies else None  # Of several the oldest counts, which is the first applied.
         self._spec = self._policy.spec if self._policy else {}
         self.source = self._policy or drivers[0]
+        self._release = release_in(objects) or NEWEST
+        self._written = [key for key in _USUAL_LABELS if key != CLIENT or self._release.series.client_label == CLIENT]
         self._drivers = drivers if leaves_driver_to_resources(self._spec) or not policies else ()
         self._has_nfd = any(workload.job == Job.NFD_WORKER for workload in workloads)
-        made = list(_operands_of_policy(self._policy)) if self._policy else []
-        made += map(_operand_of_driver, self._drivers)
+        made = list(_operands_of_policy(self._policy, self._release)) if self._policy else []
+        made += [_operand_of_driver(driver, upgrade_policy(driver, objects)) for driver in self._drivers]
         controllers = [workload for workload in workloads if workload.kind == "Deployment" and workload.runs(program)]
         for operand in made:
             operand.namespace = controllers[0].namespace if controllers else ""
         self.operands = _not_in_input(made, workloads)
         selected = (key for driver in self._drivers for key in driver.spec.get("nodeSelector", {}))
         triggers = (trigger.key for trigger in self.triggers)
-        own = (*_USUAL_LABELS, _ALL_OFF, _MIG_MANAGER, _MIG_CAPABLE, _PRODUCT, _WORKLOAD)
+        own = (*_USUAL_LABELS, _ALL_OFF, _MIG_MANAGER, _WORKLOAD, mig.LAYOUT, mig.CAPABLE, mig.PRODUCT, INSTANCE_TYPE)
         self.reads = (*triggers, *own, *SYSTEM_LABELS, *selected)
 
     def relabel(self, labels: Labels, node: Node) -> None:
@@ -221,16 +256,16 @@ class GpuOperator(Operator):
             for key in (*_USUAL_LABELS, _MIG_MANAGER, DRIVER_OWNER):
                 known.pop(key, None)
         else:
-            written.known |= {key: "true" for key in _USUAL_LABELS if not known.get(key)}
-            if not known.get(_MIG_MANAGER) and (capable := _mig_capable(labels)):
+            written.known |= {key: "true" for key in self._written if not known.get(key)}
+            if not known.get(_MIG_MANAGER) and (capable := _mig_capable(labels, node)):
                 written.add(Labels({_MIG_MANAGER: "true"}), capable)
             if self._drivers:
                 known.pop(DRIVER_OWNER, None)
                 written.known |= self._owner(labels)
         if served is NO:
             return
-        if self._runs_vms(known) and known.get(_ALL_OFF) != "false":
-            written.known[_CLIENT] = "true"
+        if self._runs_vms(known) and known.get(_ALL_OFF) != "false" and CLIENT in self._written:
+            written.known[CLIENT] = "true"
         labels.add(written, served)
         if not self._policy and LABELLER.writes:  # The policy is elsewhere, and may run GPU Feature Discovery.
             labels.doubt_keys(LABELLER.writes.keys, LABELLER.writes.prefixes)
@@ -253,6 +288,9 @@ class GpuOperator(Operator):
                 "does not write on nodes for virtual machines",
                 f"Label the nodes {_WORKLOAD}=container.",
             )
+        if wanted.key == CLIENT and CLIENT not in self._written:
+            remedy = f"Select on {self._release.series.client_label}, which this release withdraws at the same times."
+            return Finding("error", self.source, f"does not write in release {self._release.tag}", remedy)
         if wanted.key == _MIG_MANAGER:
             return Finding("error", self.source, "writes only where a GPU can do MIG", "")
         if wanted.key != DRIVER_OWNER:
@@ -316,11 +354,14 @@ class GpuOperator(Operator):
         return {DRIVER_OWNER: sure[0].name} if len(sure) == 1 else {}
 
 
-def _mig_capable(labels: Labels) -> Answer:
-    if _MIG_CAPABLE in labels.known:
-        return labels.meet(_equals(_MIG_CAPABLE))
-    product = labels.known.get(_PRODUCT, "").lower()
-    return YES if any(model in product for model in ("a100", "h100", "a30")) else labels.meet(_equals(_MIG_CAPABLE))
+def _mig_capable(labels: Labels, node: Node) -> Answer:
+    """Answers whether the operator takes the node for one that can do MIG, which GPU Feature Discovery tells it."""
+    if labels.known.get(mig.CAPABLE) == UNKNOWN and (model := mig.model_of(node)):
+        return YES if model.profiles else NO
+    if mig.CAPABLE in labels.known:
+        return labels.meet(_equals(mig.CAPABLE))
+    product = labels.known.get(mig.PRODUCT, "").lower()
+    return YES if any(model in product for model in ("a100", "h100", "a30")) else labels.meet(_equals(mig.CAPABLE))
 
 
 def _not_in_input(operands: Sequence[Workload], workloads: Sequence[Workload]) -> list[Workload]:

@@ -4,31 +4,35 @@ import hashlib
 import json
 from typing import Any, NamedTuple
 
-from cdk8s_gpu.agents.dcgm_exporter.settings import RESOURCE_NAMES, SHARED_RESOURCE, VIRTUAL_GPUS
+from cdk8s_gpu.agents.dcgm_exporter.settings import DRA, RESOURCE_NAMES, SHARED_RESOURCE, VIRTUAL_GPUS
 from cdk8s_gpu.agents.nvidia_operator.description import OPERATOR
-from cdk8s_gpu.agents.nvidia_operator.fields import SCHEMA
-from cdk8s_gpu.agents.nvidia_operator.operands import GPU_TOLERATION, GROUP, PRIORITY_CLASS
+from cdk8s_gpu.agents.nvidia_operator.drivers import driver_section, nvidia_drivers
+from cdk8s_gpu.agents.nvidia_operator.operands import GPU_TOLERATION, PRIORITY_CLASS
 from cdk8s_gpu.agents.nvidia_operator.props import BY_NODE, NvidiaGpuOperatorProps, driver_settings, settings_by_node
-from cdk8s_gpu.agents.nvidia_operator.sections import FOR_VMS, IN_DRIVER_POD, MANAGER_IMAGE, SECTIONS, image_in, is_on
+from cdk8s_gpu.agents.nvidia_operator.releases import GROUP, Release
+from cdk8s_gpu.agents.nvidia_operator.resources import apply_image_rules, name_image, patched
+from cdk8s_gpu.agents.nvidia_operator.sections import (
+    FOR_VMS,
+    IN_DRIVER_POD,
+    MANAGER_FIELDS,
+    SECTIONS,
+    TOOLKIT_DIR,
+    is_on,
+    leaves_driver_to_resources,
+)
 from cdk8s_gpu.agents.nvidia_plugin.driver_root import OPERATOR_DRIVER_ROOT
 from cdk8s_gpu.agents.nvidia_plugin.props import NvidiaConfig, NvidiaPlugin, effective_configs
 from cdk8s_gpu.agents.nvidia_plugin.render import deliver
 from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.analysis.inventory.annotations import annotations_of
-from cdk8s_gpu.model import ConfigError, Json, listed
-from cdk8s_gpu.model.images import Images, parse_image, resolve_image
-from cdk8s_gpu.model.manifests import copied
+from cdk8s_gpu.model import ConfigError, Json
+from cdk8s_gpu.model.images import Images
 from cdk8s_gpu.model.platform import Platform
-from cdk8s_gpu.model.props import given_props, pick
+from cdk8s_gpu.model.props import OMITTED, given, given_props, pick
 from cdk8s_gpu.render.builders import compact, env, resource
-from cdk8s_gpu.render.crds import check_fields
-from cdk8s_gpu.render.patch import apply_patch
-from cdk8s_gpu.render.schema import plain
 from cdk8s_gpu.render.target import Target
 from cdk8s_gpu.render.waivers import waiver_annotations
 
-_PINNED_IMAGES = {name: section.image for name, section in SECTIONS.items()} | {"driver.manager": MANAGER_IMAGE}
-_IMAGE_FIELDS = ("repository", "image", "version")
 CONFIG_MAP = "nvidia-device-plugin-configs"
 
 
@@ -65,7 +69,7 @@ def plugin_parts(props: NvidiaGpuOperatorProps) -> PluginParts:
                 "mps": {"root": plugin.mps_root},
             }
         ),
-        "gfd": {"enabled": pick(plugin.gpu_feature_discovery, True), **compact({"env": restart})},
+        "gfd": compact({"env": restart}),
         "mig": {} if left_to_files else {"strategy": strategies.pop()},
     }
     return PluginParts(spec, files, shared)
@@ -78,21 +82,44 @@ def _by_node(config: NvidiaConfig) -> NvidiaConfig:
     return NvidiaConfig(mig_strategy="none" if config.mps else "single").replace(**settings_by_node(config))
 
 
-def cluster_policy(target: Target, props: NvidiaGpuOperatorProps, plugin: PluginParts) -> Json:
-    """Returns the ClusterPolicy, with the user's patch and the cluster's image rules applied."""
-    draft = resource(f"{GROUP}/v1", "ClusterPolicy", props.policy_name, spec=_spec(target, props, plugin))
+class Neighbours(NamedTuple):
+    """What the cluster's other constructs do, to which the operator's parts adapt."""
+
+    has_plugin: bool = False
+    """Whether another agent hands out the NVIDIA GPUs of all pools."""
+    has_labeller: bool = False
+    has_exporter: bool = False
+    shares: bool = False
+    """Whether another agent shares GPUs among pods."""
+    has_dra: bool = False
+
+
+def policy_and_drivers(
+    target: Target, props: NvidiaGpuOperatorProps, release: Release, plugin: PluginParts, neighbours: Neighbours
+) -> list[Json]:
+    """Returns the ClusterPolicy and then any NVIDIADrivers, with the user's patch and the cluster's image rules."""
+    spec = _spec(target, props, release, plugin, neighbours)
+    draft = resource(f"{GROUP}/v1", "ClusterPolicy", props.policy_name, spec=spec)
     waivers = waiver_annotations({**target.cluster.waive, **(props.waive or {})})
     draft["metadata"]["annotations"] = annotations_of(OPERATOR) | waivers
-    changes: Any = props.patch or {}
-    body: Json = copied(plain(apply_patch(draft, changes, "patch")))
-    if changes:
-        check_fields(body, SCHEMA, "ClusterPolicy", "patch", depth=4)
-        _check_patch(body, draft)
-    _use_images(target.cluster.images, body["spec"], changes.get("spec") or {})
-    return body
+    body = patched(draft, props.patch, release, "patch")
+    _check_patch(body.get("spec", {}), spec, props)
+    spec, changes = body["spec"], dig(props.patch, "spec") or {}
+    drivers = []
+    if given(props.drivers):
+        for name in (name for name in IN_DRIVER_POD if dig(spec, name, "enabled")):
+            name_image(spec[name], release.images[name], changes.get(name), f"patch.spec.{name}")
+        drivers = nvidia_drivers(target, props, release, spec)
+        _leave_driver_out(spec, release)
+    elif leaves_driver_to_resources(spec) and not (props.driver_version or dig(changes, "driver", "version")):
+        spec["driver"].pop("version", None)  # The checks hold the user's NVIDIADrivers to what the section states.
+    _use_images(target.cluster.images, release, spec, changes)
+    return [body, *drivers]
 
 
-def _spec(target: Target, props: NvidiaGpuOperatorProps, plugin: PluginParts) -> Json:
+def _spec(
+    target: Target, props: NvidiaGpuOperatorProps, release: Release, plugin: PluginParts, neighbours: Neighbours
+) -> Json:
     platform = target.platform
     driver = pick(props.driver, platform.preinstalled_driver == "no")
     if not driver and (idle := driver_settings(props)):
@@ -105,13 +132,15 @@ def _spec(target: Target, props: NvidiaGpuOperatorProps, plugin: PluginParts) ->
     # Where the driver has a directory of its own, that is also where the host lets programs be installed.
     own_directory = platform.driver.mounted and not driver and platform.driver.root
     driver_root = own_directory or (not driver and platform.preinstalled_driver_dir) or OPERATOR_DRIVER_ROOT
-    has_plugin = platform.own_device_plugin and not platform.own_device_plugin_off_label
+    has_plugin = neighbours.has_plugin or (platform.own_device_plugin and not platform.own_device_plugin_off_label)
     kube: Any = props  # Kubernetes types are stored as dicts, whatever the annotation says.
     tolerations = [*(pick(kube.tolerations, target.tolerations(GPU_TOLERATION)) or ()), *(kube.extra_tolerations or ())]
     if not tolerations:
         raise ConfigError(
             "tolerations: with none, the operator uses its own, for nvidia.com/gpu. Omit it, or give one."
         )
+    labeller = props.plugin.gpu_feature_discovery if isinstance(props.plugin, NvidiaPlugin) else OMITTED
+    exporter = pick(props.metrics_exporter, bool(props.monitoring) or not neighbours.has_exporter)
     return {
         "operator": {"runtimeClass": "nvidia" if toolkit else platform.preinstalled_runtime},
         "daemonsets": {
@@ -121,16 +150,16 @@ def _spec(target: Target, props: NvidiaGpuOperatorProps, plugin: PluginParts) ->
             "rollingUpdate": {"maxUnavailable": "1"},
         },
         "hostPaths": {"rootFS": "/", "driverInstallDir": driver_root, "kubeletRootDir": platform.kubelet_dir},
-        "cdi": {"enabled": True},
+        "cdi": {"enabled": release.series.cdi},
         "psa": {"enabled": False},
         "mig": plugin.spec["mig"],
-        "driver": _driver(props) if driver else {"enabled": False},
-        "toolkit": _toolkit(platform, own_directory or "/usr/local/nvidia") if toolkit else {"enabled": False},
+        "driver": driver_section(props, release) if driver else {"enabled": False},
+        "toolkit": _toolkit(platform, own_directory or TOOLKIT_DIR) if toolkit else {"enabled": False},
         "validator": {},
         "devicePlugin": {"enabled": bool(pick(props.plugin, not has_plugin)), **plugin.spec["devicePlugin"]},
-        "gfd": plugin.spec["gfd"],
+        "gfd": {"enabled": pick(labeller, not neighbours.has_labeller), **plugin.spec["gfd"]},
         "dcgm": {"enabled": props.host_engine},
-        "dcgmExporter": _exporter(plugin) if props.metrics_exporter else {"enabled": False},
+        "dcgmExporter": _exporter(target, props, release, plugin, neighbours) if exporter else {"enabled": False},
         "migManager": {
             "enabled": props.mig_manager,
             "config": compact({"name": props.mig_config_map, "default": "all-disabled"}),
@@ -139,31 +168,21 @@ def _spec(target: Target, props: NvidiaGpuOperatorProps, plugin: PluginParts) ->
     }
 
 
-def _driver(props: NvidiaGpuOperatorProps) -> Json:
-    eviction = {"force": False, "timeoutSeconds": 300, "deleteEmptyDir": False}
-    return {
-        "enabled": True,
-        "version": props.driver_version,
-        "useNvidiaDriverCRD": False,
-        "usePrecompiled": False,
-        "kernelModuleType": props.kernel_module_type,
-        "startupProbe": {"initialDelaySeconds": 60, "periodSeconds": 10, "timeoutSeconds": 60, "failureThreshold": 120},
-        "rdma": {"enabled": bool(props.gpudirect_rdma), "useHostMofed": props.gpudirect_rdma == "host"},
-        "upgradePolicy": {
-            "autoUpgrade": props.auto_upgrade,
-            "maxParallelUpgrades": props.max_parallel_upgrades,
-            "maxUnavailable": "25%",
-            "waitForCompletion": {"timeoutSeconds": 0},
-            "podDeletion": eviction,
-            "drain": {"enable": props.drain_on_upgrade, **eviction},
-        },
-    }
-
-
-def _exporter(plugin: PluginParts) -> Json:
-    monitor = {"enabled": True, "interval": "15s", "scrapeTimeout": "10s"}  # The operator skips it without the CRD.
-    sharing = {VIRTUAL_GPUS.variable: "true", RESOURCE_NAMES.variable: SHARED_RESOURCE}
-    return {"enabled": True, "serviceMonitor": monitor, **({"env": env(**sharing)} if plugin.shared else {})}
+def _exporter(
+    target: Target, props: NvidiaGpuOperatorProps, release: Release, plugin: PluginParts, neighbours: Neighbours
+) -> Json:
+    """Returns the exporter's section. The fields that an older release lacks are taken out later."""
+    # The operator skips its ServiceMonitor without the CRD. Beside our own scrape, each series would be there twice.
+    monitor = {"enabled": not props.monitoring, "interval": "15s", "scrapeTimeout": "10s"}
+    section: Json = {"enabled": True, "serviceMonitor": monitor}
+    variables = {}
+    if plugin.shared or neighbours.shares:  # It splits a GPU's use by process, and finds a process's pod by its UID.
+        variables |= {VIRTUAL_GPUS.variable: "true", RESOURCE_NAMES.variable: SHARED_RESOURCE}
+        section |= {"hostPID": True, "enablePodUID": True}
+    if neighbours.has_dra and release.has_field("ClusterPolicy", "dcgmExporter.enablePodUID"):
+        variables[DRA.variable] = "true"
+        section["enablePodUID"] = True  # With this, the operator gives it a token and the right to read pods.
+    return section | compact({"env": env(**variables)})
 
 
 def _toolkit(platform: Platform, install_dir: str) -> Json:
@@ -175,49 +194,34 @@ def _toolkit(platform: Platform, install_dir: str) -> Json:
     return compact({"enabled": True, "installDir": install_dir, "env": env(**compact(containerd))})
 
 
-def _check_patch(body: Json, draft: Json) -> None:
-    """Refuses a patched policy that the CRD or the operator would refuse, or would read in a surprising way."""
-    spec = body.get("spec", {})
-    if dig(body, "metadata", "name") != draft["metadata"]["name"] or dig(body, "metadata", "namespace"):
-        raise ConfigError("patch changes the ClusterPolicy's name, or gives it a namespace. Use policy_name.")
-    for name, fields in draft["spec"].items():
+def _check_patch(spec: Json, draft: Json, props: NvidiaGpuOperatorProps) -> None:
+    """Refuses a patched policy that the operator would refuse, or would read in a surprising way."""
+    for name, fields in draft.items():
         if name not in spec or ("enabled" in fields and "enabled" not in spec[name]):
             path = f"spec.{name}.enabled" if name in spec else f"spec.{name}"
             raise ConfigError(f"patch deletes {path}, and the operator has defaults of its own. Set it instead.")
     if spec["cdi"].get("nriPluginEnabled") and not (spec["cdi"]["enabled"] and spec["toolkit"]["enabled"]):
         raise ConfigError("the NRI plugin needs CDI and the toolkit. Turn both on, or take it out of the patch.")
+    if given(props.drivers) and not leaves_driver_to_resources(spec):
+        raise ConfigError("patch turns the driver or useNvidiaDriverCRD off, so drivers would be ignored. Omit one.")
 
 
-def _use_images(images: Images, spec: Json, patched: Json) -> None:
-    """Gives each section that is on its image: the pin, changed by the given fields and the cluster's rules."""
-    parts = [(name, spec.get(name, {}), patched.get(name)) for name in (*SECTIONS, *FOR_VMS) if is_on(spec, name)]
-    if is_on(spec, "driver"):
-        parts.append(("driver.manager", spec["driver"].setdefault("manager", {}), dig(patched, "driver", "manager")))
-    for name, fields, changes in parts:
-        pinned = _PINNED_IMAGES.get(name, "")
-        given = {key: fields[key] for key in _IMAGE_FIELDS if fields.get(key)}
-        whole = given.get("image", "") if "/" in given.get("image", "") and not dig(changes, "repository") else ""
-        image = whole or image_in((_image_fields(pinned) if pinned else {}) | given)
-        reference = parse_image(image)
-        if not (reference.tag or reference.digest) or (whole and dig(changes, "version")):
-            raise ConfigError(
-                f"patch.spec.{name}: give {listed(list(_IMAGE_FIELDS))}, or one whole reference as image."
-            )
-        fields |= _image_fields(_resolved(images, image, suffixed=name in IN_DRIVER_POD))
-        if images.pull_secrets:
-            fields.setdefault("imagePullSecrets", list(images.pull_secrets))
+def _leave_driver_out(spec: Json, release: Release) -> None:
+    """Takes out of the policy what the NVIDIADrivers now hold, so that each setting stands where it has an effect."""
+    kept = ["enabled", "useNvidiaDriverCRD"]
+    if not release.has_field("NVIDIADriver", "upgradePolicy"):
+        kept.append("upgradePolicy")
+    spec["driver"] = {key: value for key, value in spec["driver"].items() if key in kept}
+    for sidecar in IN_DRIVER_POD[1:]:
+        spec[sidecar] = {"enabled": spec[sidecar]["enabled"]}  # The plugin still follows this switch.
 
 
-def _resolved(images: Images, image: str, suffixed: bool) -> str:
-    """Applies the cluster's image rules. A driver's digest is listed under the tag with the nodes' system."""
-    stems = (f"{image}-", f"{resolve_image(images, image)}-")
-    tags = [key for key in images.digests if suffixed and key.startswith(stems)]
-    if len({images.digests[tag] for tag in tags}) > 1:
-        raise ConfigError(f"Images.digests has {listed(tags)}, and a ClusterPolicy holds one. Keep this cluster's.")
-    return resolve_image(images, tags[0] if tags else image)
-
-
-def _image_fields(image: str) -> dict[str, str]:
-    reference = parse_image(image)
-    repository, _, name = f"{reference.registry}/{reference.repository}".rpartition("/")
-    return {"repository": repository, "image": name, "version": reference.digest or reference.tag}
+def _use_images(images: Images, release: Release, spec: Json, changes: Json) -> None:
+    """Gives each section that is on its image: the release's, changed by the given fields and the cluster's rules."""
+    for name in (name for name in (*SECTIONS, *FOR_VMS) if is_on(spec, name)):
+        name_image(spec[name], release.images.get(name, ""), changes.get(name), f"patch.spec.{name}")
+        apply_image_rules(spec[name], images, suffixed=name in IN_DRIVER_POD)
+        if key := MANAGER_FIELDS.get(name):
+            manager, prop = spec[name].setdefault(key, {}), f"patch.spec.{name}.{key}"
+            name_image(manager, release.images["manager"], dig(changes, name, key), prop)
+            apply_image_rules(manager, images)

@@ -2,67 +2,37 @@
 
 import functools
 from collections.abc import Iterator
+from typing import Any
 
-from cdk8s_gpu.agents.nvidia_operator.description import OPERATOR
-from cdk8s_gpu.agents.nvidia_operator.operands import DEPLOY, GROUP, runtime_class
-from cdk8s_gpu.agents.nvidia_operator.policy import CONFIG_MAP, cluster_policy, plugin_parts
+from cdk8s_gpu.agents.choices import DevicePluginProps, MetricsExporterProps
+from cdk8s_gpu.agents.dcgm_exporter import description as exporter
+from cdk8s_gpu.agents.dcgm_exporter.props import DcgmExporter
+from cdk8s_gpu.agents.dcgm_exporter.settings import DRA
+from cdk8s_gpu.agents.dra_driver.props import DraDriverProps
+from cdk8s_gpu.agents.nvidia_operator.operands import runtime_class
+from cdk8s_gpu.agents.nvidia_operator.policy import CONFIG_MAP, Neighbours, plugin_parts, policy_and_drivers
 from cdk8s_gpu.agents.nvidia_operator.props import NvidiaGpuOperatorProps
-from cdk8s_gpu.agents.nvidia_operator.sections import MANAGER_IMAGE
+from cdk8s_gpu.agents.nvidia_operator.releases import GROUP, KNOWN, NEWEST, Release, release_at, version_in_tag
+from cdk8s_gpu.agents.nvidia_operator.rights import own_kinds, rights
+from cdk8s_gpu.agents.nvidia_operator.sections import cdi_hook, is_on
+from cdk8s_gpu.agents.nvidia_plugin.props import NvidiaPlugin, effective_configs
+from cdk8s_gpu.analysis.inventory import env_value
 from cdk8s_gpu.model import ConfigError, Json
-from cdk8s_gpu.model.images import resolve_image
+from cdk8s_gpu.model.images import parse_image, resolve_image
 from cdk8s_gpu.model.platform import DriverLayout, Platform
-from cdk8s_gpu.model.props import pick
-from cdk8s_gpu.render import Account, Target, WorkloadDefaults, admission, builders, rule
+from cdk8s_gpu.model.props import given, pick
+from cdk8s_gpu.model.versions import version_text
+from cdk8s_gpu.render import Account, Target, WorkloadDefaults, admission, builders
 from cdk8s_gpu.render.crds import definitions
 from cdk8s_gpu.render.objects import Part, PlatformChange, Rendered, of_cluster
+from cdk8s_gpu.render.plugins import GpuAllocation
+from cdk8s_gpu.render.rbac import binding, role, rule_for
 from cdk8s_gpu.render.target import prefer_control_plane
+from cdk8s_gpu.render.workload_props import DaemonSetProps
 
-CRDS = tuple(f"{plural}.{GROUP}" for plural in ("clusterpolicies", "nvidiadrivers", "gpuclusters"))
-"""The controller lists all three kinds, whether or not they are used."""
 ARGUMENTS = ("--leader-elect", "--zap-time-encoding=epoch", "--zap-log-level=info")
-_READ = "get list watch"
-_ALL = f"{_READ} create update patch delete"
-_REPLACE = f"{_READ} create update delete"
-_RBAC = "rbac.authorization.k8s.io"
-_OWN_KINDS = " ".join(
-    f"{plural}{part}"
-    for plural in ("clusterpolicies", "gpuclusters", "nvidiadrivers")
-    for part in ("", "/finalizers", "/status")
-)
-
-# The operator makes its DaemonSets' roles, so it must hold every right that it grants them.
-_CLUSTER_RULES = (
-    rule("", "nodes namespaces", f"{_READ} update patch"),
-    rule("", "pods", f"{_READ} patch"),
-    rule("", "pods/eviction", "create"),
-    rule("", "events", f"{_READ} create patch delete"),  # Without patch, an event that repeats is refused.
-    rule("events.k8s.io", "events", "create patch"),
-    rule("apps", "daemonsets", _READ),
-    rule("nvidia.com", _OWN_KINDS, f"{_ALL} deletecollection"),
-    rule(_RBAC, "clusterroles clusterrolebindings", _ALL),
-    rule("node.k8s.io", "runtimeclasses", _REPLACE),
-    rule("scheduling.k8s.io", "priorityclasses", f"{_READ} create"),
-    rule("apiextensions.k8s.io", "customresourcedefinitions", f"{_READ} create update patch"),
-    rule("config.openshift.io", "clusterversions proxies", _READ),
-    rule("image.openshift.io", "imagestreams", _READ),
-    rule("security.openshift.io", "securitycontextconstraints", f"{_ALL} use"),
-    # For its DRA operands, whose controller starts whether or not they are used.
-    rule("resource.nvidia.com", "computedomains computedomains/status", f"{_READ} update patch"),
-    rule("resource.nvidia.com", "computedomaincliques", f"{_READ} create update patch"),
-    rule("coordination.k8s.io", "leases", "get create update"),
-    rule("resource.k8s.io", "resourceclaims", _READ),
-    rule("resource.k8s.io", "resourceclaimtemplates deviceclasses resourceslices", _REPLACE),
-    rule("admissionregistration.k8s.io", "validatingadmissionpolicies validatingadmissionpolicybindings", _REPLACE),
-)
-_NAMESPACE_RULES = (
-    rule("", "configmaps endpoints pods pods/eviction secrets services services/finalizers serviceaccounts", _ALL),
-    rule("apps", "daemonsets deployments", _ALL),
-    rule("apps", "controllerrevisions", _READ),
-    rule(_RBAC, "roles rolebindings", _ALL),
-    rule("coordination.k8s.io", "leases", _ALL),
-    rule("monitoring.coreos.com", "servicemonitors prometheusrules", _REPLACE),
-    rule("nfd.k8s-sigs.io", "nodefeatures", f"{_READ} create update"),
-)
+_EXPORTER = "nvidia-dcgm-exporter"
+"""The name that the operator gives its exporter's DaemonSet and account."""
 
 
 def render(target: Target, props: NvidiaGpuOperatorProps, _: object) -> Iterator[Part]:
@@ -75,21 +45,92 @@ def render(target: Target, props: NvidiaGpuOperatorProps, _: object) -> Iterator
             "Or use a preset without it, or this one with .replace(own_gpu_operator=False, own_device_plugin=False, "
             "own_feature_discovery=False)."
         )
-    if target.cluster.version and target.cluster.version < (1, 33):
-        target.warn(
-            f"NVIDIA supports this operator from Kubernetes 1.33, and the cluster has {target.cluster.kubernetes}."
-        )
+    release = _release(target, props)
+    _warn_of_limits(target, release)
     plugin = plugin_parts(props)
-    policy = cluster_policy(target, props, plugin)
-    if policy["spec"]["driver"]["enabled"]:
+    policy, *drivers = policy_and_drivers(target, props, release, plugin, _neighbours(target))
+    spec = policy["spec"]
+    if spec["driver"]["enabled"]:
         _check_installable(target)
-    yield from of_cluster(definitions(props.crds, __package__, CRDS))
-    yield _controller(target, props)
+    crds = sorted(f"{plural}.{GROUP}" for plural in own_kinds(release.series))
+    yield from of_cluster(definitions(props.crds, __package__, crds))
+    yield _controller(target, props, release)
     yield from of_cluster(admission.priority_quota(target))  # For its DaemonSets, whatever its own class is.
     if plugin.files:
         yield Rendered(builders.resource("v1", "ConfigMap", CONFIG_MAP, target.namespace, data=plugin.files))
     yield Rendered(policy, "cluster_policy")
-    yield PlatformChange(functools.partial(_with_operator, policy["spec"]))
+    for driver in drivers:
+        yield Rendered(driver, "nvidia_drivers")
+    if is_on(spec, "dcgmExporter"):
+        yield from map(Rendered, _for_exporter(target, props, spec["dcgmExporter"]))
+    if is_on(spec, "devicePlugin"):
+        yield GpuAllocation(shared=plugin.shared)
+    yield PlatformChange(functools.partial(_with_operator, spec, release))
+
+
+def _release(target: Target, props: NvidiaGpuOperatorProps) -> Release:
+    """Returns the release that is rendered. A controller's image of another series takes that series' operands."""
+    release = release_at(version_in_tag(props.version)) if props.version else NEWEST
+    image = resolve_image(target.cluster.images, pick(props.controller.image, release.images["operator"]))
+    running = version_in_tag(parse_image(image).tag)
+    if not running or running[:2] == release.version[:2]:
+        return release
+    if props.version:
+        raise ConfigError(
+            f"version is {release.tag}, and the controller's image is {image}, which needs other rights and operands. "
+            "Give both one series."
+        )
+    if running < KNOWN[0]:
+        oldest = version_text(KNOWN[0][:2])
+        raise ConfigError(f"the controller's image is {image}, and the oldest series that is known is {oldest}.")
+    return release_at(running)
+
+
+def _warn_of_limits(target: Target, release: Release) -> None:
+    oldest = release.series.kubernetes
+    if target.cluster.version and target.cluster.version < oldest:
+        target.warn(
+            f"NVIDIA supports this operator from Kubernetes {version_text(oldest)}, "
+            f"and the cluster has {target.cluster.kubernetes}."
+        )
+    is_moved = target.platform.kubelet_dir != "/var/lib/kubelet"
+    if is_moved and not release.has_field("ClusterPolicy", "hostPaths.kubeletRootDir"):
+        target.warn(
+            f"release {release.tag} cannot be told that the kubelet is in {target.platform.kubelet_dir}, so its "
+            "exporter names no pod. Move to a later release, or add a MetricsExporter."
+        )
+
+
+def _neighbours(target: Target) -> Neighbours:
+    plugins = [one.plugin for one in target.published(DevicePluginProps) if _is_everywhere(one)]
+    nvidia_plugins = [plugin for plugin in plugins if isinstance(plugin, NvidiaPlugin)]
+    claims = [one for one in target.published(DraDriverProps) if one.gpus and _is_everywhere(one)]
+    exporters = [one.exporter for one in target.published(MetricsExporterProps) if _is_everywhere(one)]
+    allocations = target.published(GpuAllocation)
+    return Neighbours(
+        has_plugin=bool(nvidia_plugins or claims),
+        has_labeller=any(map(_runs_labeller, nvidia_plugins)),
+        has_exporter=any(isinstance(one, DcgmExporter) for one in exporters),
+        shares=any(allocation.shared for allocation in allocations),
+        has_dra=any(allocation.dra for allocation in allocations),
+    )
+
+
+def _is_everywhere(props: DaemonSetProps) -> bool:
+    """Returns whether an agent is meant for all nodes with its hardware."""
+    return not (props.pools or props.except_pools or props.node_selector or given(props.affinity))
+
+
+def _runs_labeller(plugin: NvidiaPlugin) -> bool:
+    return bool(pick(plugin.gpu_feature_discovery, any(config.mps for config in effective_configs(plugin).values())))
+
+
+def _for_exporter(target: Target, props: NvidiaGpuOperatorProps, section: Any) -> Iterator[Json]:
+    """Yields what the operator's exporter needs and the operator does not make."""
+    if env_value(section, DRA.variable) == "true":
+        reader = role(f"{_EXPORTER}-dra", [rule_for(right) for right in exporter.rights(pods=True, dra=True)])
+        yield reader
+        yield binding(f"{_EXPORTER}-dra", reader, _EXPORTER, target.namespace)
 
 
 def _check_installable(target: Target) -> None:
@@ -103,7 +144,7 @@ def _check_installable(target: Target) -> None:
         )
 
 
-def _with_operator(spec: Json, platform: Platform) -> Platform:
+def _with_operator(spec: Json, release: Release, platform: Platform) -> Platform:
     """Returns the platform as the other agents find it once the operator has set the nodes up."""
     installs = spec["driver"]["enabled"]
     driver = DriverLayout(spec["hostPaths"]["driverInstallDir"], mounted=False) if installs else platform.driver
@@ -113,16 +154,19 @@ def _with_operator(spec: Json, platform: Platform) -> Platform:
         driver=driver,
         runtime_class=name,
         runtime_handler=platform.runtime_handler if name and name != own_class else False,  # It makes its own class.
-        gpu_client_label=f"{DEPLOY}client=true",
+        gpu_client_label=f"{release.series.client_label}=true",
+        cdi_hook=cdi_hook(spec, release) or False,
     )
 
 
-def _controller(target: Target, props: NvidiaGpuOperatorProps) -> WorkloadDefaults:
+def _controller(target: Target, props: NvidiaGpuOperatorProps, release: Release) -> WorkloadDefaults:
     name = pick(props.controller.name, "gpu-operator")
-    fallbacks = {"DRIVER_MANAGER_IMAGE": MANAGER_IMAGE, "VALIDATOR_IMAGE": OPERATOR.image}
-    container = {
+    fallbacks = {"DRIVER_MANAGER_IMAGE": release.images["manager"]}
+    if release.series.dra:
+        fallbacks["VALIDATOR_IMAGE"] = release.images["validator"]
+    container: Json = {
         "name": "gpu-operator",
-        "image": OPERATOR.image,
+        "image": release.images["operator"],
         "command": ["gpu-operator"],
         "args": list(ARGUMENTS),
         "env": [
@@ -135,7 +179,7 @@ def _controller(target: Target, props: NvidiaGpuOperatorProps) -> WorkloadDefaul
         "readinessProbe": builders.http_probe("/readyz", 8081, initialDelaySeconds=5, periodSeconds=10),
         "resources": builders.resources("200m", "100Mi", "350Mi", "500m"),
     }
-    pod = {
+    pod: Json = {
         "priorityClassName": "system-node-critical",
         "nodeSelector": {"kubernetes.io/os": "linux"},
         "affinity": prefer_control_plane(target),
@@ -143,6 +187,9 @@ def _controller(target: Target, props: NvidiaGpuOperatorProps) -> WorkloadDefaul
             builders.toleration("node-role.kubernetes.io/control-plane", "NoSchedule")
         ),
     }
+    if release.series.reads_os_release:
+        container["volumeMounts"] = [builders.mount("host-os-release", "/host-etc/os-release", read_only=True)]
+        pod["volumes"] = [builders.host_volume("host-os-release", "/etc/os-release")]
     # A driver upgrade must not drain away the operator that carries it out.
     labels = {"nvidia.com/gpu-driver-upgrade-drain.skip": "true", **(props.controller.pod_labels or {})}
     return WorkloadDefaults(
@@ -152,5 +199,5 @@ def _controller(target: Target, props: NvidiaGpuOperatorProps) -> WorkloadDefaul
         container=container,
         pod=pod,
         attribute="controller",
-        account=Account(name, _CLUSTER_RULES, _NAMESPACE_RULES),
+        account=Account.granting(name, rights(release.series)),
     )

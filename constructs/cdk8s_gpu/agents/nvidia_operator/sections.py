@@ -1,23 +1,23 @@
-"""The sections of a ClusterPolicy that name an image: their pinned images, which are on, and what they pull."""
+"""The sections of a ClusterPolicy that name an image: which are on, and what they pull."""
 
+import posixpath
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from cdk8s_gpu.agents.nvidia_operator.releases import NEWEST, Release
 from cdk8s_gpu.analysis.inventory import dig
-from cdk8s_gpu.model import Json, Version, tag_of
+from cdk8s_gpu.model import Json
 from cdk8s_gpu.model.manifests import list_at
 
-RELEASE: Version = (26, 7, 0)
-VERSION = tag_of(RELEASE)
-DRIVER_VERSION = "595.91.07"
-OPERATOR_IMAGE = f"nvcr.io/nvidia/gpu-operator:{VERSION}"
-MANAGER_IMAGE = "nvcr.io/nvidia/cloud-native/k8s-driver-manager:v0.12.0"
-_PLUGIN_IMAGE = "nvcr.io/nvidia/k8s-device-plugin:v0.20.0"
+RELEASE = NEWEST.version
+VERSION = NEWEST.tag
+OPERATOR_IMAGE = NEWEST.images["operator"]
+MANAGER_IMAGE = NEWEST.images["manager"]
+TOOLKIT_DIR = "/usr/local/nvidia"
 
 
 class Section(NamedTuple):
     image: str
-    """The image that the pinned release of the operator was made for."""
     variable: str
     """The operator's variable that stands in for an image which the section leaves out."""
     on: bool = True
@@ -25,17 +25,17 @@ class Section(NamedTuple):
 
 
 SECTIONS = {
-    "driver": Section(f"nvcr.io/nvidia/driver:{DRIVER_VERSION}", "DRIVER_IMAGE"),
-    "toolkit": Section("nvcr.io/nvidia/k8s/container-toolkit:v1.20.0", "CONTAINER_TOOLKIT_IMAGE"),
-    "validator": Section(OPERATOR_IMAGE, "VALIDATOR_IMAGE"),
-    "devicePlugin": Section(_PLUGIN_IMAGE, "DEVICE_PLUGIN_IMAGE"),
-    "gfd": Section(_PLUGIN_IMAGE, "GFD_IMAGE"),
-    "dcgm": Section("nvcr.io/nvidia/cloud-native/dcgm:4.6.0-1-ubuntu24.04", "DCGM_IMAGE"),
-    "dcgmExporter": Section("nvcr.io/nvidia/k8s/dcgm-exporter:4.6.0-4.8.3-distroless", "DCGM_EXPORTER_IMAGE"),
-    "migManager": Section("nvcr.io/nvidia/cloud-native/k8s-mig-manager:v0.15.0", "MIG_MANAGER_IMAGE"),
-    "nodeStatusExporter": Section(OPERATOR_IMAGE, "VALIDATOR_IMAGE", on=False),
-    "gds": Section("nvcr.io/nvidia/cloud-native/nvidia-fs:2.29.4", "GDS_IMAGE", on=False),
-    "gdrcopy": Section("nvcr.io/nvidia/cloud-native/gdrdrv:v2.6", "GDRCOPY_IMAGE", on=False),
+    "driver": Section(NEWEST.images["driver"], "DRIVER_IMAGE"),
+    "toolkit": Section(NEWEST.images["toolkit"], "CONTAINER_TOOLKIT_IMAGE"),
+    "validator": Section(NEWEST.images["validator"], "VALIDATOR_IMAGE"),
+    "devicePlugin": Section(NEWEST.images["devicePlugin"], "DEVICE_PLUGIN_IMAGE"),
+    "gfd": Section(NEWEST.images["gfd"], "GFD_IMAGE"),
+    "dcgm": Section(NEWEST.images["dcgm"], "DCGM_IMAGE"),
+    "dcgmExporter": Section(NEWEST.images["dcgmExporter"], "DCGM_EXPORTER_IMAGE"),
+    "migManager": Section(NEWEST.images["migManager"], "MIG_MANAGER_IMAGE"),
+    "nodeStatusExporter": Section(NEWEST.images["nodeStatusExporter"], "VALIDATOR_IMAGE", on=False),
+    "gds": Section(NEWEST.images["gds"], "GDS_IMAGE", on=False),
+    "gdrcopy": Section(NEWEST.images["gdrcopy"], "GDRCOPY_IMAGE", on=False),
 }
 IN_DRIVER_POD = ("driver", "gds", "gdrcopy")
 """The operator appends the node's system to these images' tags."""
@@ -43,6 +43,8 @@ FOR_VMS = (
     *("vfioManager", "vgpuManager", "vgpuDeviceManager"),
     *("sandboxDevicePlugin", "kataSandboxDevicePlugin", "ccManager"),
 )
+MANAGER_FIELDS = {"driver": "manager", "vfioManager": "driverManager", "vgpuManager": "driverManager"}
+"""The sections whose pods start with the driver's manager, and the field that names its image."""
 _MANAGER_VARIABLE = "DRIVER_MANAGER_IMAGE"
 
 
@@ -71,9 +73,24 @@ def pulled_images(resource: Json, manifests: Sequence[Json]) -> list[str]:
 
 
 def suffix_notes(resource: Json, manifests: Sequence[Json]) -> Iterator[str]:
+    """Yields which tag to mirror for each image whose tag the operator completes."""
+    precompiled = dig(driver_fields(resource["kind"], resource.get("spec")), "usePrecompiled")
     for name, image in _images(resource, manifests):
-        if name in IN_DRIVER_POD and image and "@" not in image:
+        if name not in IN_DRIVER_POD or not image or "@" in image:
+            continue
+        if name == "driver" and precompiled:
+            yield (
+                f"the GPU Operator appends the nodes' kernel and system to {image}, so it pulls "
+                f"{image}-<kernel>-<system>, as in {image}-6.8.0-87-generic-ubuntu24.04. Mirror a tag for each kernel."
+            )
+        else:
             yield f"the GPU Operator appends the nodes' system to {image}, as in {image}-ubuntu24.04. Mirror that tag."
+
+
+def driver_fields(kind: str, spec: object) -> Json:
+    """Returns the driver's settings in the spec of a ClusterPolicy or of an NVIDIADriver."""
+    fields = spec if kind == "NVIDIADriver" else dig(spec, "driver")
+    return fields if isinstance(fields, dict) else {}
 
 
 def _images(resource: Json, manifests: Sequence[Json]) -> Iterator[tuple[str, str]]:
@@ -84,9 +101,8 @@ def _images(resource: Json, manifests: Sequence[Json]) -> Iterator[tuple[str, st
         used = {name: dig(spec, name) for name in (*SECTIONS, *FOR_VMS) if is_on(spec, name)}
     for name, fields in used.items():
         yield name, image_in(fields) or _variable(manifests, SECTIONS[name].variable if name in SECTIONS else "")
-        if name in ("driver", "vfioManager", "vgpuManager"):
-            manager = dig(fields, "manager" if name == "driver" else "driverManager")
-            yield "manager", image_in(manager) or _variable(manifests, _MANAGER_VARIABLE)
+        if name in MANAGER_FIELDS:
+            yield "manager", image_in(dig(fields, MANAGER_FIELDS[name])) or _variable(manifests, _MANAGER_VARIABLE)
 
 
 def _variable(manifests: Sequence[Json], name: str) -> str:
@@ -104,3 +120,15 @@ def _variable(manifests: Sequence[Json], name: str) -> str:
 def leaves_driver_to_resources(spec: Json) -> bool:
     """Returns whether a ClusterPolicy leaves the driver to NVIDIADrivers."""
     return bool(dig(spec, "driver", "useNvidiaDriverCRD") and spec["driver"].get("enabled", True))
+
+
+def uses_cdi(spec: Json, release: Release = NEWEST) -> bool:
+    """Returns whether the operator's plugin hands out GPUs through CDI alone."""
+    return release.series.cdi and dig(spec, "cdi", "enabled") is not False
+
+
+def cdi_hook(spec: Json, release: Release = NEWEST) -> str:
+    """Returns the host path of `nvidia-cdi-hook` if the operator's toolkit is in CDI mode, or else an empty string."""
+    if not (uses_cdi(spec, release) and is_on(spec, "toolkit")):
+        return ""
+    return posixpath.join(str(dig(spec, "toolkit", "installDir") or TOOLKIT_DIR), "toolkit/nvidia-cdi-hook")

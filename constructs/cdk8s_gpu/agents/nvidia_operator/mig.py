@@ -1,0 +1,386 @@
+"""MIG: which instances a layout makes on each model of GPU, and what a node with that layout advertises."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Annotated, Literal, NamedTuple
+
+import pydantic
+
+from cdk8s_gpu.agents.nvidia_operator.releases import DEPLOY, GROUP, controller_in
+from cdk8s_gpu.agents.nvidia_operator.sections import is_on
+from cdk8s_gpu.agents.nvidia_plugin import reading
+from cdk8s_gpu.analysis.descriptions import Resource
+from cdk8s_gpu.analysis.finding import NOWHERE, Finding, Severity
+from cdk8s_gpu.analysis.inventory import Objects, Workload, dig
+from cdk8s_gpu.analysis.inventory.index import config_map_data
+from cdk8s_gpu.analysis.nodes import Node
+from cdk8s_gpu.analysis.nodes.node import UNKNOWN
+from cdk8s_gpu.analysis.placement.configs import parse_config
+from cdk8s_gpu.model import Json, listed, suggest
+from cdk8s_gpu.model.hardware import INSTANCE_TYPE
+from cdk8s_gpu.model.vendors import NVIDIA
+
+LAYOUT = "nvidia.com/mig.config"
+STATE = "nvidia.com/mig.config.state"
+CAPABLE = "nvidia.com/mig.capable"
+PRODUCT = "nvidia.com/gpu.product"
+DISABLED = "all-disabled"
+OPERATORS_CONFIG_MAP = "default-mig-parted-config"
+_PREFIX = "nvidia.com/mig-"
+_PROFILE = r"(?:[0-9]c\.)?([0-9])g\.[0-9]{1,4}gb(?:[.+-](?:me|gfx)(?:\.all)?)*"
+_NAME = re.compile(rf"all-(enabled|balanced|{_PROFILE})")
+
+Instances = Mapping[str, int]
+"""How many instances of each profile one GPU has. A profile is spelt as in a resource's name, with `.` for `+`."""
+Gpus = Sequence[Instances | None]
+"""The instances on each GPU of a node. None stands for a GPU with MIG off."""
+
+
+class Model(NamedTuple):
+    """A model of GPU."""
+
+    title: str
+    devices: tuple[str, ...]
+    """Its PCI device ids."""
+    product: str
+    """A pattern that is found in the label `nvidia.com/gpu.product`."""
+    profiles: Instances = MappingProxyType({})
+    """The most instances of each profile that it holds, with the smallest first. It is empty if it has no MIG."""
+    instance_types: str = ""
+    """A pattern for the virtual machines that have it."""
+    needs_reset: bool = False
+    """Whether turning MIG on or off takes a reset of the GPU."""
+
+    @property
+    def balanced(self) -> Instances:
+        """Returns the layout `all-balanced`: two of the smallest instances, a `2g`, and a `3g` where there is one."""
+        counts = {"1g": 2, "2g": 1, "3g": 1}
+        return {name: counts.pop(name[:2]) for name in self.profiles if name[:2] in counts}
+
+
+def _sevenths(small: int, double: int, two: int, half: int, whole: int) -> Instances:
+    """Returns the profiles of a GPU with seven compute slices, given their memory in GB."""
+    of_one = {f"1g.{small}gb": 7, f"1g.{small}gb.me": 1, f"1g.{double}gb": 4}
+    return of_one | {f"2g.{two}gb": 3, f"3g.{half}gb": 2, f"4g.{half}gb": 1, f"7g.{whole}gb": 1}
+
+
+_A30 = {"1g.6gb": 4, "1g.6gb.me": 1, "2g.12gb": 2, "2g.12gb.me": 1, "4g.24gb": 1}
+_RTX_PRO = {
+    "1g.24gb": 4,
+    "1g.24gb.gfx": 4,
+    "1g.24gb-me": 4,
+    "1g.24gb.me": 1,
+    "1g.24gb.me.all": 1,
+    "2g.48gb": 2,
+    "2g.48gb.gfx": 2,
+    "2g.48gb-me": 2,
+    "2g.48gb.me.all": 1,
+    "4g.96gb": 1,
+    "4g.96gb.gfx": 1,
+}
+_80_GB = _sevenths(10, 20, 20, 40, 80)
+MODELS = (
+    Model("A30", ("20b7",), r"\bA30\b", _A30, needs_reset=True),
+    Model(
+        "A100 40 GB",
+        ("20b0", "20b1", "20f1"),
+        r"\bA100\b.*\b40GB\b",
+        _sevenths(5, 10, 10, 20, 40),
+        r"(ml\.)?p4d\..*|a2-(high|mega)gpu-.*|Standard_ND96asr_v4",
+        needs_reset=True,
+    ),
+    Model(
+        "A100 80 GB",
+        ("20b2", "20b5"),
+        r"\bA100\b.*\b80GB\b",
+        _80_GB,
+        r"(ml\.)?p4de\..*|a2-ultragpu-.*|Standard_N\w+_A100_v4",
+        needs_reset=True,
+    ),
+    Model(
+        "H100 80 GB",
+        ("2330", "2331"),
+        r"\bH100-(80GB|PCIe|SXM5-80GB)",
+        _80_GB,
+        r"(ml\.)?p5\..*|a3-(high|mega|edge)gpu-.*|Standard_ND\w+_H100_v5",
+    ),
+    Model("H100 NVL", ("2321",), r"\bH100-NVL", _sevenths(12, 24, 24, 47, 94), r"Standard_NC\w+_H100_v5"),
+    Model("GH200 96 GB", ("2342",), r"\bGH200\b(?!.*144G)", _sevenths(12, 24, 24, 48, 96)),
+    Model("GH200 144 GB", ("2348",), r"\bGH200\b.*144G", _sevenths(18, 36, 36, 72, 144)),
+    Model(
+        "H200",
+        ("2335", "233b"),
+        r"\bH200\b",
+        _sevenths(18, 35, 35, 71, 141),
+        r"(ml\.)?p5en?\..*|a3-ultragpu-.*|Standard_N\w+_H200_v5",
+    ),
+    Model("B200", ("2901",), r"\bB200\b", _sevenths(23, 45, 45, 90, 180), r"(ml\.)?p6-b200\..*|a4-highgpu-.*"),
+    Model("GB200", ("2941",), r"\bGB200\b", _sevenths(23, 47, 47, 93, 186), r"(ml\.)?p6e-gb200\..*|a4x-highgpu-.*"),
+    Model("B300", ("3182",), r"\bB300\b", _sevenths(34, 67, 67, 135, 269), r"(ml\.)?p6-b300\..*"),
+    Model("GB300", ("31c2",), r"\bGB300\b", _sevenths(35, 70, 70, 139, 278)),
+    Model("RTX PRO 6000", ("2bb5",), r"\bRTX-PRO-6000\b", _RTX_PRO),
+    Model("T4", ("1eb8",), r"\bT4\b", instance_types=r"(ml\.)?g4dn\..*|Standard_N\w+_T4_v3"),
+    Model("A10", ("2236", "2237"), r"\bA10G?\b", instance_types=r"(ml\.)?g5\..*|Standard_N\w+_A10_v5"),
+    Model("A40", ("2235",), r"\bA40\b"),
+    Model("L4", ("27b8",), r"\bL4\b", instance_types=r"(ml\.)?gr?6\..*|g2-standard-.*"),
+    Model("L40", ("26b5", "26b9"), r"\bL40S?\b", instance_types=r"(ml\.)?g6e\..*"),
+)
+
+
+def model_of(node: Node) -> Model | None:
+    """Returns the node's model of GPU, by its PCI id, its product label or its instance type, if that is known."""
+    product = node.labels.get(PRODUCT, UNKNOWN).partition("-MIG-")[0]
+    if devices := _devices_of(node):
+        matching = [model for model in MODELS if set(devices) <= set(model.devices)]
+    elif product != UNKNOWN:
+        matching = [model for model in MODELS if re.search(model.product, product)]
+    else:
+        matching = [model for model in MODELS if is_virtual_machine(node, model)]
+    return matching[0] if matching else None
+
+
+def is_virtual_machine(node: Node, model: Model) -> bool:
+    return bool(model.instance_types and re.fullmatch(model.instance_types, node.labels.get(INSTANCE_TYPE, "")))
+
+
+def _devices_of(node: Node) -> list[str]:
+    ids = (pci_id.partition(":") for pci_id in node.hardware.pci_ids)
+    return [device for vendor, _, device in ids if vendor == NVIDIA.pci_id]
+
+
+class Layout(NamedTuple):
+    """What the MIG manager makes of a node's label."""
+
+    name: str
+    outcomes: Sequence[Gpus] = ()
+    """The result on each model of GPU that the node may have. It is empty if that cannot be told. Where the number of
+    GPUs is not known, an outcome has just enough of them to show the layout."""
+    fault: Finding | None = None
+    """Why the manager fails, or may fail, as a clause that follows the layout's name."""
+
+
+def layout_of(objects: Objects, node: Node) -> Layout | None:
+    """Returns the layout that the node's label names, or None if the node has no such label."""
+    name = node.labels.get(LAYOUT, "")
+    if name in ("", UNKNOWN):
+        return None
+    if config_map := own_config_map(objects):
+        return own_layout(objects, config_map, name, node)
+    return _generated_layout(name, node)
+
+
+def own_config_map(objects: Objects) -> str:
+    """Returns the name of the ConfigMap whose layouts replace the generated ones, or else an empty string."""
+    name = str(dig(_policy(objects), "migManager", "config", "name") or "")
+    return "" if name == OPERATORS_CONFIG_MAP else name
+
+
+def _policy(objects: Objects) -> Json | None:
+    return next((policy.spec for policy in objects.of_kind(GROUP, "ClusterPolicy")), None)
+
+
+def _faulty(name: str, severity: Severity, problem: str, remedy: str) -> Layout:
+    return Layout(name, fault=Finding(severity, NOWHERE, problem, remedy))
+
+
+def _generated_layout(name: str, node: Node) -> Layout:
+    """Returns one of the layouts that the manager makes from the profiles which the GPUs report."""
+    count, known = node.hardware.gpu_count or 1, model_of(node)
+    if name == DISABLED:
+        return Layout(name, [[None] * count])
+    models = [known] if known else MODELS
+    choices = [DISABLED, "all-balanced", *(f"all-{profile}" for model in models for profile in model.profiles)]
+    hint = suggest(name, list(dict.fromkeys(choices)))
+    if not _NAME.fullmatch(name):
+        return _faulty(name, "error", "is not the name of a layout", f"Correct the label. {hint}")
+    profile = name.removeprefix("all-")
+    if profile == "enabled":
+        return Layout(name, [[{}] * count])
+    if profile == "balanced":
+        return Layout(name, [[model.balanced] * count for model in models if model.profiles])
+    if outcomes := [[{profile: model.profiles[profile]}] * count for model in models if profile in model.profiles]:
+        return Layout(name, outcomes)
+    if known and (owners := [model.title for model in MODELS if profile in model.profiles]):
+        problem = f"is for the {listed(owners, 'or')}, and not for the {known.title}"
+        return _faulty(name, "error", problem, f"Name one of this GPU's profiles. {hint}")
+    remedy = "Compare it with what `nvidia-smi mig -lgip` lists there. If it is right, waive this check."
+    return _faulty(name, "warning", "names a profile that is not known here", remedy)
+
+
+class _Entry(pydantic.BaseModel, extra="forbid", defer_build=True):
+    """One entry of a layout in the manager's config file."""
+
+    devices: Literal["all"] | list[Annotated[int, pydantic.Field(ge=0, lt=64)]]
+    enabled: pydantic.StrictBool = pydantic.Field(alias="mig-enabled")
+    instances: dict[str, pydantic.NonNegativeInt] | None = pydantic.Field(None, alias="mig-devices")
+    device_filter: str | int | list[str | int] = pydantic.Field("", alias="device-filter")
+
+    @property
+    def filtered_devices(self) -> list[str]:
+        """Returns the PCI device ids in the filter. Each stands before the vendor's, as in `0x233010DE`."""
+        entries = self.device_filter if isinstance(self.device_filter, list) else [self.device_filter]
+        texts = (f"{entry:08x}" if isinstance(entry, int) else entry.lower() for entry in entries if entry)
+        return [text.removeprefix("0x")[:4] for text in texts]
+
+
+class _ConfigFile(pydantic.BaseModel, extra="forbid", defer_build=True):
+    version: Literal["v1"]
+    layouts: dict[str, list[_Entry]] = pydantic.Field(alias="mig-configs")
+
+
+def own_layout(objects: Objects, config_map: str, name: str, node: Node) -> Layout:
+    """Returns a layout of the user's ConfigMap. Nothing is known of it if the ConfigMap is not among the objects."""
+    controller = controller_in(objects)
+    source = objects.find("", "ConfigMap", controller[0].namespace if controller else "", config_map)
+    if source is None:
+        return Layout(name)
+    try:
+        config = _ConfigFile.model_validate(parse_config(config_map_data(source).get("config.yaml", "")))
+    except pydantic.ValidationError as error:
+        where = ".".join(map(str, error.errors()[0]["loc"][:4]))
+        problem = f"cannot be read, since config.yaml in {source} is missing or wrong{f' at {where}' if where else ''}"
+        remedy = "Give it `version: v1` and `mig-configs`, whose entries have devices, mig-enabled and mig-devices."
+        return _faulty(name, "error", problem, remedy)
+    if name not in config.layouts:
+        problem = f"is not in {source}, which replaces the generated layouts"
+        return _faulty(name, "error", problem, f"Add it there, or correct the label. {suggest(name, config.layouts)}")
+    entries = config.layouts[name]
+    if problem := next(filter(None, map(_why_refused, entries)), ""):
+        return _faulty(name, "error", f"has an entry in {source} that {problem}", "Correct that entry.")
+    model = model_of(node)
+    known = _devices_of(node) or list(model.devices if model else ())
+    filtered = [device for entry in entries for device in entry.filtered_devices]
+    if known and not any(set(known) & set(entry.filtered_devices or known) for entry in entries):
+        problem = f"has no entry in {source} for this GPU, whose device id is {known[0]}"
+        return _faulty(name, "error", problem, "Add the GPU to an entry's device-filter.")
+    last = max((index for entry in entries if entry.devices != "all" for index in entry.devices), default=0)
+    count = node.hardware.gpu_count or last + 1
+    devices = [device for device in known if device in filtered] or known[:1] or filtered or [""]
+    return Layout(name, [_applied(entries, device, count) for device in dict.fromkeys(devices)])
+
+
+def _why_refused(entry: _Entry) -> str:
+    if entry.enabled and entry.instances is None:
+        return "turns MIG on and has no mig-devices"
+    if entry.instances and not entry.enabled:
+        return "turns MIG off and has mig-devices"
+    slices = 0
+    for profile, count in (entry.instances or {}).items():
+        if not (found := re.fullmatch(_PROFILE, profile)):
+            return f"has {profile!r}, which is no profile"
+        slices += int(profile[0] if "c." in profile else found[1]) * count
+    return f"takes {slices} compute slices, of at most 7" if slices > 7 else ""
+
+
+def _applied(entries: Sequence[_Entry], device: str, count: int) -> Gpus:
+    gpus: list[Instances | None] = [None] * count
+    for entry in entries:
+        if entry.filtered_devices and device not in entry.filtered_devices:
+            continue
+        instances = {name.replace("+", "."): number for name, number in (entry.instances or {}).items() if number}
+        for index in range(count):
+            if entry.devices == "all" or index in entry.devices:
+                gpus[index] = instances if entry.enabled else None
+    return gpus
+
+
+def strategy_of(objects: Objects, plugin: Workload, labels: Mapping[str, str]) -> str:
+    """Returns the plugin's MIG strategy on a node with these labels. It is empty if that is not known."""
+    config = reading.nvidia_config(objects, plugin, labels)
+    in_file = "" if config is None else dig(config, "flags", "migStrategy") or "none"
+    strategy = reading.overrides(plugin).get("mig_strategy") or in_file
+    return strategy if strategy in ("none", "single", "mixed") else ""
+
+
+def why_not_single(gpus: Gpus) -> str:
+    """Returns why the plugin exits on these GPUs under the strategy `single`, as a clause, or else an empty string."""
+    with_mig = [instances for instances in gpus if instances is not None]
+    if with_mig and len(with_mig) < len(gpus):
+        return "turns MIG on for only some of the GPUs"
+    if not all(with_mig):
+        return "leaves a GPU in MIG mode without an instance"
+    profiles = {profile for instances in with_mig for profile in instances}
+    return "has several profiles" if len(profiles) > 1 else ""
+
+
+def partitioned(
+    objects: Objects, plugin: Workload, node: Node, labels: Mapping[str, str], resources: Sequence[Resource]
+) -> Sequence[Resource]:
+    """Returns what NVIDIA's plugin advertises once the node has its layout, given what follows from its config."""
+    strategy, outcomes = strategy_of(objects, plugin, labels), _outcomes(objects, node, labels)
+    if strategy not in ("single", "mixed") or not outcomes:
+        return resources
+    if strategy == "single" and any(map(why_not_single, outcomes)):
+        return resources
+    configured = {resource.name.removesuffix(".shared"): resource for resource in resources}
+    if NVIDIA.resource not in configured:
+        return resources
+    if not any(instances is not None for gpus in outcomes for instances in gpus):
+        return [configured[NVIDIA.resource]._replace(every_gpu=True, note="")]
+    counts = [_devices(gpus, strategy) for gpus in outcomes]
+    if any(found.keys() != counts[0].keys() for found in counts):  # The names depend on a model that is not known.
+        counts = [_by_family(found) for found in counts]
+    note = "the GPU model is not known" if len(outcomes) > 1 and not model_of(node) else ""
+    offered = []
+    for name in sorted({name for found in counts for name in found}):
+        numbers = [found[name] for found in counts]
+        devices = (min(numbers), max(numbers)) if node.hardware.gpu_count else None
+        offered.append(configured.get(name, Resource(name))._replace(every_gpu=False, devices=devices, note=note))
+    return offered
+
+
+def _outcomes(objects: Objects, node: Node, labels: Mapping[str, str]) -> Sequence[Gpus]:
+    """Returns what the node's GPUs may be like. With no label, they are whole where the MIG manager sees to that."""
+    policy = _policy(objects)
+    if policy is None and not node.declared:
+        return ()  # Only an operator in the input has listed nodes grouped by their layouts.
+    if LAYOUT in node.labels:
+        layout = layout_of(objects, node)
+        return layout.outcomes if layout else ()
+    manages = policy is not None and is_on(policy, "migManager") and labels.get(f"{DEPLOY}mig-manager") != "false"
+    disables = manages and dig(policy, "migManager", "config", "default") != ""
+    model = model_of(node)
+    return [[None]] if disables or (model and not model.profiles) else ()
+
+
+def _devices(gpus: Gpus, strategy: str) -> Counter[str]:
+    """Returns how many devices the plugin offers under each name."""
+    counts: Counter[str] = Counter()
+    for instances in gpus:
+        if instances is None:
+            counts[NVIDIA.resource] += 1
+        for profile, number in (instances or {}).items():
+            counts[NVIDIA.resource if strategy == "single" else _PREFIX + profile] += number
+    return counts
+
+
+def _by_family(counts: Counter[str]) -> Counter[str]:
+    merged: Counter[str] = Counter()
+    for name, number in counts.items():
+        merged[f"{_PREFIX}*" if name.startswith(_PREFIX) else name] += number
+    return merged
+
+
+def describe(layout: Layout, node: Node) -> str:
+    """Returns a sentence on the instances that a layout makes."""
+    model = model_of(node)
+    texts = list(dict.fromkeys(_instances_text(gpus) for gpus in layout.outcomes))
+    if not texts:
+        return "Its instances are not known."
+    if len(texts) > 1:
+        return "Its instances depend on the GPU model, which is not known. Give the pool its pci_ids."
+    return f"{texts[0]} The model is the {model.title}." if model else texts[0]
+
+
+def _instances_text(gpus: Gpus) -> str:
+    kinds = Counter(
+        "no MIG" if instances is None else listed([f"{n} of {name}" for name, n in instances.items()]) or "no instance"
+        for instances in gpus
+    )
+    if len(kinds) == 1:
+        return f"Each GPU has {next(iter(kinds))}."
+    return " ".join(
+        f"{number} of the GPUs {'has' if number == 1 else 'have'} {kind}." for kind, number in kinds.items()
+    )
