@@ -4,15 +4,20 @@ from cdk8s_gpu import GcmAgent, GpuHealthDaemonSet, GpuHealthProps
 from tests.support.pod_shell import Pod
 from tests.support.rendering import render
 
+_RENDERED = {}
+
 
 @pytest.fixture
 def pod(tmp_path):
     """Makes a health pod from GcmAgent's props, and ends what it leaves running."""
     made = []
 
-    def make(init_script=False, **agent):
-        objects = render((GpuHealthDaemonSet, GpuHealthProps(agent=GcmAgent(**agent), init_script=init_script)))
-        made.append(Pod(tmp_path, objects))
+    def make(init_script=False, node_pools=(), **agent):
+        key = repr((init_script, node_pools, agent))
+        if key not in _RENDERED:
+            props = GpuHealthProps(agent=GcmAgent(**agent), init_script=init_script, affinity=False)
+            _RENDERED[key] = render((GpuHealthDaemonSet, props), node_pools=node_pools)
+        made.append(Pod(tmp_path, _RENDERED[key]))
         return made[-1]
 
     yield make

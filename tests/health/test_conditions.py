@@ -38,8 +38,9 @@ def detector(container, files=FILES):
 
 def test_a_check_that_is_off_is_not_reported():
     usual = reported(render(GpuHealthDaemonSet))
-    fewer = reported(render((GpuHealthDaemonSet, GpuHealthProps(agent=GcmAgent(zombie_check=False)))))
-    assert (len(usual), set(usual) - set(fewer)) == (5, {"GcmProcZombieProblem"})
+    fewer = reported(render((GpuHealthDaemonSet, GpuHealthProps(agent=GcmAgent(diag_check=False)))))
+    assert (len(usual), set(usual) - set(fewer)) == (5, {"GcmDcgmiDiagProblem"})
+    assert "GcmChecksPassed" not in usual  # It is True on a sound node.
 
 
 @pytest.mark.parametrize(

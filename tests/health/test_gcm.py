@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from apps import gke
@@ -13,6 +11,8 @@ from cdk8s_gpu import (
     NodePool,
     platforms,
 )
+from tests.support.checking import findings, gpu_node
+from tests.support.pod_shell import monitors
 from tests.support.rendering import named, render, render_app
 
 CHECKS = {
@@ -29,14 +29,9 @@ def gcm(**settings):
     return render((GpuHealthDaemonSet, GpuHealthProps(agent=GcmAgent(**settings))))
 
 
-def monitor(objects):
-    return json.loads(objects.one("ConfigMap", "gcm-health-checks-monitor")["data"]["gcm_monitor.json"])
-
-
 def rules(objects):
-    config = monitor(objects)
-    assert [each["type"] for each in config["conditions"]] == [each["condition"] for each in config["rules"]]
-    return {each["condition"]: each for each in config["rules"]}
+    """From each check's condition to its rule."""
+    return {name: config["rules"][0] for name, config in monitors(objects).items() if name != "GcmChecksPassed"}
 
 
 def start_up(objects):
@@ -73,22 +68,64 @@ def test_the_driver_prop_wins_over_the_platform():
 
 
 def test_the_gpu_count_is_never_a_silent_8():
-    assert "GcmSmiDisconnectedProblem" not in rules(gcm())
-    assert rules(gcm(gpu_count=4))["GcmSmiDisconnectedProblem"]["args"][-1] == "--gpu_num=4"
+    assert rules(gcm())["GcmSmiDisconnectedProblem"]["args"][-1] == "--gpu_num=${GPU_COUNT}"
+    assert "GcmSmiDisconnectedProblem" not in rules(gcm(gpu_count=False))
+    fixed = gcm(gpu_count=4)
+    assert rules(fixed)["GcmSmiDisconnectedProblem"]["args"][-1] == "--gpu_num=4"
+    assert "expected_gpus" not in start_up(fixed)
 
 
-def test_a_pool_of_another_size_gets_a_warning(capsys):
+def test_a_count_that_marks_every_node_of_a_pool_faulty_is_an_error_until_it_is_omitted():
     pools = [NodePool("small", labels={"nvidia.com/gpu.present": "true"}, gpu_count=4)]
-    render((GpuHealthDaemonSet, GpuHealthProps(agent=GcmAgent(gpu_count=8))), node_pools=pools)
-    assert "expects 8 GPUs in a node, and would report pool small, with 4" in capsys.readouterr().err
+    with pytest.raises(ConfigError, match="expects 8 GPUs in a node, and would report pool small, with 4"):
+        render((GpuHealthDaemonSet, GpuHealthProps(agent=GcmAgent(gpu_count=8))), node_pools=pools)
+    render(GpuHealthDaemonSet, node_pools=pools)
+
+
+@pytest.mark.parametrize(("counts", "expected"), [("88", []), ("87", ["warning"]), ("44", ["error"])])
+def test_one_real_node_that_has_lost_a_gpu_is_no_fault_of_the_manifests(counts, expected):
+    labels = {"nvidia.com/gpu.present": "true", "eks.amazonaws.com/nodegroup": "training"}
+    nodes = [gpu_node(f"gpu-{at}", {**labels, "nvidia.com/gpu.count": count}) for at, count in enumerate(counts)]
+    assert [finding.severity for finding in findings("wrong-node", gcm(gpu_count=8), nodes)] == expected
+
+
+def test_each_condition_has_a_monitor_of_its_own_that_publishes_nothing_before_its_result():
+    configs = monitors(gcm(zombie_check=True, extra_checks=[HealthCheck(condition="Mine", args=["a"])]))
+    assert list(configs) == [*CHECKS.values(), "Mine", "GcmChecksPassed"]
+    for name, config in configs.items():
+        assert [condition["type"] for condition in config["conditions"]] == [name]
+        assert [rule["condition"] for rule in config["rules"]] == [name]
+        assert config["pluginConfig"]["skip_initial_status"] is True
+        assert config["metricsReporting"] is (name != "GcmChecksPassed")
+
+
+def test_only_the_checks_of_the_hardware_are_summed_up_and_under_their_own_names():
+    def summed(**settings):
+        return monitors(gcm(**settings))["GcmChecksPassed"]["rules"][0]["args"]
+
+    assert summed(zombie_check=True) == list(CHECKS.values())[:3]
+    assert summed(xid_check=HealthCheck(condition="Xid"), ecc_check=False) == ["Xid", "GcmSmiDisconnectedProblem"]
+    assert "GcmChecksPassed" not in monitors(gcm(xid_check=False, ecc_check=False, gpu_count=False))
+
+
+def test_a_zombie_is_no_fault_unless_asked():
+    assert "GcmProcZombieProblem" not in rules(gcm())
+
+
+def test_the_record_of_xids_outlives_the_pod():
+    objects = gcm()
+    assert named(objects.pod()["volumes"], "xids")["hostPath"] == {"path": "/run/gcm-xids", "type": "DirectoryOrCreate"}
+    assert named(objects.container()["volumeMounts"], "xids") == {"name": "xids", "mountPath": "/run/gcm-xids"}
+    assert "gcm-xids" not in gcm(xid_check=False).text
 
 
 @pytest.mark.parametrize("prop", CHECKS)
 def test_each_default_check_can_be_dropped_or_tuned(prop):
-    usual = rules(gcm(gpu_count=8))
+    every = {"zombie_check": True}
+    usual = rules(gcm(**every))
     assert list(usual) == list(CHECKS.values())
-    assert rules(gcm(gpu_count=8, **{prop: False})).keys() == usual.keys() - {CHECKS[prop]}
-    tuned = rules(gcm(gpu_count=8, **{prop: HealthCheck(extra_args=["--x"], timeout_seconds=9)}))
+    assert rules(gcm(**every | {prop: False})).keys() == usual.keys() - {CHECKS[prop]}
+    tuned = rules(gcm(**every | {prop: HealthCheck(extra_args=["--x"], timeout_seconds=9)}))
     rule = usual[CHECKS[prop]]
     assert tuned == usual | {CHECKS[prop]: rule | {"args": ["--within=9", *rule["args"], "--x"], "timeout": "9s"}}
 
@@ -102,9 +139,8 @@ def test_a_user_can_add_a_check():
 def test_thresholds_and_timings_reach_the_config():
     objects = gcm(ecc_corrected_threshold=5, interval_seconds=60, timeout_seconds=50, concurrency=1)
     assert "--ecc_corrected_volatile_threshold=5" in rules(objects)["GcmSmiEccProblem"]["args"]
-    assert {"invoke_interval": "60s", "timeout": "50s", "concurrency": 1}.items() <= monitor(objects)[
-        "pluginConfig"
-    ].items()
+    config = monitors(objects)["GcmSmiEccProblem"]["pluginConfig"]
+    assert {"invoke_interval": "60s", "timeout": "50s", "concurrency": 1}.items() <= config.items()
 
 
 def test_one_prop_moves_the_flag_the_port_and_the_probes():
@@ -154,7 +190,8 @@ def test_in_another_namespace_the_binding_follows_and_may_set_conditions():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"gpu_count_check": True}, "gpu_count_check needs gpu_count"),
+        ({"gpu_count_check": True, "gpu_count": False}, "gpu_count=False turns it off"),
+        ({"xids": []}, "xids"),
         ({"host_engine": False, "diag_check": True}, "need a host engine"),
         ({"host_engine": "a", "host_engine_port": 1}, "host_engine_port is for the engine in the pod"),
         ({"host_engine_port": 9100, "prometheus_port": 9100}, "are both 9100"),
@@ -176,3 +213,18 @@ def test_a_check_cannot_take_over_a_condition_of_kubernetes(name):
     with pytest.raises(ConfigError, match=f"condition: got '{name}', which Kubernetes itself sets"):
         HealthCheck(condition=name)
     assert f"Gpu{name}" in rules(gcm(xid_check=HealthCheck(condition=f"Gpu{name}")))
+
+
+@pytest.mark.parametrize(
+    ("name", "owner"),
+    [
+        ("AcceleratedHardwareReady", "EKS"),
+        ("KernelReady", "EKS"),
+        ("GPUMissing", "AKS"),
+        ("KernelDeadlock", "node-problem-detector"),
+        ("GcmChecksPassed", "the agent"),
+    ],
+)
+def test_a_check_cannot_take_over_a_condition_of_another_program(name, owner):
+    with pytest.raises(ConfigError, match=f"condition: got '{name}', (in )?which {owner} "):
+        HealthCheck(condition=name)

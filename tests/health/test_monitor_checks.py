@@ -28,6 +28,7 @@ def monitor(*conditions, rules=(RULE,)):
         pytest.param([monitor("A"), monitor("B", rules=[])], ["warning"], id="no rule in one of two"),
         pytest.param([monitor("B")], ["error"], id="a rule whose condition is not listed"),
         pytest.param([monitor("A", "Ready")], ["error"], id="Ready"),
+        pytest.param([monitor("A", "AcceleratedHardwareReady")], ["error"], id="one on which nodes are replaced"),
         pytest.param([monitor("A", "DiskPressure")], ["warning"], id="another of the kubelet's conditions"),
     ],
 )

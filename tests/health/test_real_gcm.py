@@ -18,6 +18,7 @@ pynvml.nvmlInit = start
 pynvml.nvmlDeviceGetCount = lambda: 2
 pynvml.nvmlDeviceGetHandleByIndex = lambda index: index
 pynvml.nvmlDeviceGetTotalEccErrors = lambda *arguments: 0
+pynvml.nvmlDeviceGetRemappedRows = lambda handle: (0, 0, 0, 0)
 """
 DIAG = "GcmDcgmiDiagProblem"
 WAIVER = ["--parameters", "software.require_persistence_mode=false"]
@@ -48,15 +49,15 @@ def node(pod):
 
 def test_on_a_healthy_node_each_default_check_passes(node):
     node = node()
-    results = {rule["condition"]: node.check(rule["condition"]) for rule in node.monitor["rules"]}
-    assert len(results) == 6
+    results = {condition: node.check(condition) for condition in node.monitors}
+    assert results.pop("GcmChecksPassed").returncode == 1
+    assert len(results) == 5
     for condition, result in results.items():
         assert (result.returncode, result.stdout[:5]) == (0, "OK - "), f"{condition}: {result.stdout}"
     assert node.calls("dcgmi") == [
         ["nvlink", "--host", "127.0.0.1:5555", "-s"],
         ["diag", "--host", "127.0.0.1:5555", "-j", "-r", "1", *WAIVER],
     ]
-    assert node.calls("nvidia-smi") == []
 
 
 def test_persistence_mode_is_required_once_it_is_asked_for(node):

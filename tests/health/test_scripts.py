@@ -27,7 +27,7 @@ UNTIL_AGENT_STOPS = "until [ -e stop ]; do /bin/sleep 0.01; done"
 )
 def test_shellcheck_passes(tmp_path, agent):
     Pod(tmp_path, render((GpuHealthDaemonSet, GpuHealthProps(agent=agent, init_script="echo hello"))))
-    scripts = sorted((tmp_path / "scripts").iterdir())
+    scripts = [file for file in sorted((tmp_path / "scripts").iterdir()) if file.suffix not in (".py", ".json")]
     assert {script.name for script in scripts} >= {"init-1.sh", "run_health_check.sh", "source.sh", "start.sh"}
     result = subprocess.run([program("shellcheck"), "--shell=sh", *scripts], capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (0, "")

@@ -7,7 +7,22 @@ import signal
 import subprocess
 import time
 
-PLUGINS = "/usr/libexec/datacenter-gpu-manager-4/plugins"
+_MOVED = {
+    "/usr/libexec/datacenter-gpu-manager-4/plugins": "plugins",
+    "/tmp/gcm-results": "results",
+    "/run/gcm-xids": "xids",
+    "/proc/sys/kernel/random/boot_id": "boot_id",
+    "/var/run/secrets/kubernetes.io/serviceaccount": "account",
+}
+"""The paths that the scripts name in the pod, and where each is in a test's folder."""
+
+
+def monitors(objects, name="gcm-health-checks"):
+    """From each condition to its monitor, for the files that the detector is told to load."""
+    flag = next(word for word in objects.container(name)["args"] if word.startswith("--config.custom-plugin-monitor="))
+    files = objects.one("ConfigMap", f"{name}-monitor")["data"]
+    configs = [json.loads(files[path.removeprefix("/config/")]) for path in flag.partition("=")[2].split(",")]
+    return {config["conditions"][0]["type"]: config for config in configs}
 
 
 class Pod:
@@ -16,13 +31,18 @@ class Pod:
     def __init__(self, folder, objects):
         self.folder = folder
         self.plugins = folder / "plugins"
-        self._container = objects.container()
+        self._container = objects.container("gcm-health-checks")
         self._processes = []
-        self.monitor = json.loads(objects.one("ConfigMap", "gcm-health-checks-monitor")["data"]["gcm_monitor.json"])
-        for name in ("scripts", "bin", "calls", "plugins/cudaless"):
+        self.monitors = monitors(objects)
+        self.env = {"PATH": f"{folder}/bin:/usr/bin:/bin", "NODE_NAME": "gpu-0", "NODE_IP": "192.0.2.7"}
+        for name in ("scripts", "bin", "calls", "plugins/cudaless", "results", "xids", "account"):
             (folder / name).mkdir(parents=True)
+        (folder / "boot_id").write_text("first-boot\n")
         for name, text in objects.one("ConfigMap", "gcm-health-checks-script")["data"].items():
-            self._write(folder / "scripts" / name, text.replace(PLUGINS, str(self.plugins)))
+            for inside, here in _MOVED.items():
+                text = text.replace(inside, str(folder / here))
+            self._write(folder / "scripts" / name, text)
+        self.stand_in("python3", "echo 0")  # As on a node whose labels give no number of GPUs.
         self.stand_in("sleep", "exec /bin/sleep 0.01")
         self.stand_in("nvidia-smi")
         self.stand_in("nv-hostengine", "touch engine; exec /bin/sleep 60")
@@ -53,8 +73,9 @@ class Pod:
 
     def check(self, condition="GcmXidErrorsProblem"):
         """Run a rule as node-problem-detector does: with no shell, until both outputs close or its time is up."""
-        (rule,) = (rule for rule in self.monitor["rules"] if rule["condition"] == condition)
-        seconds = int(rule.get("timeout", self.monitor["pluginConfig"]["timeout"]).removesuffix("s"))
+        monitor = self.monitors[condition]
+        (rule,) = monitor["rules"]
+        seconds = int(rule.get("timeout", monitor["pluginConfig"]["timeout"]).removesuffix("s"))
         process = self._spawn([rule["path"], *rule["args"]], subprocess.PIPE, subprocess.PIPE)
         stdout, stderr = process.communicate(timeout=min(seconds, 60))
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
@@ -66,7 +87,7 @@ class Pod:
         process = subprocess.Popen(
             command,
             cwd=self.folder,
-            env={"PATH": f"{self.folder}/bin:/usr/bin:/bin", "NODE_NAME": "gpu-0", "NODE_IP": "192.0.2.7"},
+            env=self.env,
             stdin=subprocess.DEVNULL,
             stdout=stdout,
             stderr=stderr,

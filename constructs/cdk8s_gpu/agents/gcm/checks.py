@@ -2,7 +2,7 @@
 
 import re
 
-from cdk8s_gpu.agents.gcm.description import DETECTOR, HEALTH, KUBERNETES_CONDITIONS
+from cdk8s_gpu.agents.gcm.description import DETECTOR, HEALTH, owner_of
 from cdk8s_gpu.analysis.checks.base import ClusterView, for_programs, name_nodes
 from cdk8s_gpu.analysis.checks.shared_nodes import reached
 from cdk8s_gpu.analysis.finding import Finding, Findings, Severity
@@ -19,22 +19,26 @@ _DURATION_PART = r"([0-9]{1,9}(?:\.[0-9]+)?)(h|ms|m|s)"
 
 
 def _wrong_gpu_count(cluster: ClusterView, workload: Workload) -> Findings:
-    by_count: dict[int, list[Group]] = {}
-    for group in reached(cluster, workload):
-        if group.node.hardware.gpu_count:
-            by_count.setdefault(group.node.hardware.gpu_count, []).append(group)
-    files = cluster.inventory.mounted(workload, workload.agent_container).files if by_count else {}
+    counted = [group for group in reached(cluster, workload) if group.node.hardware.gpu_count]
+    files = cluster.inventory.mounted(workload, workload.agent_container).files if counted else {}
     expected = {int(number) for text in files.values() for number in _EXPECTED_GPUS.findall(text)}
-    for count, groups in by_count.items():
-        if expected and count not in expected:
-            yield Finding(
-                "warning",
-                workload,
-                f"It expects {min(expected)} GPUs in a node, "
-                f"and would report {name_nodes(groups)}, with {count}, as faulty.",
-                f"Pass --gpu_num={count} to the check, with one agent for each size of node.",
-                ["gpu_count", "name", "node_selector"],
-            )
+    fitting = [group.node for group in counted if group.node.hardware.gpu_count in expected]
+    wrong: dict[tuple[Severity, int | None], list[Group]] = {}
+    for group in counted if expected else ():
+        node = group.node
+        if node.hardware.gpu_count not in expected:
+            # A real node that differs from the rest of its pool may have lost a GPU, which the agent should report.
+            is_odd_one = not node.declared and any(node.pool == other.pool != "" for other in fitting)
+            wrong.setdefault(("warning" if is_odd_one else "error", node.hardware.gpu_count), []).append(group)
+    for (severity, count), groups in wrong.items():
+        yield Finding(
+            severity,
+            workload,
+            f"It expects {min(expected)} GPUs in a node, "
+            f"and would report {name_nodes(groups)}, with {count}, as faulty.",
+            f"Give these nodes a check with --gpu_num={count}. Without gpu_count, GcmAgent takes each node's own.",
+            ["gpu_count"],
+        )
 
 
 def _bad_monitors(cluster: ClusterView, workload: Workload) -> Findings:
@@ -66,9 +70,10 @@ def _bad_monitor(workload: Workload, path: str, config: Json, *, is_only_one: bo
     for name in dict.fromkeys(conditions):
         if conditions.count(name) > 1:
             yield finding("warning", f"the condition {name} is there twice", "Rename one.")
-        if name in KUBERNETES_CONDITIONS:
-            severity = "error" if name == "Ready" else "warning"  # A check that passes sets its condition to False.
-            problem = f"a check would overwrite {name}, which Kubernetes itself sets"
+        if owner := owner_of(name):
+            # A check that passes sets its condition to False, which for such a name means that the node is broken.
+            severity = "error" if name.endswith(("Ready", "Healthy")) else "warning"
+            problem = f"a check would overwrite {name}, which {owner} itself sets"
             yield finding(severity, problem, "Give it a name of its own.")
 
 

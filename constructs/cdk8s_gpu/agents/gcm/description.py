@@ -11,9 +11,14 @@ from cdk8s_gpu.analysis.inventory import Container, Description, Objects, Progra
 from cdk8s_gpu.analysis.inventory.command_line import invocations, port_flag, script_commands, without_prefixes
 from cdk8s_gpu.model.manifests import dig, list_at
 from cdk8s_gpu.model.versions import Version
+from cdk8s_gpu.platforms._presets import PRESETS
 
 PROMETHEUS_PORT = 20257
 ENGINE_PORT = 5555
+HARDWARE_XIDS = (46, 48, 54, 62, 64, 74, 79, 95, 110, 119, 120, 136, 140, 143, 151, 155, 156, 158)
+"""The XIDs for which NVIDIA's first step is to reset, restart or inspect the hardware, and which AWS takes as fatal."""
+PASSED = "GcmChecksPassed"
+"""The one condition that is `True` on a sound node."""
 KUBERNETES_CONDITIONS = ("Ready", "MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
 RIGHTS = (
     Right("", "nodes", "get list", spare="list"),
@@ -26,6 +31,13 @@ _HOST_ENGINE = "nv-hostengine"
 _MONITOR_FLAG = re.compile(
     r"""--(?:config\.(?:custom-plugin|system-log)-monitor|(?:custom-plugin|system-log)-monitors)[=\s]+([^\s;&|)]+)"""
 )
+
+
+def owner_of(condition: str) -> str:
+    """Returns who reports a node condition and acts on it, if that is Kubernetes or a platform, or an empty string."""
+    if condition in KUBERNETES_CONDITIONS:
+        return "Kubernetes"
+    return next((preset.name.upper() for preset in PRESETS.values() if condition in preset.own_conditions), "")
 
 
 def _listeners(version: Version, arguments: Sequence[str]) -> list[Listener]:
@@ -46,6 +58,11 @@ def _rights(objects: Objects, workload: Workload) -> Sequence[Right]:
 
 
 def conditions(objects: Objects, workload: Workload) -> list[str]:
+    """Returns those of the detector's conditions that are `True` on a faulty node."""
+    return [name for name in all_conditions(objects, workload) if name != PASSED]
+
+
+def all_conditions(objects: Objects, workload: Workload) -> list[str]:
     """Returns the node conditions that node-problem-detector reports, from those monitors that are in the input."""
     found: list[str] = []
     for container in workload.pod.get("containers", ()):

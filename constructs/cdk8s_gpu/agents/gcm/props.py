@@ -5,17 +5,26 @@ from typing import Annotated, Literal, Self
 
 import pydantic
 
-from cdk8s_gpu.agents.gcm.description import KUBERNETES_CONDITIONS
+from cdk8s_gpu.agents.gcm.description import HARDWARE_XIDS, PASSED, owner_of
 from cdk8s_gpu.model.errors import ConfigError
 from cdk8s_gpu.model.props import OMITTED, Props, given
 from cdk8s_gpu.model.scalars import Count, CountOrZero, Port, matching
 
+_OF_DETECTOR = (
+    *("KernelDeadlock", "ReadonlyFilesystem", "CorruptDockerOverlay2", "FrequentUnregisterNetDevice"),
+    *("FrequentKubeletRestart", "FrequentContainerdRestart", "FrequentDockerRestart"),
+)
+"""The conditions of node-problem-detector's stock monitors, which many platforms run."""
 
-def _not_of_kubernetes(condition: str) -> str:
-    if condition in KUBERNETES_CONDITIONS:
+
+def _not_anothers(condition: str) -> str:
+    advice = "Give a name of your own, such as 'GcmRowRemapProblem'."
+    if condition == PASSED:
+        raise ConfigError(f"got {condition!r}, in which the agent sums up its checks. {advice}")
+    if owner := "node-problem-detector" if condition in _OF_DETECTOR else owner_of(condition):
         raise ConfigError(
-            f"got {condition!r}, which Kubernetes itself sets and acts on: a check would overwrite it, and could get "
-            "the node tainted. Give a name of your own, such as 'GcmRowRemapProblem'."
+            f"got {condition!r}, which {owner} itself sets: a check would overwrite it, with False while it passes, "
+            f"and could get a sound node tainted or replaced. {advice}"
         )
     return condition
 
@@ -23,7 +32,7 @@ def _not_of_kubernetes(condition: str) -> str:
 _Condition = Annotated[
     str,
     matching(r"[A-Za-z][A-Za-z0-9]*", "a name in camel case, such as 'GcmRowRemapProblem'"),
-    pydantic.AfterValidator(_not_of_kubernetes),
+    pydantic.AfterValidator(_not_anothers),
 ]
 _Word = Annotated[str, matching(r"[^-\0][^\0]*", "text that does not start with '-'")]
 _Argument = Annotated[str, matching(r"[^\0]*", "text without NUL characters")]
@@ -37,11 +46,11 @@ class HealthCheck(Props):
     """
 
     condition: _Condition = OMITTED
-    """The node condition that is `True` while the check fails, and not one of the kubelet's.
+    """The node condition that is `True` while the check fails, and not one that another program sets.
     Required in `extra_checks`."""
     args: Sequence[_Argument] = OMITTED
-    """The command and its options, a word each. `${NODE_IP}` is filled in; nothing else is expanded.
-    Required in `extra_checks`."""
+    """The command and its options, a word each. `${NODE_IP}` and `--gpu_num=${GPU_COUNT}` are filled in, and
+    nothing else is expanded. Required in `extra_checks`."""
     extra_args: Sequence[_Argument] = ()
     """Words that are appended to `args`."""
     message: str = OMITTED
@@ -54,8 +63,11 @@ class HealthCheck(Props):
 class GcmAgent(Props):
     """Meta's GCM health checks for NVIDIA GPUs, run by node-problem-detector. Its image is for amd64 only."""
 
-    gpu_count: Count | Literal[False] = False
-    """The number of GPUs that each node must have. Without it, that check is left out."""
+    gpu_count: Count | Literal[False] = OMITTED
+    """The number of GPUs that every node must have. `False` leaves that check out. Default: each node's own number,
+    from its pool's `gpu_count` or from Karpenter's label, and without either any number but none."""
+    xids: Annotated[Sequence[Count], pydantic.Field(min_length=1)] = HARDWARE_XIDS
+    """The XIDs that count as a hardware fault, for `xid_check` and for the exporter's alerts."""
     prometheus_port: Port | Literal[False] = OMITTED
     """The port that serves the metrics. The flag, the container port and the probes follow it, and `False` drops all
     three. Default: 20257, or 20357 where the platform uses that port."""
@@ -73,18 +85,19 @@ class GcmAgent(Props):
     """How long to wait for a driver that is being installed. The agent then starts anyway, and reports the fault."""
 
     xid_check: HealthCheck | bool = True
-    """Reports XID errors in the kernel log as `GcmXidErrorsProblem`."""
+    """Reports any of `xids` in the kernel log as `GcmXidErrorsProblem`, until the node reboots."""
     ecc_check: HealthCheck | bool = True
-    """Reports ECC error counts above the thresholds as `GcmSmiEccProblem`."""
+    """Reports ECC errors above the thresholds, a failed row remap or a lost GPU as `GcmSmiEccProblem`."""
     gpu_count_check: HealthCheck | bool = OMITTED
-    """Reports GPUs that have dropped off the bus as `GcmSmiDisconnectedProblem`. Default: on if `gpu_count` is
-    given."""
-    zombie_check: HealthCheck | bool = True
-    """Reports old zombie processes of any kind as `GcmProcZombieProblem`."""
+    """Reports a wrong number of GPUs as `GcmSmiDisconnectedProblem`. Default: on unless `gpu_count` is `False`."""
+    zombie_check: HealthCheck | bool = False
+    """Reports old zombie processes of any kind as `GcmProcZombieProblem`. Sound nodes often have some."""
     nvlink_check: HealthCheck | bool = OMITTED
-    """Reports a bad NVLink status as `GcmDcgmiNvlinkStatusProblem`. Default: on if there is a host engine."""
+    """Reports an NVLink that is down, on a GPU that has others up, as `GcmDcgmiNvlinkStatusProblem`. Default: on if
+    there is a host engine."""
     diag_check: HealthCheck | bool = OMITTED
-    """Reports a failure of DCGM's diagnostic as `GcmDcgmiDiagProblem`. Default: on if there is a host engine."""
+    """Reports a failure of DCGM's diagnostic as `GcmDcgmiDiagProblem`. It is skipped under MIG and beside a
+    graphics process. Default: on if there is a host engine."""
     extra_checks: Sequence[HealthCheck] = ()
     """Further checks. One that has the condition of a default check replaces that check."""
     ecc_uncorrected_threshold: CountOrZero = 0
@@ -100,7 +113,7 @@ class GcmAgent(Props):
     timeout_seconds: Count = 480
     """The time limit for one check, with its retries. A check that has no result shortly before the limit fails."""
     concurrency: Count = 3
-    """How many checks run at once."""
+    """How many checks of one monitor run at once. Each check has a monitor of its own, so this limits nothing."""
     max_output_length: Count = 256
     """The greatest length of a condition's message."""
     retries: CountOrZero = 2
@@ -116,8 +129,8 @@ class GcmAgent(Props):
 
     @pydantic.model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if self.gpu_count_check and not self.gpu_count:
-            raise ConfigError("gpu_count_check needs gpu_count. Give the number of GPUs in each node.")
+        if self.gpu_count_check and self.gpu_count is False:
+            raise ConfigError("gpu_count_check is on, and gpu_count=False turns it off. Omit one of them.")
         if self.host_engine is False and (self.nvlink_check or self.diag_check):
             raise ConfigError("nvlink_check and diag_check need a host engine. Omit them, or omit host_engine.")
         if given(self.host_engine) and given(self.host_engine_port):
