@@ -28,7 +28,7 @@ OF_THE_AGENT_ITSELF = ("agent-config", "agent-version", "missing-rights", "runti
 
 NODES_OF = {
     "aks": [node("gpu", {**AKS, "kubernetes.azure.com/accelerator": "nvidia"}, ["sku=gpu:NoSchedule"])],
-    "amd-managed": [node("gpu", {**AKS, INSTANCE_TYPE: "Standard_ND96isr_MI300X_v5"})],
+    "amd-managed": [node("gpu", AKS, resources={"amd.com/gpu": "8"})],
     "eks-mixed": [
         gpu_node("al2023", {"eks.amazonaws.com/nodegroup": "al2023"}, [TAINT], **EKS),
         gpu_node("bottlerocket", taints=[TAINT], osImage="Bottlerocket OS 1.50.0 (aws-k8s-1.34-nvidia)", **EKS),
@@ -116,7 +116,7 @@ def test_only_old_nfd_workers_have_a_faulty_release_setting_or_account(name):
 
 @pytest.mark.parametrize(("platform", "check"), [("k3s", "runtime-class"), ("gke", "wrong-node")])
 def test_nvidias_charts_get_no_driver_where_its_runtime_is_not_the_default(platform, check):
-    found = {name: of(run_json(chart(name), "--platform", platform), "warning") for name in CHARTS}
+    found = {name: of(run_json(chart(name), "--platform", platform), "error") for name in CHARTS}
     assert {(name, agent) for name in CHARTS for seen, agent in found[name] if seen == check} == {
         ("dcgm-exporter-4.8.2", "exporter"),
         ("hyperpod-health-monitoring-agent", "agent"),

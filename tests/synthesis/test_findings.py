@@ -32,13 +32,19 @@ def warnings(capsys):
     return of
 
 
+def refusal(*constructs, **facts):
+    with pytest.raises(ConfigError) as caught:
+        render(*constructs, **facts)
+    return str(caught.value)
+
+
 def test_controllers_tolerate_a_pool_that_is_kept_for_add_ons(warnings):
     def pools(taint):
         amd = NodePool("gpu", pci_ids=["1002:74a1"], taints=["sku=gpu:NoSchedule"])
         return {"platform": platforms.AKS, "node_pools": [amd, NodePool("system", accelerator=False, taints=[taint])]}
 
     assert warnings(FeatureDiscovery, AmdGpuOperator, **pools("CriticalAddonsOnly=true:NoSchedule")) == ""
-    assert warnings(FeatureDiscovery, AmdGpuOperator, **pools("team=a:NoSchedule")).count("[pending-controller]") == 4
+    assert refusal(FeatureDiscovery, AmdGpuOperator, **pools("team=a:NoSchedule")).count("[pending-controller]") == 4
 
 
 @pytest.mark.parametrize(
@@ -55,7 +61,7 @@ def test_an_agent_that_cannot_reach_a_pools_driver_is_reported_until_it_is_made_
     labels = {"nvidia.com/gpu.present": "true"}
     facts = {"platform": cluster, "node_pools": [NodePool("odd", accelerator="nvidia", labels=labels, platform=pool)]}
     facts["waive"] = {"missing-plugin": "only the health agent is tried"}
-    assert f"pool odd, where it reaches the driver only with {need}." in warnings(GpuHealthDaemonSet, **facts)
+    assert f"pool odd, where it reaches the driver only with {need}." in refusal(GpuHealthDaemonSet, **facts)
     assert warnings(lambda scope, id: GpuHealthDaemonSet(scope, id, platform=pool), **facts) == ""
 
 
@@ -65,7 +71,7 @@ def test_an_agent_made_for_another_platform_than_the_clusters_is_reported(warnin
 
     pool = NodePool("gpu", accelerator="nvidia", labels={"nvidia.com/gpu.present": "true"})
     facts = {"platform": platforms.TALOS, "namespace": "gpu", "node_pools": [pool]}
-    text = warnings(ForGke, **facts)
+    text = refusal(ForGke, **facts)
     assert "[wrong-node]" in text
     assert "pool gpu, where it reaches the driver only with the runtime class nvidia." in text
     assert "[wrong-node]" not in warnings(GpuHealthDaemonSet, **facts)
@@ -95,7 +101,7 @@ def test_a_misspelt_critical_priority_is_refused():
 def test_selecting_on_the_pools_own_label_works_as_the_remedy_says():
     pools = [NodePool("a", accelerator="nvidia", labels={"gpu": "yes"})]
     props = DevicePluginProps(node_selector={"gpu": "yes"})
-    with pytest.raises(ConfigError, match="`node_selector` with `affinity=False`"):
+    with pytest.raises(ConfigError, match="`node_selector`, `affinity=False`"):
         render((DevicePlugin, props), node_pools=pools)
     assert render((DevicePlugin, props.replace(affinity=False)), node_pools=pools).pod()["nodeSelector"] == {
         "gpu": "yes"
@@ -109,8 +115,8 @@ def test_a_namespace_that_is_managed_elsewhere_is_trusted():
         render(GpuHealthDaemonSet, platform=platforms.TALOS, namespace="default")
 
 
-def test_a_second_nfd_gets_a_warning(warnings):
-    assert "has another NFD" in warnings(FeatureDiscovery, (FeatureDiscovery, FeatureDiscoveryProps(name="other")))
+def test_a_second_nfd_is_refused_and_one_beside_a_platforms_gets_a_warning(warnings):
+    assert "has another NFD" in refusal(FeatureDiscovery, (FeatureDiscovery, FeatureDiscoveryProps(name="other")))
     assert "has another NFD" in warnings(FeatureDiscovery, node_pools=[NodePool("a", platform=platforms.GPU_OPERATOR)])
 
 

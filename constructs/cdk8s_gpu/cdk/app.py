@@ -10,7 +10,8 @@ from cdk8s_gpu.agents.catalogue import known_agents
 from cdk8s_gpu.cdk.cluster_state import CheckingApp, ClusterState, InCluster, cluster_of, short_errors
 from cdk8s_gpu.model.errors import ConfigError
 from cdk8s_gpu.model.manifests import FACTS_FILE, REPORT_FILE
-from cdk8s_gpu.model.warnings import warn
+from cdk8s_gpu.model.warnings import each_warning_once, first_few, warn
+from cdk8s_gpu.model.wording import counted
 from cdk8s_gpu.output.layout import cluster_files, folder_name
 from cdk8s_gpu.output.placement_report import placement_report
 from cdk8s_gpu.output.progress import Progress
@@ -57,24 +58,25 @@ class GpuApp(cdk8s.App, CheckingApp):
             return "".join(text.decode() for path, text in files if path.endswith(".yaml"))
 
     def _render(self) -> Output:
-        with short_errors("Synthesis failed"):
+        with each_warning_once(), short_errors("Synthesis failed"):
             self._run_validations()
             clusters = self._clusters()
             output: Output = {}
-            errors: list[str] = []
+            errors: dict[str, list[str]] = {}
             # Calls into Node are quicker when they follow each other, so all trees are read before any is checked.
             for cluster, contents in [(cluster, cluster.contents()) for cluster in clusters]:
                 self._progress.step("Checking clusters", len(clusters))
                 result = run_checks(contents, known_agents(), cluster.facts, cluster.warn)
-                errors += [f"{cluster.name}: error: {error}" for error in result.errors]
+                for error in result.errors:
+                    errors.setdefault(error, []).append(cluster.name)
                 if not errors:
                     files = output[cluster.name] = cluster_files(cluster.name, result.manifests)
                     if files:
                         files[FACTS_FILE] = result.recorded.text()
                         files[REPORT_FILE] = placement_report(cluster.name, result.cluster)
         if errors:
-            count = "1 error" if len(errors) == 1 else f"{len(errors)} errors"
-            raise ConfigError("\n".join([f"{count}; nothing was written.", *errors]))
+            lines = [f"{first_few(names)}: error: {error}" for error, names in errors.items()]
+            raise ConfigError("\n".join([f"{counted(len(errors), 'error')}; nothing was written.", *lines]))
         return output
 
     def _run_validations(self) -> None:

@@ -7,11 +7,11 @@ from cdk8s_gpu.analysis.checks import ClusterView, Finding, KnownAgents, check_c
 from cdk8s_gpu.analysis.checks.missing_reference import FOUNDATIONS
 from cdk8s_gpu.analysis.dependencies import needed_objects
 from cdk8s_gpu.analysis.facts.recorded import Facts, OwnPlatform, in_file_order
-from cdk8s_gpu.analysis.finding import Place
+from cdk8s_gpu.analysis.finding import Findings, Place
 from cdk8s_gpu.analysis.images import images_in
 from cdk8s_gpu.analysis.inventory import Inventory
 from cdk8s_gpu.model.images import unused_digests
-from cdk8s_gpu.model.manifests import Json
+from cdk8s_gpu.model.manifests import WAIVER_PREFIX, Json
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.props import OMITTED
 from cdk8s_gpu.model.versions import version_text
@@ -47,17 +47,15 @@ def run_checks(
     inventory = Inventory(in_file_order(manifests), catalogue)
     recorded = _recorded(contents, facts, inventory)
     cluster = recorded.view(inventory)
-    for finding in check_cluster(cluster, catalogue.checks):
+    for finding in (*check_cluster(cluster, catalogue.checks), *_rendered_twice(contents)):
         waivers = _waivers(finding, facts, manifests)
         if finding.waived_by(waivers):
             waiver = waiver_annotations({name: why for name, why in waivers.items() if finding.waived_by([name])})
             manifests = [annotated(obj, waiver) if identity(obj) == finding.identity else obj for obj in manifests]
-        else:
-            (errors.append if finding.severity == "error" else warn)(_text(finding))
-    rendered = [workload for workload, _ in contents.workloads]
-    for kind, namespace, name in (identity(obj) for index, obj in enumerate(rendered) if obj in rendered[:index]):
-        problem = "Two constructs render it.\n  Remove one, or set its `name`."
-        errors.append(f"[duplicate-object] {kind} {namespace}/{name}\n  {problem}")
+        elif finding.severity == "error":
+            errors.append(_text(finding))
+        elif finding.severity == "warning":
+            warn(_text(finding))
     pulled = images_in(manifests, catalogue) if facts.images.require_digests or facts.images.digests else []
     if facts.images.require_digests and (loose := [image for image in pulled if "@" not in image]):
         listing = "".join(f"\n    {image}" for image in loose)
@@ -66,6 +64,18 @@ def run_checks(
     for warning in unused_digests(facts.images, pulled):
         warn(warning)
     return CheckResult(manifests, errors, recorded, cluster)
+
+
+def _rendered_twice(contents: ClusterContents) -> Findings:
+    """Reports each workload that two constructs render alike. The output holds it once, so only synthesis can tell."""
+    rendered = [workload for workload, _ in contents.workloads]
+    for index, workload in enumerate(rendered):
+        waivers = [key.removeprefix(WAIVER_PREFIX) for key in workload["metadata"].get("annotations", ())]
+        if workload in rendered[:index] and "duplicate-object" not in waivers:
+            remedy = "Remove one, or set its `name`."
+            yield Finding(
+                "error", Place(*identity(workload)), "Two constructs render it.", remedy, check="duplicate-object"
+            )
 
 
 def _recorded(contents: ClusterContents, facts: ClusterFacts, inventory: Inventory) -> Facts:

@@ -50,6 +50,9 @@ def test_the_page_of_checks_is_current():
 def test_each_check_is_described_and_tested(name):
     check = CHECKS[name]
     assert all((check.finds, check.remedy, check.details))
+    if name.startswith("readiness-"):  # An agent's folder finds all of these, and its tests are with that agent's.
+        assert any(added.name == name for added in known_agents().checks)
+        return
     tests = Path(__file__).with_name(f"test_{name.replace('-', '_')}.py").read_text()
     assert set(re.findall(r"def test_(fires|is_silent|remedy_clears_it)", tests)) == {
         "fires",

@@ -1,5 +1,7 @@
 import cdk8s
+import pytest
 
+from cdk8s_gpu import ConfigError
 from tests.support.checking import config_map, findings, the_finding
 from tests.support.rendering import render
 from tests.support.tools import ROOT, program
@@ -15,12 +17,12 @@ def chart(*flags):
 
 def test_fires():
     found = the_finding("helm-hook", [HOOK], from_cluster=True)
-    assert (found.severity, "post-delete" in found.problem) == ("warning", True)
+    assert (found.severity, "post-delete" in found.problem) == ("error", True)
 
 
-def test_fires_on_a_chart_in_a_cluster(capsys):
-    render(chart())
-    assert "[helm-hook] ConfigMap kube-system/hook-ran" in capsys.readouterr().err
+def test_fires_on_a_chart_in_a_cluster():
+    with pytest.raises(ConfigError, match=r"\[helm-hook\] ConfigMap kube-system/hook-ran"):
+        render(chart())
 
 
 def test_is_silent_on_what_may_be_on_its_way_to_helm():

@@ -23,7 +23,7 @@ def detector(rule=ENOUGH, subject=OWN, binding="ClusterRoleBinding", role="reade
 
 def test_fires_on_a_binding_for_another_namespace():
     (found,) = run_json(ROOT / "tests/analysis/checks/inputs/no-rights/agents.yaml")["findings"]
-    assert (found["check"], found["severity"]) == (CHECK, "warning")
+    assert (found["check"], found["severity"]) == (CHECK, "error")
     assert found["remedy"] == "Give that binding's subject the namespace health."
 
 

@@ -19,7 +19,7 @@ ON_CONTROL_PLANE = [{"key": "node-role.kubernetes.io/control-plane", "operator":
 )
 def test_fires_when_every_node_is_tainted(controller):
     found = the_finding(CHECK, [controller], TAINTED)
-    assert found.severity == "warning"
+    assert found.severity == "error"
     assert found.problem.endswith("CriticalAddonsOnly=true:NoSchedule and sku=gpu:NoSchedule.")
 
 

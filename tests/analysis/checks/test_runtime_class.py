@@ -28,7 +28,7 @@ def visible(devices):
 def test_fires_on_the_platform_that_the_nodes_show():
     folder = ROOT / "tests/analysis/checks/inputs/runtime-class"
     (found,) = run_json(folder / "agents.yaml", "--nodes", folder / "k3s.yaml")["findings"]
-    assert (found["check"], found["severity"]) == (CHECK, "warning")
+    assert (found["check"], found["severity"]) == (CHECK, "error")
     assert found["remedy"].startswith("Set runtimeClassName to nvidia.")
 
 

@@ -1,6 +1,14 @@
 import pytest
 
-from cdk8s_gpu import AmdExporter, AmdGpuOperator, FeatureDiscovery, FeatureDiscoveryProps, NodePool, platforms
+from cdk8s_gpu import (
+    AmdExporter,
+    AmdGpuOperator,
+    ConfigError,
+    FeatureDiscovery,
+    FeatureDiscoveryProps,
+    NodePool,
+    platforms,
+)
 from tests.support.checking import daemon_set, findings, gpu_node, nfd, resource, the_finding
 from tests.support.exporters import AMD_IMAGE, dcgm, exporter
 from tests.support.rendering import render
@@ -19,7 +27,7 @@ def on(pool):
 
 def test_fires_on_two_masters():
     found = the_finding(CHECK, [master("team-a"), master("team-b")])
-    assert (found.severity, found.object) == ("warning", "Deployment team-b/nfd-master")
+    assert (found.severity, found.object) == ("error", "Deployment team-b/nfd-master")
     assert "Deployment team-a/nfd-master" in found.problem
 
 
@@ -27,9 +35,9 @@ def test_fires_on_a_master_beside_the_platforms():
     assert "openshift runs" in the_finding(CHECK, [master("a")], platform=platforms.OPENSHIFT).problem
 
 
-def test_fires_once_in_synthesis(capsys):
-    render(FeatureDiscovery, (FeatureDiscovery, FeatureDiscoveryProps(name="other")))
-    assert capsys.readouterr().err.count("another NFD") == 1
+def test_fires_once_in_synthesis():
+    with pytest.raises(ConfigError, match=r"(?s)^1 error.*another NFD"):
+        render(FeatureDiscovery, (FeatureDiscovery, FeatureDiscoveryProps(name="other")))
 
 
 @pytest.mark.parametrize(("nodes", "where"), [((), "the nodes that both select"), (NODES, "node a")])

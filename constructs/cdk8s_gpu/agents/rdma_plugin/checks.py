@@ -1,5 +1,7 @@
 """Checks the RDMA plugin's config and node selector, in anyone's YAML."""
 
+import re
+
 from cdk8s_gpu.agents.rdma_plugin.description import PLUGIN, config_path, config_text, fatal_mistakes
 from cdk8s_gpu.analysis.checks.base import ClusterView, for_programs
 from cdk8s_gpu.analysis.checks.coverage import uncovered
@@ -7,8 +9,10 @@ from cdk8s_gpu.analysis.checks.missing_reference import missing_file
 from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.placement import Answer
+from cdk8s_gpu.model import shown, suggest
 from cdk8s_gpu.model.hardware import NFD_PREFIX
 
+_LINK_TYPES = ("ether", "infiniband")
 _RETIRED = f"{NFD_PREFIX}custom-rdma."
 
 
@@ -21,6 +25,15 @@ def _fatal_config(cluster: ClusterView, workload: Workload) -> Findings:
     for mistake in fatal_mistakes(text):
         problem = f"The RDMA plugin exits on its config: {mistake}."
         yield Finding("error", workload, problem, "Correct config.json.", ["resources"])
+    for link_type in _link_types(text):
+        if link_type not in _LINK_TYPES:
+            problem = f"Its config selects the link type {shown(link_type)}, which no card has, so it offers nothing."
+            yield Finding("warning", workload, problem, suggest(link_type, _LINK_TYPES), ["resources"])
+
+
+def _link_types(text: str) -> list[str]:
+    lists = re.findall(r'(?i)"linkTypes"\s*:\s*\[([^\]]*)\]', text)
+    return re.findall(r'"([^"]*)"', ",".join(lists))
 
 
 def _retired_label(cluster: ClusterView, workload: Workload) -> Findings:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import importlib
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
 from cdk8s_gpu.analysis.checks.base import AgentCheck, Check, ClusterView, KnownAgents
 from cdk8s_gpu.analysis.finding import SEVERITIES, Finding, Findings, Prop, as_prop
@@ -34,7 +34,10 @@ _OF_DEPENDENCIES = (
 
 
 def check_cluster(
-    cluster: ClusterView, agent_checks: Sequence[AgentCheck], patched_files: Container[str] = ()
+    cluster: ClusterView,
+    agent_checks: Sequence[AgentCheck],
+    patched_files: Container[str] = (),
+    in_doubt: Callable[[Finding], bool] = lambda finding: False,
 ) -> list[Finding]:
     """Returns every finding that no annotation waives: the gravest first, then in the order of their objects.
 
@@ -44,7 +47,9 @@ def check_cluster(
     findings: dict[Finding, None] = {}
     for found in _run(CHECKS, cluster, agent_checks):
         parties = filter(None, (found.subject, found.changes, *found.others))
-        if found.severity == "error" and any(party.place.file in patched_files for party in parties):
+        if found.severity == "error" and (
+            in_doubt(found) or any(party.place.file in patched_files for party in parties)
+        ):
             found = dataclasses.replace(found, severity="warning")
         findings[_for_report(cluster, found)] = None
     order = {str(obj): index for index, obj in enumerate(cluster.inventory.objects)} if findings else {}

@@ -39,6 +39,21 @@ def uncovered(cluster: ClusterView) -> Iterator[tuple[Group, list[Workload]]]:
                 yield group, wanted
 
 
+def unmeant_gaps(cluster: ClusterView) -> set[tuple[Group, Workload]]:
+    """Returns each group of nodes with each DaemonSet that may be meant for it, and is not sure to run there.
+
+    Any other gap is meant: the nodes have other hardware, another agent serves them, or their labels rule it out.
+    """
+    gaps = {(group, agent) for group, agents in uncovered(cluster) for agent in agents}
+    for group in cluster.groups:
+        for workload in cluster.inventory.daemon_sets:
+            is_selected = group.labels.meet_any(workload.terms) is Answer.YES
+            is_kept_off = is_selected and (bool(group.node.hardware.vendors) or bool(group.selects(workload)))
+            if group.runs(workload) is Answer.MAYBE or (is_kept_off and not group.runs(workload)):
+                gaps.add((group, workload))
+    return gaps
+
+
 def worth_reporting(cluster: ClusterView) -> Iterator[tuple[Group, list[Workload]]]:
     """Yields what `uncovered` does, with one of an operator's DaemonSets for all that share a remedy."""
     told = set()

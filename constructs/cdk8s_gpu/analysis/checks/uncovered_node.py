@@ -1,5 +1,7 @@
 """Accelerator nodes that an agent should serve and does not."""
 
+from dataclasses import replace
+
 from cdk8s_gpu.analysis.checks.base import ClusterView, define, name_nodes
 from cdk8s_gpu.analysis.checks.coverage import (
     doubtful_device,
@@ -41,6 +43,8 @@ def check(cluster: ClusterView) -> Findings:
         vendor = f"{VENDORS[nearest.vendor].title} " if nearest.vendor else f"{device.title} " if device else ""
         subject = f"Its DaemonSet {nearest.name}" if nearest.by_operator else f"This {nearest.kind}"
         reason = f"waits for the label {gap.label}, as unwritten-label explains" if gap.label else gap.problem
+        if "pools" in gap.props and str(nearest) in (cluster.rendered or ()):
+            gap = replace(gap, remedy="Add it to `pools`, or give it an agent of its own.", props=())
         yield Finding(
             "warning" if doubt else "error",
             nearest,

@@ -9,6 +9,7 @@ from cdk8s_gpu.analysis.finding import NOWHERE, Finding, Prop, PropList
 from cdk8s_gpu.analysis.inventory import Program, Workload
 from cdk8s_gpu.analysis.inventory.labels import MAYBE, NO
 from cdk8s_gpu.analysis.inventory.operators import Operator
+from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
 from cdk8s_gpu.analysis.nodes.node import HOSTNAME, UNKNOWN
 from cdk8s_gpu.analysis.nodes.variants import INITIALIZED
 from cdk8s_gpu.analysis.placement.placing import Group, Placement
@@ -178,7 +179,18 @@ class _Explainer:
         if wanted.key in workload.pod.get("nodeSelector", {}):  # It was narrowed on purpose, as to one pool.
             remedy = "Give these nodes an agent of their own, or widen the node selector of this one."
             return _gap(reason, remedy, ["node_selector", "name"])
+        if self._picks_pools(wanted):
+            if wanted.operator == "NotIn":
+                return _gap(reason, "Stop leaving this pool out, or give it an agent of its own.", ["except_pools"])
+            return _gap(reason, "Add this pool to those that it selects, or give it an agent of its own.", ["pools"])
         return _or_own_label(reason, "Label the nodes to suit it")
+
+    def _picks_pools(self, wanted: Requirement) -> bool:
+        """Returns whether the requirement names declared pools by a label of their own, as `pools=` makes it do."""
+        if wanted.operator not in ("In", "NotIn") or infer_hardware({wanted.key: "".join(wanted.values[:1])}).vendors:
+            return False
+        declared = (group.node for group in self._placement.groups if group.node.declared)
+        return self._node.declared and any(node.labels.get(wanted.key) in wanted.values for node in declared)
 
     def _unwritten(self, wanted: Requirement) -> Finding:
         writer = self._catalogue.writer_of(wanted.key)

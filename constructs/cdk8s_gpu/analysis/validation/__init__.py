@@ -1,4 +1,4 @@
-"""The rules by which the API server refuses an object. docs/validation.md lists them.
+"""The rules by which the API server refuses an object. docs/checks.md lists them.
 
 `objects` and `workloads` are the entry points. Their findings have no subject yet: the check that runs them adds it.
 """

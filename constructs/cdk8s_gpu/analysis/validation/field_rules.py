@@ -1,6 +1,6 @@
 """The rules for fields that Kubernetes' schemas leave out: enumerations, ranges, names, and fields that go together.
 
-The tables hold what people trip over, and only what the API server refuses. docs/validation.md names what they omit.
+The tables hold what people trip over, and only what the API server refuses. docs/checks.md names what they omit.
 """
 
 import re

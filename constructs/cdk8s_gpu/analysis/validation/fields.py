@@ -12,6 +12,7 @@ from cdk8s_gpu.analysis.validation.field_rules import COMBINATION_RULES, FIELD_R
 from cdk8s_gpu.model import Json, Version, shown, suggest
 from cdk8s_gpu.model.kubernetes_schema import arrives_in, definitions, kubernetes_type, newest_version
 from cdk8s_gpu.model.schema import FieldPath, Schema, Walker
+from cdk8s_gpu.model.secrets import masked
 from cdk8s_gpu.model.versions import version_text
 
 _WANTED = {
@@ -24,6 +25,7 @@ _WANTED = {
     "IntOrString": "a whole number or text",
     "Quantity": "a quantity",
 }
+_MAY_HOLD_SECRETS = {"args", "command", "env", "httpHeaders"}
 _WAY_TO_THE_POD = ("jobTemplate", "template", "spec")
 _CONTAINER_PROPS: dict[str | int, PropList] = {
     "image": ["image"],
@@ -79,7 +81,8 @@ class _RuleWalker(Walker):
         return value
 
     def wrong_type(self, value: Any, schema: Schema, path: FieldPath) -> None:
-        self._report(path, f"is {shown(value)}", f"Give {_WANTED[schema.kind]}.")
+        seen = "of the wrong type" if _MAY_HOLD_SECRETS.intersection(path) else shown(masked(value))
+        self._report(path, f"is {seen}", f"Give {_WANTED[schema.kind]}.")
 
     def unknown_field(self, key: str, member: Any, schema: Schema, path: FieldPath) -> Any:
         if member is None or not schema.fields:
