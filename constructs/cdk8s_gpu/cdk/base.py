@@ -18,6 +18,7 @@ from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.props import Props
 from cdk8s_gpu.render import Target, WorkloadDefaults, workload
 from cdk8s_gpu.render.objects import PlatformChange, finished_objects
+from cdk8s_gpu.render.pool_choice import chosen_pools
 from cdk8s_gpu.render.schema import conform
 from cdk8s_gpu.render.start_up import with_start_up
 from cdk8s_gpu.render.subclass_defaults import props_in_effect
@@ -146,9 +147,11 @@ class AgentConstruct(Member, Generic[P]):
             props_type=self._props_type,
             refuse=self._refusals.append,
             others=PublishedFacts(_published_by(others)),
+            pools=chosen_pools(facts.node_pools, self.props),
         )
         parts = list(catalogue.renderer_of(settings)(self._target, self.props, settings))
         self._rendered = list(finished_objects(self._target, self.props, parts, self._apply_hooks))
+        self._image_sources = self._target.image_sources
         self._published = [part for part in parts if isinstance(part, Fact)]
 
     def _render_again(self, members: Sequence[Member]) -> None:

@@ -8,13 +8,16 @@ from constructs import Construct
 from cdk8s_gpu import platforms
 from cdk8s_gpu.cdk.app import GpuApp
 from cdk8s_gpu.cdk.cluster_state import ClusterState, InCluster, short_errors
+from cdk8s_gpu.cdk.platform_monitoring import PlatformMonitoring
 from cdk8s_gpu.model.errors import ConfigError, shown
 from cdk8s_gpu.model.images import Images
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.props import OMITTED
 from cdk8s_gpu.output.layout import folder_name
+from cdk8s_gpu.platforms._traits import own_exporter
 from cdk8s_gpu.render.cluster_facts import ClusterFacts
+from cdk8s_gpu.render.monitoring import Monitoring
 
 _FACTS = ("platform", "kubernetes", "node_pools", "images")
 
@@ -42,6 +45,7 @@ class GpuCluster(cdk8s.Chart, InCluster):
         create_namespace: bool = OMITTED,
         labels: Mapping[str, str] = OMITTED,
         accept_losses: Mapping[str, str] = OMITTED,
+        monitoring: Monitoring | bool = OMITTED,
     ) -> None:
         keywords = {name: value for name, value in locals().items() if name in ClusterFacts.model_fields}
         try:
@@ -59,6 +63,8 @@ class GpuCluster(cdk8s.Chart, InCluster):
         if isinstance(app, GpuApp):
             app._progress.step("Building clusters")
         self._cluster_state = ClusterState(app, self, id, facts, facts.labels)
+        if facts.monitoring and facts.platform and (exporter := own_exporter(facts.platform)):
+            PlatformMonitoring(self._cluster_state, exporter)
         for name in _FACTS:
             if not hasattr(self, name):  # A subclass may use the name for an attribute of its own.
                 vars(self)[name] = in_effect.get(name, getattr(facts, name))

@@ -60,6 +60,7 @@ class Member(InCluster):
     _rendered: Sequence[Rendered] = ()
     _held: Held = ()
     _own_platform: Platform | None = None
+    _image_sources: Mapping[str, str] = {}
 
     def _is_stale(self, members: Sequence["Member"]) -> bool:
         """Tells whether the others now publish something else than it read."""
@@ -171,7 +172,8 @@ class ClusterState:
             workloads += [(body, member._own_platform) for body in bodies if _makes_pods(body)]
         written = without_stray_namespaces(list(manifests.values()))
         identities = frozenset(obj._identity for obj in needed)
-        return ClusterContents(written, workloads, self.name, isinstance(self.chart, InCluster), identities)
+        sources = dict(sorted(pair for member in members for pair in member._image_sources.items()))
+        return ClusterContents(written, workloads, self.name, isinstance(self.chart, InCluster), identities, sources)
 
     def warn(self, message: str) -> None:
         if message not in self._warned:

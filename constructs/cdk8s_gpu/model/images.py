@@ -1,10 +1,12 @@
 """Image references, and a cluster's rules for where images come from."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Literal, NamedTuple
 
 import pydantic
 
+from cdk8s_gpu.model.errors import ConfigError, shown
 from cdk8s_gpu.model.props import Props
 from cdk8s_gpu.model.scalars import DottedName, matching
 
@@ -23,6 +25,9 @@ _Registry = Annotated[
     str,
     pydantic.AfterValidator(lambda text: text.rstrip("/")),
     matching(rf"{_HOST}(/{_PATH})*", "a host with an optional port and path, such as 'registry.corp:5000/gpu'"),
+]
+_Replacement = Annotated[
+    Image, matching(r".*(:[^/]+|@.+)", "a whole image with its tag or digest, such as 'nvcr.io/nvidia/x:v2'")
 ]
 _Digest = Annotated[str, matching(_DIGEST, "'sha256:' and 64 hexadecimal digits")]
 
@@ -57,14 +62,53 @@ class Images(Props):
     becomes `registry.corp/gpu/nvidia/x:v1`. An image that is already there is left alone."""
     pull_secrets: Sequence[DottedName] = ()
     """Names of Secrets, which you create in the agents' namespaces."""
+    overrides: Mapping[Image, _Replacement] = pydantic.Field(default_factory=dict)
+    """From a repository to the image that replaces it wherever an agent or an operand uses it, as for a CVE fix. A key
+    with a tag replaces that tag alone. `registry` and `digests` apply to the result."""
     digests: Mapping[Image, _Digest] = pydantic.Field(default_factory=dict)
     """From image, as `cdk8s-gpu images` prints it with or without `registry`, to the digest to pin it to."""
     require_digests: bool = False
     """Refuse to synthesize while any image in the cluster lacks a digest."""
 
 
+def repository_of(image: str) -> str:
+    """Returns an image's registry and path, without its tag and digest."""
+    return "/".join(parse_image(image)[:2])
+
+
+def overridden(images: Images, image: str) -> str:
+    """Returns the image that `overrides` puts in place of this one, or else this one."""
+    if not images.overrides:
+        return image
+    wanted = parse_image(image)
+    by_key = {parse_image(key): replacement for key, replacement in images.overrides.items()}
+    if exact := by_key.get(wanted) or (wanted.tag and by_key.get(wanted._replace(digest=""))):
+        return exact
+    replacement = by_key.get(wanted._replace(tag="", digest=""))
+    if not replacement:
+        return image
+    tag = parse_image(replacement).tag
+    program, other = _program_in(wanted.tag), _program_in(tag)
+    if program == other or not (program or wanted.tag[:1].isdigit()):
+        return replacement
+    # One repository holds two programs, as in `1.31` and `labeller-1.31`. Each gets its own tag of the new release.
+    if not tag.removeprefix(other)[:1].isdigit():
+        raise ConfigError(
+            f"Images.overrides: {repository_of(image)} holds several programs, and {shown(replacement)} cannot replace "
+            f"all of them. Give a tag that is a release's number, or use {image} as the key."
+        )
+    return f"{repository_of(replacement)}:{program}{tag.removeprefix(other)}"
+
+
+def _program_in(tag: str) -> str:
+    """Returns the one word before the release's number in a tag such as `labeller-1.31`, with its hyphen."""
+    found = re.match(r"[a-z]+-(?=[0-9]+\.)", tag)
+    return found[0] if found else ""
+
+
 def resolve_image(images: Images, image: str) -> str:
     """Returns the reference that a cluster pulls in place of `image`."""
+    image = overridden(images, image)
     if not images.registry and not images.digests:
         return image
     original = parse_image(image)

@@ -26,7 +26,7 @@ CLUSTER_SCOPED = frozenset(
         *("StorageClass", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"),
         *("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "ClusterIssuer", "ClusterPolicy"),
         *("NodeFeatureRule", "NodeModulesConfig", "NodeResourceTopology", "PreflightValidation"),
-        *("ClusterPodMonitoring", "ClusterRules"),
+        *("ClusterPodMonitoring", "ClusterRules", "NodeReadinessRule"),
     )
 )
 """Kinds that are known to have no namespace."""

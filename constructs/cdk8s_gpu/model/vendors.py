@@ -30,6 +30,9 @@ class Vendor:
     """How the names of the resources for parts of a device start, where they do not start like `resource`."""
     makes_gpus: bool = True
     """Whether its accelerators are GPUs. The clouds label other accelerators differently."""
+    is_usual: bool = False
+    """Whether agents for any accelerator expect it in every cluster, and not only where a pool has it. Setting this on
+    another vendor would restart those agents everywhere."""
     needs_runtime: bool = False
     """Whether a pod that requests no device gets the driver only from the container runtime, or from a mount."""
 
@@ -106,6 +109,7 @@ NVIDIA = Vendor(
     name="nvidia",
     title="NVIDIA",
     resource="nvidia.com/gpu",
+    is_usual=True,
     partition_resources=("nvidia.com/mig-",),
     needs_runtime=True,
     labels=(
@@ -153,6 +157,7 @@ AMD = Vendor(
     name="amd",
     title="AMD",
     resource="amd.com/gpu",
+    is_usual=True,
     partition_resources=("amd.com/spx_", "amd.com/dpx_", "amd.com/qpx_", "amd.com/cpx_"),
     # These leave out pci-1002 and pci-0300_1002, which a server's on-board display adapter has too.
     labels=(
@@ -188,6 +193,7 @@ NEURON = Vendor(
     name="neuron",
     title="Neuron",
     resource="aws.amazon.com/neuron",
+    is_usual=True,
     makes_gpus=False,
     instance_types=rf"(ml\.)?(inf|trn)\d{AWS_SIZE}",
     aws_families=r"(inf|trn)([^a-z].*)?",

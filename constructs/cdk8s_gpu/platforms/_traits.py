@@ -4,6 +4,7 @@ A stored `cluster.facts` holds a platform's fields alone, so these go by a prese
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import NodeMatch, Platform
@@ -105,3 +106,28 @@ def plugin_installer(pool: NodePool, vendors: Collection[VendorName]) -> str:
     on_amazon_linux = (pool.os_image or "").startswith("Amazon Linux")
     gets_plugin = on_amazon_linux and (NVIDIA.name in vendors or NEURON.name in vendors)
     return "eksctl" if EKSCTL_POOL_LABEL in pool.labels and (gets_plugin or pool.efa) else ""
+
+
+class OwnExporter(NamedTuple):
+    """The GPU exporter that a platform runs, as a monitor must know it."""
+
+    name: str
+    """The name for the objects that monitor it."""
+    pod_labels: Mapping[str, str]
+    port: str = "metrics"
+    reports_faults: bool = True
+    """Whether its counters include XIDs and failed row remaps."""
+    google_job: str = ""
+    """The job under which Google's managed Prometheus scrapes it already, if it does."""
+
+
+def own_exporter(platform: Platform) -> OwnExporter | None:
+    """Returns the exporter that the platform runs in pods on all of its GPU nodes, if that is known."""
+    if platform.own_metrics_exporter is not True:
+        return None
+    if platform.own_gpu_operator:
+        return OwnExporter("nvidia-dcgm-exporter", {"app": "nvidia-dcgm-exporter"})
+    if any(match.key == GKE.gpu_nodes[0].key for match in platform.gpu_nodes):
+        name = "gke-managed-dcgm-exporter"
+        return OwnExporter(name, {"app.kubernetes.io/name": name}, reports_faults=False, google_job=name)
+    return None

@@ -29,6 +29,8 @@ class ClusterContents(NamedTuple):
     """False for a plain Chart."""
     rendered: frozenset[tuple[str, str, str]]
     """The identity of each object that a construct of this library rendered."""
+    image_sources: Mapping[str, str] = {}
+    """From each repository in the cluster's mirror to the repository that it is a copy of."""
 
 
 class CheckResult(NamedTuple):
@@ -94,6 +96,7 @@ def _recorded(contents: ClusterContents, facts: ClusterFacts, inventory: Invento
         kubernetes=version_text(facts.version) if facts.version else OMITTED,
         node_pools=facts.node_pools,
         waive=facts.waive,
+        image_sources=contents.image_sources or OMITTED,
         accept_losses=facts.accept_losses or OMITTED,
         workload_platforms=[OwnPlatform(namespace=key[0], name=key[1], platform=own[key]) for key in sorted(own)],
     )

@@ -12,6 +12,7 @@ from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.props import OMITTED, Props
 from cdk8s_gpu.model.scalars import Labels, Name
 from cdk8s_gpu.model.versions import Version, kubernetes_version
+from cdk8s_gpu.render.monitoring import Monitoring
 from cdk8s_gpu.render.waivers import AcceptedLosses, Waivers
 
 
@@ -34,7 +35,10 @@ class ClusterFacts(Props):
     node_pools: Sequence[NodePool] = ()
     """With these, node agents tolerate the pools' taints, and synthesis checks which agent reaches which pool."""
     images: Images = pydantic.Field(default_factory=Images)
-    """A mirror registry, pull secrets and digests."""
+    """A mirror registry, pull secrets, digests, and images that replace the pinned ones."""
+    monitoring: Monitoring | bool = False
+    """The scrapes, alerts and dashboards of every agent, and of the platform's own GPU exporter. A construct's own
+    value wins."""
     waive: Waivers = pydantic.Field(default_factory=dict)
     """From a check's name to the reason why it does not apply in this cluster."""
     create_namespace: bool = True

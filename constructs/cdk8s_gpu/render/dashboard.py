@@ -25,6 +25,7 @@ class GpuQueries(NamedTuple):
     part: str
     """The label that tells the partitions of a GPU apart."""
     faulty: str
+    """It is empty if the exporter reports no faults."""
     utilisation: str
     """In per cent."""
     memory_bytes: str
@@ -41,7 +42,8 @@ def dashboard(title: str, scope: str, queries_for: Callable[[str], GpuQueries]) 
     variables = [
         {"name": "datasource", "label": "Data source", "type": "datasource", "query": "prometheus"},
         _variable("node", "Node", f"label_values(up{{{scope}}}, node)"),
-        _variable("namespace", "Workload namespace", f"label_values({{{on_nodes}}}, namespace)"),
+        _variable("namespace", "Workload namespace", f"query_result(count by (namespace) ({queries.memory_bytes}))")
+        | {"regex": '/namespace="([^"]+)"/'},
     ]
     return {
         "uid": "gpu-" + hashlib.sha256(scope.encode()).hexdigest()[:12],
@@ -76,6 +78,7 @@ def _rows(gpus: GpuQueries, workloads: GpuQueries) -> dict[str, list[Panel]]:
 
     busy = f"avg by (node, gpu) ({per_part(gpus.utilisation)})"
     memory, node, workload = per_part(gpus.memory_bytes), "{{node}}", "{{namespace}}/{{pod}}"
+    faulty = [Panel("GPUs with a fault", f"count by (node, gpu) ({per_gpu(gpus.faulty)})")]
     return {
         "Summary": [
             Panel("GPUs", f"count({per_gpu(gpus.temperature)})", "", type="stat"),
@@ -83,7 +86,7 @@ def _rows(gpus: GpuQueries, workloads: GpuQueries) -> dict[str, list[Panel]]:
             Panel("Mean utilisation", f"avg({busy})", "", "percent", "stat"),
             Panel("Power", f"sum({per_gpu(gpus.power)})", "", "watt", "stat"),
         ],
-        "Health": [Panel("GPUs with a fault", f"count by (node, gpu) ({per_gpu(gpus.faulty)})"), *gpus.health],
+        "Health": [*(faulty if gpus.faulty else ()), *gpus.health],
         "By node": [
             Panel("Utilisation by node", f"avg by (node) ({busy})", node, "percent"),
             Panel("Memory used by node", f"sum by (node) ({memory})", node, "bytes"),
@@ -109,6 +112,8 @@ def _rows(gpus: GpuQueries, workloads: GpuQueries) -> dict[str, list[Panel]]:
 def _laid_out(rows: dict[str, list[Panel]]) -> Iterator[Json]:
     top = 0
     for title, panels in rows.items():
+        if not panels:
+            continue
         yield {"type": "row", "title": title, "gridPos": {"x": 0, "y": top, "w": _COLUMNS, "h": 1}}
         across, height = (4, 4) if panels[0].type == "stat" else (3 if len(panels) == 3 else 2, 8)
         width = _COLUMNS // across

@@ -1,15 +1,19 @@
 """Opt-in objects for the Prometheus Operator or Google's managed Prometheus, and for Grafana."""
 
-from collections.abc import Callable, Sequence
-from typing import Annotated, Literal, NamedTuple
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import pydantic
 
-from cdk8s_gpu.model import ConfigError, Json
+from cdk8s_gpu.model import ConfigError, Json, shown, suggest
+from cdk8s_gpu.model.manifests import copied
 from cdk8s_gpu.model.props import Props
 from cdk8s_gpu.model.scalars import Labels, matching
+from cdk8s_gpu.platforms._traits import OwnExporter
 from cdk8s_gpu.render.alert_templates import template_or_text
-from cdk8s_gpu.render.builders import resource
+from cdk8s_gpu.render.builders import compact, resource
 from cdk8s_gpu.render.dashboard import GpuQueries, dashboard, dashboard_text
 
 _AlertLabel = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "letters, digits and underscores")]
@@ -21,12 +25,39 @@ _Interval = Annotated[
         "a duration such as '30s' or '1m30s', with each unit once and the largest first",
     ),
 ]
+_RELABELING_FIELDS = ("action", "sourceLabels", "separator", "regex", "modulus", "targetLabel", "replacement")
+_ACTIONS_WITH_A_TARGET = ("replace", "hashmod", "lowercase", "uppercase", "keepequal", "dropequal")
+_ACTIONS = (*_ACTIONS_WITH_A_TARGET, "keep", "drop", "labelmap", "labeldrop", "labelkeep")
+_NODE_NAME = "__meta_kubernetes_pod_node_name"
+_SET_BY_GOOGLE = ("project_id", "location", "cluster", "namespace", "job", "instance")
 _POD_LABELS = ("namespace", "pod", "container")
 _POD_PREFIX_LENGTH = 58  # The API server cuts a generated name's prefix to this.
 
 
+def _relabeling(given: Mapping[str, Any]) -> Json:
+    """Returns one rule in the spelling of the CRDs. Prometheus's own, such as `source_labels`, is taken too."""
+    rule = {key.replace("_labels", "Labels").replace("_label", "Label"): value for key, value in given.items()}
+    for key, value in rule.items():
+        if key not in _RELABELING_FIELDS:
+            raise ConfigError(f"got the field {shown(key)}. {suggest(key, _RELABELING_FIELDS)}")
+        if key == "sourceLabels":
+            if not (isinstance(value, list | tuple) and all(isinstance(label, str) for label in value)):
+                raise ConfigError(f"sourceLabels is {shown(value)}. Give a list of label names.")
+        elif type(value) is not (int if key == "modulus" else str):
+            raise ConfigError(f"{key} is {shown(value)}. Give {'a number' if key == 'modulus' else 'a string'}.")
+    action = rule.get("action", "replace").lower()
+    if action not in _ACTIONS:
+        raise ConfigError(f"got the action {shown(rule['action'])}. {suggest(action, _ACTIONS)}")
+    if action in _ACTIONS_WITH_A_TARGET and not rule.get("targetLabel"):
+        raise ConfigError(f"the action {action} needs a targetLabel. Give one.")
+    return copied(rule | {"action": action})
+
+
+_Relabelings = Sequence[Annotated[Mapping[str, Any], pydantic.AfterValidator(_relabeling)]]
+
+
 class Monitoring(Props):
-    """A PodMonitor where the agent serves metrics, and a PrometheusRule. `monitoring=True` takes the defaults."""
+    """A PodMonitor where an agent serves metrics, and a PrometheusRule. `monitoring=True` takes the defaults."""
 
     labels: Labels = pydantic.Field(default_factory=dict)
     """For each object: what your Prometheus selects them by, such as `{"release": "kube-prometheus-stack"}`."""
@@ -37,12 +68,41 @@ class Monitoring(Props):
     alert_labels: dict[_AlertLabel, str] = pydantic.Field(default_factory=dict)
     """Added to each alert, for routing. `severity` replaces the default. A value is a Prometheus template if it
     parses as one, and is plain text otherwise."""
-    expect_nodes: bool = True
-    """Alert when the agent selects no node at all. Turn it off where every GPU pool can scale to zero."""
+    expect_nodes: bool = False
+    """Also alert while an agent selects no node at all. Turn it on only where its pools never scale to zero."""
+    relabelings: _Relabelings = ()
+    """Rules for each scrape's target, as the Prometheus Operator writes them. They follow ours for `node`."""
+    metric_relabelings: _Relabelings = ()
+    """Rules for each scraped series, such as one that drops it."""
     stack: Literal["prometheus-operator", "google"] = "prometheus-operator"
     """`google` renders a ClusterPodMonitoring and ClusterRules, for Google's managed Prometheus."""
     dashboard: bool = True
     """For a GPU exporter, whether to render a dashboard in a ConfigMap, which Grafana's sidecar loads."""
+
+    @pydantic.model_validator(mode="after")
+    def _relabelings_can_work(self) -> Self:
+        for rule in (*self.relabelings, *self.metric_relabelings):
+            if rule.get("targetLabel") == "job" and (self.alerts or self.dashboard):
+                raise ConfigError(
+                    "a relabeling sets `job`, by which the alerts and the dashboard find their series. "
+                    "Use another label, or pass alerts=False and dashboard=False."
+                )
+            if self.stack == "google":
+                _for_google(rule)
+        return self
+
+
+def _for_google(rule: Mapping[str, Any]) -> Json:
+    """Returns a rule as Google's stack takes it. That relabels only series, where the node's name is in `node`."""
+    sources = ["node" if label == _NODE_NAME else label for label in rule.get("sourceLabels", ())]
+    unseen = [label for label in sources if label.startswith("__") and label != "__name__"]
+    if unseen:
+        raise ConfigError(f"Google's managed Prometheus has no label {unseen[0]} to relabel from. Remove that rule.")
+    if rule["action"] not in ("replace", "hashmod", "keep", "drop", "labeldrop", "labelkeep"):
+        raise ConfigError(f"Google's managed Prometheus has no action {rule['action']}. Remove that rule.")
+    if rule.get("targetLabel") in _SET_BY_GOOGLE:
+        raise ConfigError(f"Google's managed Prometheus sets the label {rule['targetLabel']} itself. Use another name.")
+    return {**rule, "sourceLabels": sources} if sources else dict(rule)
 
 
 class Telemetry(NamedTuple):
@@ -52,23 +112,25 @@ class Telemetry(NamedTuple):
     alerts: Callable[[str], Sequence[Json]]
     queries: Callable[[str], GpuQueries]
 
-    def expressions(self, choice: Monitoring | bool) -> str:
-        """Returns all the PromQL that this choice renders, from which an exporter learns what it must export."""
-        if not choice:
+    def expressions(self, settings: Monitoring | None) -> str:
+        """Returns all the PromQL that these settings render, from which an exporter learns what it must export."""
+        if not settings:
             return ""
-        settings = Monitoring() if choice is True else choice
         panels = dashboard(self.title, "", self.queries)["panels"] if settings.dashboard else []
         targets = [target for panel in panels for target in panel.get("targets", ())]
         return "\n".join(entry["expr"] for entry in (*(self.alerts("") if settings.alerts else ()), *targets))
 
 
 def monitoring_objects(
-    choice: Monitoring | bool, workload: Json, port: str, conditions: Sequence[str], telemetry: Telemetry | None = None
+    settings: Monitoring | None,
+    workload: Json,
+    port: str,
+    conditions: Sequence[str],
+    telemetry: Telemetry | None = None,
 ) -> list[Json]:
     """Returns a workload's scrape, alerts and dashboard. `port` names its metrics port, and is empty without one."""
-    if not choice:
+    if not settings:
         return []
-    settings = Monitoring() if choice is True else choice
     objects = [_pod_monitor(settings, workload, port, about_workloads=bool(telemetry))] if port else []
     scope = f'job="{_job(settings, workload)}"'
     if settings.alerts and workload["kind"] == "DaemonSet":
@@ -79,6 +141,31 @@ def monitoring_objects(
     if settings.dashboard and telemetry:
         objects.append(_dashboard(settings, workload, telemetry, scope))
     return objects
+
+
+def platform_exporter_objects(
+    settings: Monitoring, exporter: OwnExporter, namespace: str, telemetry: Telemetry
+) -> list[Json]:
+    """Returns the scrape, alerts and dashboard for the exporter that a platform runs. They go into `namespace`."""
+    pod = {"containers": [{"ports": [{"name": exporter.port}]}]}
+    spec = {"selector": {"matchLabels": dict(exporter.pod_labels)}, "template": {"spec": pod}}
+    workload = resource("apps/v1", "DaemonSet", exporter.name, namespace, spec=spec)
+    scraped_as = exporter.google_job if settings.stack == "google" else ""
+    scope = f'job="{scraped_as or _job(settings, workload)}"'
+    objects = []
+    if settings.alerts:
+        objects.append(prometheus_rule(settings, workload, telemetry.alerts(scope)))
+    if settings.dashboard:
+        objects.append(_dashboard(settings, workload, telemetry, scope))
+    if scraped_as:  # A second scrape would count each GPU twice. The platform's has the node's name only in `instance`.
+        by_instance = re.sub(
+            r"(?<=[({])node(?=[,)}])|(?<=[,.])node(?=[= ])|(?<=, )node(?=[,)])", "instance", json.dumps(objects)
+        )
+        return list(json.loads(by_instance))
+    monitor = _pod_monitor(settings, workload, exporter.port, about_workloads=True)
+    if settings.stack != "google":
+        monitor["spec"]["namespaceSelector"] = {"any": True}
+    return [monitor, *objects]
 
 
 def _job(settings: Monitoring, workload: Json) -> str:
@@ -95,13 +182,16 @@ def _pod_monitor(settings: Monitoring, workload: Json, port: str, *, about_workl
     selector = {"selector": workload["spec"]["selector"]}
     if settings.stack == "google":
         labels = {"metadata": ["node"] if about_workloads else [*_POD_LABELS, "node"]}
-        spec = {**selector, "endpoints": [endpoint], "targetLabels": labels}
+        rules = [_for_google(rule) for rule in (*settings.relabelings, *settings.metric_relabelings)]
+        spec = {**selector, "endpoints": [endpoint | compact({"metricRelabeling": rules})], "targetLabels": labels}
         return _google_object(settings, "ClusterPodMonitoring", workload, spec)
-    relabelings = [{"action": "replace", "sourceLabels": ["__meta_kubernetes_pod_node_name"], "targetLabel": "node"}]
+    relabelings = [{"action": "replace", "sourceLabels": [_NODE_NAME], "targetLabel": "node"}, *settings.relabelings]
     if about_workloads:
-        endpoint["honorLabels"] = True
         relabelings.append({"action": "labeldrop", "regex": "|".join(_POD_LABELS)})  # Or an idle GPU would get them.
-    spec = {**selector, "podMetricsEndpoints": [{**endpoint, "relabelings": relabelings}]}
+    # A series' own `node` or `pod` is the one that it is about, as for NFD's master and for an exporter.
+    endpoint |= {"honorLabels": True, "relabelings": relabelings}
+    endpoint |= compact({"metricRelabelings": list(settings.metric_relabelings)})
+    spec = {**selector, "podMetricsEndpoints": [endpoint]}
     return operator_object(settings, "PodMonitor", workload, spec)
 
 
@@ -117,19 +207,19 @@ def _dashboard(settings: Monitoring, workload: Json, telemetry: Telemetry, scope
 def _absence_alerts(settings: Monitoring, daemon_set: Json) -> list[Json]:
     name, namespace = daemon_set["metadata"]["name"], daemon_set["metadata"]["namespace"]
     which = f'{{namespace="{namespace}",daemonset="{name}"}}'
-    desired = f"kube_daemonset_status_desired_number_scheduled{which}"
-    return [
+    series = "kube_daemonset_status_desired_number_scheduled"
+    desired = series + which
+    alerts = [
         alert(
             "GpuAgentMissing",
             f"{desired} - kube_daemonset_status_number_available{which} > 0",
             f"{namespace}/{name} is not running on {{{{ $value }}}} of its nodes.",
-        ),
-        alert(
-            "GpuAgentOnNoNode",
-            f"{desired} == 0 or absent({desired})" if settings.expect_nodes else f"absent({desired})",
-            f"{namespace}/{name} selects no node, or does not exist.",
-        ),
+        )
     ]
+    if settings.expect_nodes:
+        summary = f"{namespace}/{name} selects no node, or does not exist."
+        alerts.append(alert("GpuAgentOnNoNode", f"{desired} == 0 or absent({desired})", summary))
+    return alerts
 
 
 def _condition_alert(daemon_set: Json, conditions: Sequence[str]) -> Json:

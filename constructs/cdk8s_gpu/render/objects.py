@@ -105,6 +105,6 @@ def _with_all_it_needs(target: Target, spec: WorkloadDefaults, hooks: Hooks) -> 
     maps = [resource("v1", "ConfigMap", name, target.namespace, data=data) for name, data in spec.config_maps.items()]
     yield from map(Rendered, maps)
     yield Rendered(body, spec.attribute, reads=maps, is_main=not spec.companion)
-    monitoring = spec.props.monitoring if isinstance(spec.props, DaemonSetProps) else spec.monitoring
+    monitoring = target.monitoring(spec.props.monitoring if isinstance(spec.props, DaemonSetProps) else spec.monitoring)
     yield from map(Rendered, monitoring_objects(monitoring, body, spec.metrics_port, spec.conditions, spec.telemetry))
     yield from map(Rendered, spec.dependents(body))

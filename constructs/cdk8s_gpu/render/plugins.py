@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from cdk8s_gpu.analysis.descriptions import Device
 from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool
 from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.model import ConfigError, Json
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 from cdk8s_gpu.model.props import given, given_props
 from cdk8s_gpu.model.taints import ADD_ONS_ONLY
-from cdk8s_gpu.model.vendors import VENDOR_RESOURCES, VENDORS, VendorName
+from cdk8s_gpu.model.vendors import VENDORS, VendorName
 from cdk8s_gpu.render.builders import toleration
 from cdk8s_gpu.render.target import Fact, Target
 from cdk8s_gpu.render.workload_props import DaemonSetProps, WorkloadProps
@@ -83,13 +84,13 @@ def labels_that_disable_own_plugin(target: Target) -> dict[str, str]:
 
 
 def plugin_tolerations(target: Target, vendor: VendorName) -> list[Json]:
-    return target.tolerations(toleration(ADD_ONS_ONLY), toleration(VENDORS[vendor].resource, "NoSchedule"))
+    return target.tolerations(vendor, toleration(ADD_ONS_ONLY), toleration(VENDORS[vendor].resource, "NoSchedule"))
 
 
-def fabric_tolerations(target: Target, *own: Json) -> list[Json]:
+def fabric_tolerations(target: Target, device: Device, *own: Json) -> list[Json]:
     """Returns the tolerations of a network adapter's plugin, which serves the nodes of every vendor."""
-    vendors = (toleration(resource, "NoSchedule") for resource in VENDOR_RESOURCES)
-    return target.tolerations(toleration(ADD_ONS_ONLY), *vendors, *own)
+    vendors = (toleration(vendor.resource, "NoSchedule") for vendor in target.vendors)
+    return target.tolerations(device, toleration(ADD_ONS_ONLY), *vendors, *own)
 
 
 def refuse_driver(props: DaemonSetProps, plugin: str) -> None:

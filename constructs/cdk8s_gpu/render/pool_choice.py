@@ -27,6 +27,13 @@ def pool_terms(
     return [[*term, *others] for term in reached or [[]] for others in itertools.product(*avoided)]
 
 
+def chosen_pools(declared: Sequence[NodePool], props: object) -> list[NodePool]:
+    """Returns the pools that a construct's `pools` and `except_pools` leave it, if it has those props."""
+    inside = _named(declared, getattr(props, "pools", ()) or (), "pools")
+    outside = _named(declared, getattr(props, "except_pools", ()) or (), "except_pools")
+    return [pool for pool in declared if (not inside or pool.name in inside) and pool.name not in outside]
+
+
 def narrowed(affinity: Json, alternatives: Alternatives) -> Json:
     """Returns the affinity with each of its required terms limited to the alternatives."""
     of_nodes = affinity.get("nodeAffinity", {})

@@ -8,9 +8,8 @@ from typing import Any, Literal, Self
 from cdk8s_gpu.analysis.inventory.annotations import image_variables, names_image
 from cdk8s_gpu.analysis.validation.workloads import budget_remedy
 from cdk8s_gpu.model import ConfigError, Json
-from cdk8s_gpu.model.images import Images, resolve_image
 from cdk8s_gpu.model.manifests import copied
-from cdk8s_gpu.model.props import given, pick
+from cdk8s_gpu.model.props import OMITTED, given, pick
 from cdk8s_gpu.render.builders import compact, mount
 from cdk8s_gpu.render.monitoring import Monitoring, Telemetry
 from cdk8s_gpu.render.patch import apply_patch
@@ -81,7 +80,7 @@ class WorkloadDefaults:
     """Files to mount at /scripts."""
     launcher: Sequence[str] = ()
     """The command that goes before the agent's, and execs it."""
-    monitoring: Monitoring | bool = False
+    monitoring: Monitoring | bool = OMITTED
     """The monitoring of a workload whose own props have no `monitoring`."""
     metrics_port: str = ""
     """The name of the container port that serves metrics."""
@@ -133,7 +132,9 @@ def pod_spec(workload: WorkloadDefaults, target: Target) -> Json:
         "serviceAccountName": workload.account and workload.account.name,
         "dnsPolicy": pod.get("hostNetwork") and "ClusterFirstWithHostNet",
         "nodeSelector": {**(pod.get("nodeSelector") or {}), **workload.required_node_labels, **client_labels},
-        "tolerations": tolerations + [extra for extra in props.extra_tolerations or () if extra not in tolerations],
+        "tolerations": target.with_cluster_taints(
+            tolerations + [extra for extra in props.extra_tolerations or () if extra not in tolerations]
+        ),
         "imagePullSecrets": [{"name": name} for name in target.cluster.images.pull_secrets],
     }
     last = {
@@ -175,7 +176,7 @@ def manifest(workload: WorkloadDefaults, target: Target, pod: Json) -> Json:
             target.refuse(f"{workload.name}: {error}" if workload.companion else str(error))
     _check_rollout(workload, body["spec"])
     template = body["spec"]["template"]
-    template["spec"] = _with_images(target.cluster.images, template["spec"], image_variables(body))
+    template["spec"] = _with_images(target, template["spec"], image_variables(body))
     return copied(body)
 
 
@@ -270,10 +271,10 @@ def _require(body: Json, path: str) -> None:
         body = body[key]
 
 
-def _with_images(images: Images, pod: Json, variables: Sequence[str]) -> Json:
+def _with_images(target: Target, pod: Json, variables: Sequence[str]) -> Json:
     def resolved(variable: Json) -> Json:
         is_image = names_image(variable["name"], variables) and variable.get("value")
-        return variable | {"value": resolve_image(images, variable["value"])} if is_image else variable
+        return variable | {"value": target.image(variable["value"])} if is_image else variable
 
     def with_image(container: Json) -> Json:
         if "image" not in container:
@@ -281,6 +282,6 @@ def _with_images(images: Images, pod: Json, variables: Sequence[str]) -> Json:
                 f"the container {container['name']!r} has no image. Give it one in init_containers or patch."
             )
         env = {"env": list(map(resolved, container["env"]))} if "env" in container else {}
-        return container | {"image": resolve_image(images, container["image"])} | env
+        return container | {"image": target.image(container["image"])} | env
 
     return pod | {key: list(map(with_image, pod[key])) for key in ("initContainers", "containers") if key in pod}

@@ -31,7 +31,7 @@ class WorkloadProps(Props):
     node_selector: Labels | Literal[False] = OMITTED
     """Narrows the affinity. To select by this alone, pass `affinity=False` too."""
     tolerations: kube.Tolerations = OMITTED
-    """Default for node agents: the agent's own, the platform's GPU taints and every pool's taints."""
+    """Default for node agents: the agent's own, the platform's GPU taints and those of the pools that it is for."""
     extra_tolerations: kube.Tolerations = OMITTED
     """Added to the tolerations."""
     liveness_probe: kube.Probe = OMITTED
@@ -97,5 +97,5 @@ class DaemonSetProps(WorkloadProps):
     """Where the NVIDIA driver is. Default: the platform's."""
     init_script: str | Literal[False] = OMITTED
     """Shell text that runs in the agent's container before the agent is exec'ed."""
-    monitoring: Monitoring | bool = False
-    """Objects for the Prometheus Operator, whose CRDs must be installed."""
+    monitoring: Monitoring | bool = OMITTED
+    """The scrape and the alerts for this agent, or `False` for none. Default: the cluster's."""

@@ -57,7 +57,7 @@ def render(target: Target, props: MetricsExporterProps, exporter: AmdExporter) -
     }
     pod = {
         "affinity": require_any(target.vendor_terms("amd"), AMD64),
-        "tolerations": target.tolerations(builders.toleration(AMD.resource, "NoSchedule")),
+        "tolerations": target.tolerations("amd", builders.toleration(AMD.resource, "NoSchedule")),
         "initContainers": [wait] if exporter.wait_for_driver else [],
         "volumes": [builders.host_volume(volume, outside, type) for volume, outside, _, type in paths],
     }
@@ -75,7 +75,7 @@ def render(target: Target, props: MetricsExporterProps, exporter: AmdExporter) -
         telemetry=monitored,
     )
     if config:
-        text = json.dumps(_with_fields(config, monitored.expressions(props.monitoring)), indent=2)
+        text = json.dumps(_with_fields(config, monitored.expressions(target.monitoring(props.monitoring))), indent=2)
         volume = builders.config_volume("config", f"{name}-config")
         workload = workload.mounting(volume, "/etc/metrics", {"config.json": f"{text}\n"})
     yield workload
@@ -97,5 +97,5 @@ def _with_fields(config: Json, expressions: str) -> Json:
         return config
     if not (isinstance(fields, list | tuple) and all(isinstance(field, str) for field in fields)):
         raise ConfigError(f"config.GPUConfig.Fields: got {shown(fields)}. Give a list of names, such as 'GPU_HEALTH'.")
-    read = sorted(name.upper() for name in re.findall(r'__name__=~"[^"]*?(gpu_(?!\w*gpu_)\w+)"', expressions))
+    read = sorted(name.upper() for name in set(re.findall(r"(gpu_(?!\w*gpu_)\w+)\{", expressions)))
     return {**config, "GPUConfig": {**config["GPUConfig"], "Fields": list(dict.fromkeys([*fields, *read]))}}

@@ -1,24 +1,31 @@
 """The alerts and the dashboard's queries for AMD's exporter, whether it runs alone or under AMD's operator."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from cdk8s_gpu.model.manifests import Json
 from cdk8s_gpu.render.dashboard import GpuQueries, Panel
 from cdk8s_gpu.render.gpu_alerts import RESET, absence_alerts, gpu_alert
 from cdk8s_gpu.render.monitoring import Telemetry
 
-_USUAL_PREFIX = "(amd_)?"  # The program's default is none, and the config in AMD's chart has this one.
+_USUAL_PREFIXES = ("", "amd_")  # The program's default is none, and the config in AMD's chart has the other.
 
 
 def telemetry(prefix: str = "", gpu_count: int = 0) -> Telemetry:
-    names = prefix or _USUAL_PREFIX
-    return Telemetry("AMD GPUs", functools.partial(_alerts, names, gpu_count), functools.partial(_queries, names))
+    prefixes = (prefix,) if prefix else _USUAL_PREFIXES
+    return Telemetry("AMD GPUs", functools.partial(_alerts, prefixes, gpu_count), functools.partial(_queries, prefixes))
 
 
-def _selector(prefix: str, scope: str) -> Callable[[str], str]:
-    """Returns a function that turns a metric's name into a selector for this exporter's series."""
-    return lambda name: f'{{__name__=~"{prefix}{name}",{scope}}}'
+class _Series(NamedTuple):
+    """Selects one exporter's series. Each name is spelt out, as Google's managed Prometheus takes no pattern for it."""
+
+    prefixes: Sequence[str]
+    scope: str
+
+    def __call__(self, name: str, template: str = "{}") -> str:
+        choices = [template.format(f"{prefix}{name}{{{self.scope}}}") for prefix in self.prefixes]
+        return f"({' or '.join(choices)})"
 
 
 def _with_gpu(expression: str) -> str:
@@ -30,15 +37,17 @@ def _per_gpu(expression: str) -> str:
     return f"max by (node, gpu) ({_with_gpu(expression)})"
 
 
-def _throttled(series: Callable[[str], str]) -> str:
+def _throttled(series: _Series) -> str:
     """Returns a query for the share of time in which a GPU was too hot. Only MI300 and later count that."""
-    hot = _per_gpu(f"rate({series('gpu_violation_processor_hot_residency_accumulated')}[5m])")
-    samples = _per_gpu(f"rate({series('gpu_violation_current_accumulated_counter')}[5m])")
+    hot = _per_gpu(series("gpu_violation_processor_hot_residency_accumulated", "rate({}[5m])"))
+    samples = _per_gpu(series("gpu_violation_current_accumulated_counter", "rate({}[5m])"))
     return f"{hot} / {samples}"
 
 
-def _alerts(prefix: str, gpu_count: int, scope: str) -> list[Json]:
-    series = _selector(prefix, scope)
+def _alerts(prefixes: Sequence[str], gpu_count: int, scope: str) -> list[Json]:
+    series = _Series(prefixes, scope)
+    # The partitions of a GPU have ids of their own, and one serial number. A virtual function has no serial number.
+    by_device = f'label_replace({_with_gpu(series("gpu_health"))}, "gpu", "$1", "serial_number", "(.+)")'
     return [
         gpu_alert("GpuUnhealthy", _per_gpu(f"{series('gpu_health')} == 0"), "is unhealthy", RESET, "critical", "1m"),
         gpu_alert(
@@ -55,13 +64,12 @@ def _alerts(prefix: str, gpu_count: int, scope: str) -> list[Json]:
             "Check the node's cooling. In a cloud, replace the node.",
             wait="15m",
         ),
-        # The partitions of a GPU have ids of their own, and one serial number.
-        *absence_alerts(series("gpu_health"), "serial_number", "card_model", gpu_count, scope),
+        *absence_alerts(by_device, "gpu", "card_model", gpu_count, scope),
     ]
 
 
-def _queries(prefix: str, scope: str) -> GpuQueries:
-    series = _selector(prefix, scope)
+def _queries(prefixes: Sequence[str], scope: str) -> GpuQueries:
+    series = _Series(prefixes, scope)
     return GpuQueries(
         part="gpu_partition_id",
         faulty=_with_gpu(f"{series('gpu_health')} == 0"),

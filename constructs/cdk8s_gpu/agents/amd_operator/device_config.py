@@ -14,7 +14,7 @@ from cdk8s_gpu.agents.amd_operator.description import PROXY_IMAGE, VERSION
 from cdk8s_gpu.agents.amd_operator.props import DeviceConfig
 from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.model import ConfigError, Json, shown
-from cdk8s_gpu.model.images import Images, parse_image, resolve_image
+from cdk8s_gpu.model.images import parse_image
 from cdk8s_gpu.model.props import pick
 from cdk8s_gpu.model.vendors import AMD
 from cdk8s_gpu.render.builders import compact, resource, toleration
@@ -74,7 +74,7 @@ def _is_on(spec: Json, part: str) -> bool:
 
 def _manifest(target: Target, config: DeviceConfig, kmm: bool) -> Json:
     props: Any = config  # Kubernetes types are stored as dicts, whatever the annotation says.
-    default_tolerations = target.tolerations(toleration(AMD.resource, "NoSchedule"))
+    default_tolerations = target.tolerations("amd", toleration(AMD.resource, "NoSchedule"))
     tolerations = [*pick(props.tolerations, default_tolerations), *(props.extra_tolerations or ())]
     usual = _spec(target, config, tolerations)
     draft = resource("amd.com/v1alpha1", "DeviceConfig", config.name, target.namespace, spec=usual)
@@ -91,7 +91,7 @@ def _manifest(target: Target, config: DeviceConfig, kmm: bool) -> Json:
             spec[part] = compact({"image": image, key: tolerations}) | spec[part]
     if _is_on(spec.get("metricsExporter", {}), "rbacConfig"):
         spec["metricsExporter"]["rbacConfig"].setdefault("image", PROXY_IMAGE)
-    _use_images(target.cluster.images, spec)
+    _use_images(target, spec)
     return body
 
 
@@ -142,23 +142,24 @@ def _refuse_broken_spec(spec: Json, kmm: bool) -> None:
         )
 
 
-def _use_images(images: Images, spec: Json) -> None:
+def _use_images(target: Target, spec: Json) -> None:
     """Applies the cluster's registry, digests and pull secrets to the spec, in place."""
     for part, fields in spec.items():
         if part not in ("driver", "selector"):  # driver.image is a repository to push to.
-            _resolve_images(images, fields, f"spec.{part}")
+            _resolve_images(target, fields, f"spec.{part}")
+    images = target.cluster.images
     if images.pull_secrets and "commonConfig" in spec:
         spec["commonConfig"].setdefault("imageRegistrySecrets", [{"name": name} for name in images.pull_secrets])
 
 
-def _resolve_images(images: Images, fields: Json, path: str) -> None:
+def _resolve_images(target: Target, fields: Json, path: str) -> None:
     for key, value in fields.items():
         if key in ("utilsContainer", "rbacConfig"):
-            _resolve_images(images, value, f"{path}.{key}")
+            _resolve_images(target, value, f"{path}.{key}")
         elif (key == "image" or key.endswith("Image")) and value:
             if not isinstance(value, str):
                 raise ConfigError(f"{path}.{key}: got {shown(value)}. Give an image.")
-            image = fields[key] = resolve_image(images, value)
+            image = fields[key] = target.image(value)
             if re.search(r"[A-Z]", image) or re.search(r"[._-]{2}", "/".join(parse_image(image)[:2])):
                 raise ConfigError(
                     f"{path}.{key}: got {image!r}. AMD's CRD refuses upper case, and doubled '.', '_' or '-' "
@@ -166,25 +167,25 @@ def _resolve_images(images: Images, fields: Json, path: str) -> None:
                 )
 
 
-def exporter_monitoring(choice: Monitoring | bool, configs: Sequence[Json]) -> Iterator[Json]:
-    if not choice:
+def exporter_monitoring(target: Target, choice: Monitoring | bool, configs: Sequence[Json]) -> Iterator[Json]:
+    if not (settings := target.monitoring(choice)):
         return
     exporting = [config for config in configs if dig(config, "spec", "metricsExporter", "enable")]
-    if not exporting:
+    if choice and not exporting:
         raise ConfigError("monitoring: no DeviceConfig has its exporter on, so there is nothing to scrape. Omit it.")
     for config in exporting:
         name, exporter = config["metadata"]["name"], config["spec"]["metricsExporter"]
         if dig(exporter, "rbacConfig", "enable"):
             raise ConfigError(
                 f"monitoring: the exporter of {name!r} is behind rbacConfig, and this monitor has no credentials. "
-                "Omit monitoring, and patch spec.metricsExporter.prometheus.serviceMonitor."
+                "Pass monitoring=False, and patch spec.metricsExporter.prometheus.serviceMonitor."
             )
         if dig(exporter, "prometheus", "serviceMonitor", "enable"):
             raise ConfigError(
                 f"monitoring: {name!r} has the operator's ServiceMonitor too, so each GPU would count twice. Keep one."
             )
         yield from monitoring_objects(
-            choice, _exporter_daemon_set(name, config["metadata"]["namespace"]), _EXPORTER_PORT, (), telemetry()
+            settings, _exporter_daemon_set(name, config["metadata"]["namespace"]), _EXPORTER_PORT, (), telemetry()
         )
 
 

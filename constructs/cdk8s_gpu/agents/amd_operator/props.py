@@ -96,8 +96,8 @@ class AmdGpuOperatorProps(Props):
     crds: Crds = True
     """`True` renders this project's CRDs, and a path or a list of paths renders upstream's files. Give `False` if they
     are managed elsewhere."""
-    monitoring: Monitoring | bool = False
-    """A monitor, alerts and a dashboard for the exporter of each DeviceConfig."""
+    monitoring: Monitoring | bool = OMITTED
+    """A monitor, alerts and a dashboard for the exporter of each DeviceConfig. Default: the cluster's."""
 
     @pydantic.model_validator(mode="after")
     def _kmm_is_on_or_off(self) -> Self:

@@ -67,7 +67,7 @@ def render(target: Target, props: AmdGpuOperatorProps, _: object) -> Iterator[Pa
     manifests = device_configs(target, configs, kmm)
     yield from (Rendered(manifest, "device_configs") for manifest in manifests)
     yield from of_cluster(device_class(target, manifests))
-    yield from map(Rendered, exporter_monitoring(props.monitoring, manifests))
+    yield from map(Rendered, exporter_monitoring(target, props.monitoring, manifests))
 
 
 class _ConfigFile:

@@ -1,6 +1,5 @@
 """The DaemonSet of NVIDIA's DCGM exporter, and its counter list."""
 
-import functools
 import re
 from collections.abc import Iterator
 
@@ -34,7 +33,7 @@ def render(target: Target, props: MetricsExporterProps, exporter: DcgmExporter) 
     driver = pick(props.driver, target.platform.driver)
     access = driver_access(driver)
     port = pick(exporter.port, target.free_port(settings.PORT) if props.host_network else settings.PORT)
-    counters, monitored = _counters(props, exporter, image)
+    counters, monitored = _counters(target, props, exporter, image)
     container = {
         "name": "exporter",
         "image": image,
@@ -53,7 +52,7 @@ def render(target: Target, props: MetricsExporterProps, exporter: DcgmExporter) 
         "runtimeClassName": target.platform.runtime_class,
         "hostPID": exporter.shared_gpus,  # It splits a shared GPU's use among pods by the ids of their processes.
         "affinity": require_any(target.vendor_terms("nvidia"), *_off_the_platforms_nodes(target)),
-        "tolerations": target.tolerations(builders.toleration(NVIDIA.resource, "NoSchedule")),
+        "tolerations": target.tolerations("nvidia", builders.toleration(NVIDIA.resource, "NoSchedule")),
         "volumes": [pod_resources, *access.volumes],
     }
     workload = WorkloadDefaults(
@@ -75,7 +74,9 @@ def render(target: Target, props: MetricsExporterProps, exporter: DcgmExporter) 
     yield workload.mounting(volume, _FOLDER, {_FILE: counters_text(counters)})
 
 
-def _counters(props: MetricsExporterProps, exporter: DcgmExporter, image: str) -> tuple[list[Line], Telemetry]:
+def _counters(
+    target: Target, props: MetricsExporterProps, exporter: DcgmExporter, image: str
+) -> tuple[list[Line], Telemetry]:
     """Returns the counter list, and the alerts and queries that it can feed."""
     release = release_of(image)
     known = [line for line in DEFAULT_COUNTERS if release >= SINCE.get(line.field, ())]
@@ -86,10 +87,9 @@ def _counters(props: MetricsExporterProps, exporter: DcgmExporter, image: str) -
         *listed,
         *(line.field for line in known if not has_profiling([line])),
     }  # Monitoring never raises privilege.
-    alerts = functools.partial(telemetry.alerts, usable, exporter.gpu_count or 0)
-    monitored = Telemetry("NVIDIA GPUs", alerts, functools.partial(telemetry.queries, usable))
+    monitored = telemetry.for_counters(target, usable, exporter.gpu_count or 0)
     if given(exporter.counters):
-        read = set(re.findall(r"DCGM_\w+", monitored.expressions(props.monitoring)))
+        read = set(re.findall(r"DCGM_\w+", monitored.expressions(target.monitoring(props.monitoring))))
         for line in known:
             if line.field in read:
                 listed.setdefault(line.field, line)

@@ -3,41 +3,74 @@
 Each groups by node and GPU first, since pods come and go, and sharing and MIG repeat a GPU's series.
 """
 
-from collections.abc import Container
+import functools
+import re
+from collections.abc import Container, Sequence
 
 from cdk8s_gpu.model.manifests import Json
 from cdk8s_gpu.render.dashboard import GpuQueries, Panel
 from cdk8s_gpu.render.gpu_alerts import RESET, absence_alerts, gpu_alert
+from cdk8s_gpu.render.monitoring import Telemetry
+from cdk8s_gpu.render.target import Target
 
 _GPU = "node, gpu, UUID"
-_HARDWARE_XIDS = "48|64|74|79|95|119|120"
+_HARDWARE_XIDS = (48, 64, 74, 79, 95, 119, 120)
 _APPLICATION_XIDS = "13|31|43|45|68|109"
 _SLOWDOWNS = "hw_slowdown|hw_thermal|hw_power_brake"  # A power cap is normal under load, and idling is an event too.
 _NVLINK = [f"DCGM_FI_DEV_NVLINK_RECOVERY_{end}" for end in ("ERROR_COUNT_TOTAL", "TOTAL", "FAILED_TOTAL")]
+_BASIC_FIELDS = (
+    *(f"DCGM_FI_DEV_{field}" for field in ("GPU_TEMP", "GPU_UTIL", "FB_USED", "POWER_USAGE")),
+    *(f"DCGM_FI_PROF_{field}_ACTIVE" for field in ("GR_ENGINE", "PIPE_TENSOR", "DRAM")),
+)
+_LAST_XID = "DCGM_FI_DEV_XID_ERRORS"
+_RECENT_XIDS = "DCGM_EXP_XID_ERRORS_COUNT"
 
 
-def alerts(usable: Container[str], gpu_count: int, scope: str) -> list[Json]:
+def for_counters(target: Target, usable: Container[str], gpu_count: int = 0) -> Telemetry:
+    """Returns the alerts and queries that an exporter with these fields can feed."""
+    alerts = functools.partial(_alerts, usable, _HARDWARE_XIDS, gpu_count)
+    return Telemetry("NVIDIA GPUs", alerts, functools.partial(_queries, usable))
+
+
+def for_default_counters(target: Target, *, reports_faults: bool = True) -> Telemetry:
+    """Returns the alerts and queries for an exporter whose counters are upstream's, or a platform's shorter list."""
+    faults = (_LAST_XID, "DCGM_FI_DEV_ROW_REMAP_FAILURE") if reports_faults else ()
+    return for_counters(target, (*_BASIC_FIELDS, *faults))
+
+
+def _is_fed(expression: str, usable: Container[str]) -> bool:
+    """Tells whether the exporter has any of the fields that an expression reads."""
+    return any(field in usable for field in re.findall(r"DCGM_\w+", expression))
+
+
+def _alerts(usable: Container[str], hardware_xids: Sequence[int], gpu_count: int, scope: str) -> list[Json]:
     """Returns the alerts. `usable` holds the fields that they may read, and `scope` matches this exporter's series."""
 
     def xids(matcher: str) -> str:
-        # DCGM_FI_DEV_XID_ERRORS keeps its last code for good, and has no series before the first.
-        return f"max by ({_GPU}, xid) (max_over_time(DCGM_EXP_XID_ERRORS_COUNT{{{scope},{matcher}}}[5m])) > 0"
+        return f"max by ({_GPU}, xid) (max_over_time({_RECENT_XIDS}{{{scope},{matcher}}}[5m])) > 0"
 
     def any_of(*fields: str) -> str:
         return f"max by ({_GPU}) ({' or '.join(f'DCGM_FI_DEV_{field}{{{scope}}} > 0' for field in fields)})"
 
     recoveries = " or ".join(f"increase({field}{{{scope}}}[15m]) > 0" for field in _NVLINK if field in usable)
-    return [
+    codes = "|".join(map(str, hardware_xids))
+    hardware_xid, code = xids(f'xid=~"{codes}"'), "$labels.xid"
+    if (
+        _RECENT_XIDS not in usable
+    ):  # This gauge keeps the last code until the exporter restarts, and hides earlier ones.
+        last = " or ".join(f"{_LAST_XID}{{{scope}}} == {xid}" for xid in hardware_xids)
+        hardware_xid, code = f"max by ({_GPU}) ({last})", "$value"
+    faults = [
         gpu_alert(
             "GpuHardwareXid",
-            xids(f'xid=~"{_HARDWARE_XIDS}"'),
-            "reported XID {{ $labels.xid }}, which points to the hardware",
+            hardware_xid,
+            f"reported XID {{{{ {code} }}}}, which points to the hardware",
             RESET,
             "critical",
         ),
         gpu_alert(
             "GpuOtherXid",
-            xids(f'xid!~"0|{_HARDWARE_XIDS}|{_APPLICATION_XIDS}"'),
+            xids(f'xid!~"0|{codes}|{_APPLICATION_XIDS}"'),
             "reported XID {{ $labels.xid }}",
             "Read the node's kernel log, and look the code up in NVIDIA's XID catalogue.",
         ),
@@ -75,11 +108,12 @@ def alerts(usable: Container[str], gpu_count: int, scope: str) -> list[Json]:
             "had to recover an NVLink",
             "Look at the links with `nvidia-smi nvlink --status`. If it recurs, drain the node and have it repaired.",
         ),
-        *absence_alerts(f"DCGM_FI_DEV_GPU_TEMP{{{scope}}}", "UUID", "modelName", gpu_count, scope),
     ]
+    absences = absence_alerts(f"DCGM_FI_DEV_GPU_TEMP{{{scope}}}", "UUID", "modelName", gpu_count, scope)
+    return [*(rule for rule in faults if _is_fed(rule["expr"], usable)), *absences]
 
 
-def queries(usable: Container[str], scope: str) -> GpuQueries:
+def _queries(usable: Container[str], scope: str) -> GpuQueries:
     def series(field: str) -> str:
         return f"DCGM_FI_{field}{{{scope}}}"
 
@@ -94,19 +128,20 @@ def queries(usable: Container[str], scope: str) -> GpuQueries:
     if "DCGM_FI_PROF_GR_ENGINE_ACTIVE" in usable:  # A MIG instance has only this one.
         utilisation = f"{utilisation} or 100 * {series('PROF_GR_ENGINE_ACTIVE')}"
     faults = ("ECC_DBE_VOL_TOTAL", "ROW_REMAP_FAILURE", "ROW_REMAP_PENDING")
-    xids = f"max by (node, gpu, xid) (DCGM_EXP_XID_ERRORS_COUNT{{{scope}}}) > 0"
+    xids = f"max by (node, gpu, xid) ({_RECENT_XIDS}{{{scope}}}) > 0"
     throttled = per_gpu(f"rate({series('DEV_THERMAL_VIOLATION')}[5m])") + " / 1e9"
+    health = [
+        Panel("Recent XIDs", xids, "{{node}} GPU {{gpu}} XID {{xid}}"),
+        Panel("Time throttled by heat", throttled, unit="percentunit"),
+    ]
     return GpuQueries(
         part="GPU_I_ID",
-        faulty=" or ".join(f"{series(f'DEV_{field}')} > 0" for field in faults),
+        faulty=" or ".join(f"{series(f'DEV_{field}')} > 0" for field in faults if f"DCGM_FI_DEV_{field}" in usable),
         utilisation=utilisation,
         memory_bytes=f"{series('DEV_FB_USED')} * 1048576",
         temperature=series("DEV_GPU_TEMP"),
         power=series("DEV_POWER_USAGE"),
-        health=[
-            Panel("Recent XIDs", xids, "{{node}} GPU {{gpu}} XID {{xid}}"),
-            Panel("Time throttled by heat", throttled, unit="percentunit"),
-        ],
+        health=[panel for panel in health if _is_fed(panel.query, usable)],
         activity=[
             Panel(title, per_gpu(series(field)), unit="percentunit")
             for field, title in profiling.items()

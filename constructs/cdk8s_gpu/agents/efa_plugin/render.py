@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cdk8s_gpu.agents.aws_registries import registry_in
 from cdk8s_gpu.agents.choices import DevicePluginProps
 from cdk8s_gpu.agents.efa_plugin.description import ACCOUNTS, DEVICES, IMAGE_NAME, PLUGIN
-from cdk8s_gpu.agents.efa_plugin.nodes import AUTO_MODE, LABEL, instance_types
+from cdk8s_gpu.agents.efa_plugin.nodes import AUTO_MODE, EFA, LABEL, instance_types
 from cdk8s_gpu.agents.efa_plugin.props import EfaPlugin
 from cdk8s_gpu.analysis.inventory.annotations import annotations_of
 from cdk8s_gpu.model import ConfigError, Json
@@ -34,7 +34,7 @@ def render(target: Target, props: DevicePluginProps, plugin: EfaPlugin) -> Itera
         "hostNetwork": True,
         "automountServiceAccountToken": False,
         "affinity": _affinity(plugin),
-        "tolerations": fabric_tolerations(target, builders.toleration("aws.amazon.com/efa", "NoSchedule")),
+        "tolerations": fabric_tolerations(target, EFA, builders.toleration("aws.amazon.com/efa", "NoSchedule")),
         "volumes": [
             builders.host_volume("device-plugin", target.platform.device_plugin_dir),
             builders.host_volume("infiniband", DEVICES),

@@ -95,7 +95,7 @@ def render(target: Target, props: GpuHealthProps, agent: GcmAgent) -> Iterator[W
         "hostNetwork": True,
         "hostPID": True,
         "affinity": require_any(target.vendor_terms("nvidia"), AMD64),
-        "tolerations": target.tolerations(builders.toleration(NVIDIA.resource)),
+        "tolerations": target.tolerations("nvidia", builders.toleration(NVIDIA.resource)),
         "volumes": [
             builders.host_volume("host-root", "/"),
             builders.config_volume("monitor-config", f"{name}-monitor"),

@@ -56,7 +56,9 @@ def render(target: Target, props: DevicePluginProps, plugin: GkePlugin) -> Itera
     pod = {
         "securityContext": {"seccompProfile": {"type": "RuntimeDefault"}},
         "affinity": require_any([label_in("cloud.google.com/gke-accelerator")]),
-        "tolerations": target.tolerations(builders.toleration("", "NoExecute"), builders.toleration("", "NoSchedule")),
+        "tolerations": target.tolerations(
+            "nvidia", builders.toleration("", "NoExecute"), builders.toleration("", "NoSchedule")
+        ),
         "volumes": [builders.host_volume(volume, outside, type) for volume, outside, _, type in paths],
     }
     yield WorkloadDefaults(

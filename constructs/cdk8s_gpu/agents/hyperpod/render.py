@@ -40,7 +40,9 @@ def render(target: Target, props: GpuHealthProps, agent: HyperPodAgent) -> Itera
     pod = {
         "runtimeClassName": nvidia and target.platform.runtime_class,
         "affinity": require_any([label_in(INSTANCE_TYPE, types)]),
-        "tolerations": target.tolerations(builders.toleration("", "NoSchedule"), builders.toleration("", "NoExecute")),
+        "tolerations": target.tolerations(
+            "any", builders.toleration("", "NoSchedule"), builders.toleration("", "NoExecute")
+        ),
         "volumes": [
             builders.host_volume("log", "/var/log/"),
             builders.host_volume("kmsg", "/dev/kmsg"),

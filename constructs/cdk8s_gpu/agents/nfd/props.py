@@ -62,5 +62,5 @@ class FeatureDiscoveryProps(Props):
     writes."""
     extra_amd_pci_ids: Sequence[_AmdId] = ()
     """The PCI ids of AMD GPUs that are newer than the built-in list, such as `1002:75a9`."""
-    monitoring: Monitoring | bool = False
-    """Has Prometheus scrape NFD's components. The Prometheus Operator's CRDs must be installed."""
+    monitoring: Monitoring | bool = OMITTED
+    """Has Prometheus scrape NFD's components. Default: the cluster's."""

@@ -13,7 +13,7 @@ from cdk8s_gpu.model import ConfigError, Json, version_in
 from cdk8s_gpu.model.hardware import NFD_PREFIX
 from cdk8s_gpu.model.props import given, pick
 from cdk8s_gpu.model.taints import ADD_ONS_ONLY
-from cdk8s_gpu.model.vendors import AMD, AMD_VIRTUAL_FUNCTIONS, VENDOR_RESOURCES, VENDORS_BY_PCI_ID, Vendor
+from cdk8s_gpu.model.vendors import AMD, AMD_VIRTUAL_FUNCTIONS, VENDORS_BY_PCI_ID, Vendor
 from cdk8s_gpu.output.yaml_text import to_yaml
 from cdk8s_gpu.render import Account, WorkloadDefaults, WorkloadProps, builders
 from cdk8s_gpu.render.builders import resource
@@ -88,9 +88,9 @@ def _worker(target: Target, props: FeatureDiscoveryProps) -> WorkloadDefaults:
         "volumeMounts": [builders.mount(name, inside, read_only=True) for name, (_, inside) in paths.items()],
     }
     # Whatever taint a plugin tolerates, the worker must too: the plugin waits for the worker's labels.
-    keys = (ADD_ONS_ONLY, *VENDOR_RESOURCES, "amd-dcm", "amd-gpu-unhealthy")
+    keys = (ADD_ONS_ONLY, *(vendor.resource for vendor in target.vendors), "amd-dcm", "amd-gpu-unhealthy")
     pod = {
-        "tolerations": target.tolerations(*map(builders.toleration, keys)),
+        "tolerations": target.tolerations("none", *map(builders.toleration, keys)),
         "volumes": [builders.host_volume(name, outside) for name, (outside, _) in paths.items()],
     }
     flags = [*(props.worker.args or ()), *(props.worker.extra_args or ())]

@@ -83,14 +83,14 @@ def _security(target: Target, driver: DriverLayout) -> Json:
 
 
 def _scheduling(target: Target, needs: Need) -> Json:
-    vendors = [vendor for vendor in VENDORS if needs in (vendor, "any", "none")]
+    vendors = [vendor.name for vendor in target.vendors] if needs in ("any", "none") else [str(needs)]
     terms = [term for vendor in vendors for term in target.vendor_terms(vendor)]
     terms += [label_in(INSTANCE_TYPE, NEURON_TYPES)] if "neuron" in vendors else []
     linux = {"nodeSelector": {"kubernetes.io/os": "linux"}}
     return {
         **(linux if needs == "none" else {"affinity": require_any(terms)}),
         "tolerations": target.tolerations(
-            *(builders.toleration(VENDORS[vendor].resource, "NoSchedule") for vendor in vendors)
+            needs, *(builders.toleration(VENDORS[vendor].resource, "NoSchedule") for vendor in vendors)
         ),
     }
 

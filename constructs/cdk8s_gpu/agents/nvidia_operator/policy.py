@@ -134,7 +134,10 @@ def _spec(
     driver_root = own_directory or (not driver and platform.preinstalled_driver_dir) or OPERATOR_DRIVER_ROOT
     has_plugin = neighbours.has_plugin or (platform.own_device_plugin and not platform.own_device_plugin_off_label)
     kube: Any = props  # Kubernetes types are stored as dicts, whatever the annotation says.
-    tolerations = [*(pick(kube.tolerations, target.tolerations(GPU_TOLERATION)) or ()), *(kube.extra_tolerations or ())]
+    tolerations = [
+        *(pick(kube.tolerations, target.tolerations("nvidia", GPU_TOLERATION)) or ()),
+        *(kube.extra_tolerations or ()),
+    ]
     if not tolerations:
         raise ConfigError(
             "tolerations: with none, the operator uses its own, for nvidia.com/gpu. Omit it, or give one."

@@ -12,6 +12,7 @@ from cdk8s_gpu.agents.rdma_plugin.description import (
     MELLANOX_LABELS,
     MODULES_LABEL,
     PLUGIN,
+    RDMA,
     SELECTORS,
 )
 from cdk8s_gpu.agents.rdma_plugin.props import RdmaPlugin, RdmaResource
@@ -44,7 +45,7 @@ def render(target: Target, props: DevicePluginProps, plugin: RdmaPlugin) -> Iter
         "hostNetwork": True,
         "automountServiceAccountToken": False,
         "affinity": require_any(label_in(label, ["true"]) for label in labels),
-        "tolerations": fabric_tolerations(target),
+        "tolerations": fabric_tolerations(target, RDMA),
         "volumes": [
             builders.host_volume("device-plugin", target.platform.device_plugin_dir),
             builders.host_volume("plugins-registry", posixpath.join(target.platform.kubelet_dir, "plugins_registry")),

@@ -7,8 +7,9 @@ from cdk8s_gpu.analysis.reading import read_documents
 from cdk8s_gpu.model import ConfigError, Json, shown
 from cdk8s_gpu.model.manifests import FACTS_FILE, generated_notice
 
-FORMAT = 2
-"""Output of format 1 has no such file."""
+FORMAT = 3
+_READABLE = (2, FORMAT)
+"""Output of format 1 has no such file. Format 3 adds fields to format 2, and changes none."""
 
 REPAIR = "It is generated: delete it, and run synthesis again."
 
@@ -35,7 +36,7 @@ def read_document(path: Path) -> Json:
             f"{path}: its format is {version}, and this release of cdk8s-gpu reads formats up to {FORMAT}. "
             "Upgrade cdk8s-gpu. To go back to this release, delete the file and run synthesis again."
         )
-    if version != FORMAT or not isinstance(document.get("name"), str):
-        seen = f"its format is {shown(version)}" if version not in (None, FORMAT) else "it lacks `format` or `name`"
+    if version not in _READABLE or not isinstance(document.get("name"), str):
+        seen = f"its format is {shown(version)}" if version not in (None, *_READABLE) else "it lacks `format` or `name`"
         raise ConfigError(f"{path}: the file is damaged: {seen}. {REPAIR}")
     return document

@@ -41,6 +41,8 @@ class Facts(Props):
     node_pools: Sequence[NodePool]
     waive: Mapping[str, str]
     accept_losses: Mapping[str, str] = OMITTED
+    image_sources: Mapping[str, str] = OMITTED
+    """From each repository in the cluster's mirror to the repository that it is a copy of."""
     workload_platforms: Sequence[OwnPlatform]
     rendered: Sequence[str]
     """The workloads and operators' resources that came from constructs. Only their remedies name props."""
