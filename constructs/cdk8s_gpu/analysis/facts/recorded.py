@@ -11,6 +11,7 @@ from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool
 from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
 from cdk8s_gpu.analysis.reading import Manifest
 from cdk8s_gpu.model import ConfigError, Json, Version
+from cdk8s_gpu.model.images import Images
 from cdk8s_gpu.model.manifests import FACTS_FILE, STAGES
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
@@ -44,8 +45,13 @@ class Facts(Props):
     image_sources: Mapping[str, str] = OMITTED
     """From each repository in the cluster's mirror to the repository that it is a copy of."""
     workload_platforms: Sequence[OwnPlatform]
+    images: Images = OMITTED
+    """The cluster's rules for images, if it pins any."""
     rendered: Sequence[str]
-    """The workloads and operators' resources that came from constructs. Only their remedies name props."""
+    """The workloads, operators' resources, ConfigMaps, Namespaces and CRDs that came from constructs.
+
+    Only their remedies name props, and one that has gone is not managed elsewhere.
+    """
 
     @property
     def version(self) -> Version | None:
@@ -67,7 +73,14 @@ class Facts(Props):
         nodes = nodes or [node for pool in self.node_pools for node in nodes_from_pool(pool, platform, kubernetes)]
         own = {(workload.namespace, workload.name): workload.platform for workload in self.workload_platforms}
         return ClusterView(
-            inventory, nodes, platform, kubernetes, own, from_cluster=self.gpu_cluster, rendered=self.rendered
+            inventory,
+            nodes,
+            platform,
+            kubernetes,
+            own,
+            from_cluster=self.gpu_cluster,
+            rendered=self.rendered,
+            images=self.images or None,
         )
 
 
