@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from cdk8s_gpu.analysis.views import Expression, Pod, Preferred, Required
 from cdk8s_gpu.model import Json
+from cdk8s_gpu.model.placeholders import has_placeholder
 from cdk8s_gpu.model.scalars import LABEL_VALUE
 
 NODE_NAME = "(node name)"
@@ -38,6 +39,11 @@ class Requirement(NamedTuple):
             return False
         return (self.operator == "Gt" and have > bound) or (self.operator == "Lt" and have < bound)
 
+    @property
+    def is_unknown(self) -> bool:
+        """Returns whether a part of it is a placeholder, which is filled in before the pod is applied."""
+        return _has_placeholder(self)
+
     def __str__(self) -> str:
         if self.operator == "In" and len(self.values) == 1:
             return f"{self.key}={self.values[0]}"
@@ -45,6 +51,11 @@ class Requirement(NamedTuple):
             return self.key
         listed = ", ".join(self.values) if len(self.values) <= 4 else f"a list of {len(self.values)}"
         return f"{self.key} {self.operator}" + (f" ({listed})" if listed else "")
+
+
+@functools.lru_cache(maxsize=1024)
+def _has_placeholder(wanted: Requirement) -> bool:
+    return any(map(has_placeholder, (wanted.key, *wanted.values)))
 
 
 Term = tuple[Requirement, ...]
@@ -64,7 +75,7 @@ def node_terms(pod: Pod) -> tuple[Term, ...]:
         labels = [requirement(expression) for expression in term.get("matchExpressions", ())]
         fields = [requirement(expression)._replace(key=NODE_NAME) for expression in term.get("matchFields", ())]
         # The scheduler passes over a term that is empty, or has a value that no label could have.
-        if (labels or fields) and all(_are_label_values(wanted.values) for wanted in labels):
+        if (labels or fields) and all(_are_label_values(wanted.values) or wanted.is_unknown for wanted in labels):
             terms.append((*common, *labels, *fields))
     return tuple(terms)
 

@@ -4,11 +4,13 @@ A shape is a type, a tuple of types, `[shape]` for a list, `{key: shape}` for a 
 unseen, or `{str: shape}` for a mapping of like values. Validating against the whole schema is the API server's job.
 """
 
-from typing import Any, NoReturn, get_args, get_origin, is_typeddict
+from typing import Any, get_args, get_origin, is_typeddict
 
 from cdk8s_gpu.analysis import views
 from cdk8s_gpu.model import shown
+from cdk8s_gpu.model.placeholders import has_placeholder
 from cdk8s_gpu.model.schema import FieldPath, Schema, Walker, schema_of_kind
+from cdk8s_gpu.model.secrets import masked
 
 
 def shape_of_view(view: Any) -> Any:
@@ -98,6 +100,8 @@ _NODE_STATUS = {
 NODE = _schema({"metadata": _METADATA, "spec": _NODE_SPEC, "status": _NODE_STATUS})
 
 _NOUNS = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
+_NOUNS |= {dict: "a mapping", list: "a list"}
+_MAY_HOLD_SECRETS = {"env", "args", "command", "data", "binaryData", "annotations"}
 
 
 class WrongShape(Exception):
@@ -127,14 +131,19 @@ class _ShapeWalker(Walker):
             return None
         return {} if schema.kind == "object" else ""
 
-    def wrong_type(self, value: Any, schema: Schema, path: FieldPath) -> NoReturn:
+    def wrong_type(self, value: Any, schema: Schema, path: FieldPath) -> None:
+        if isinstance(value, str) and has_placeholder(value):  # It is not known, so it is left out.
+            return
         if schema.kind:
             advice = "Give a list." if schema.kind == "array" else "Give a mapping."
         elif schema.types == (str,) and not isinstance(value, dict | list):
             advice = "Kubernetes wants text there: quote it."
         else:
             advice = f"Give {' or '.join(_NOUNS[kind] for kind in schema.types)}."
-        raise WrongShape(f"{self._where(path)} is {shown(value)}. {advice}")
+        seen = shown(masked(value))
+        if not (isinstance(value, bool) or _MAY_HOLD_SECRETS.isdisjoint(path)):
+            seen = _NOUNS.get(type(value), "of another type")
+        raise WrongShape(f"{self._where(path)} is {seen}. {advice}")
 
     def _where(self, path: FieldPath) -> str:
         """Returns the path as in `metadata.labels['a.b']`. A free key is quoted, since it may hold dots."""

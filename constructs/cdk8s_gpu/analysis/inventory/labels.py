@@ -45,6 +45,8 @@ class Labels:
 
     def meet(self, requirement: Requirement) -> Answer:
         value = self.known.get(requirement.key)
+        if requirement.is_unknown:
+            return MAYBE
         if value is None:
             for applies in self._doubts:
                 if applies(requirement):
