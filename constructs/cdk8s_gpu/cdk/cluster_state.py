@@ -12,6 +12,7 @@ from constructs import Construct, IConstruct, IValidation
 
 from cdk8s_gpu.agents.catalogue import known_agents
 from cdk8s_gpu.cdk.api_object import ManifestObject, RenderedObject, finished
+from cdk8s_gpu.cdk.helm_charts import namespace_warnings
 from cdk8s_gpu.cdk.rendered_objects import Held, RenderedObjects
 from cdk8s_gpu.model.errors import ConfigError
 from cdk8s_gpu.model.manifests import Json, api_group
@@ -162,6 +163,8 @@ class ClusterState:
                 constructs = self.constructs()
         for member in members:
             member._report()
+        for warning in namespace_warnings(self.chart, constructs):
+            self.warn(warning)
         needed = _needed_by(members)
         constructs = self._objects.mend(constructs, needed)
         manifests = {obj: finished(obj) for obj in constructs if isinstance(obj, cdk8s.ApiObject)}
