@@ -19,6 +19,7 @@ from .agents.hyperpod.props import HyperPodAgent as HyperPodAgent
 from .agents.neuron_plugin.props import NeuronPlugin as NeuronPlugin
 from .agents.nfd.props import FeatureDiscoveryProps as FeatureDiscoveryProps
 from .agents.node_agent.props import NodeAgentProps as NodeAgentProps
+from .agents.nvidia_operator.props import NvidiaDriver as NvidiaDriver
 from .agents.nvidia_operator.props import NvidiaGpuOperatorProps as NvidiaGpuOperatorProps
 from .agents.nvidia_plugin.props import NvidiaConfig as NvidiaConfig
 from .agents.nvidia_plugin.props import NvidiaPlugin as NvidiaPlugin

@@ -69,7 +69,7 @@ class MetricsExporter(AgentConstruct[MetricsExporterProps]):
 
 
 class NvidiaGpuOperator(AgentConstruct[NvidiaGpuOperatorProps]):
-    """NVIDIA's GPU Operator, v26.7.0, and its ClusterPolicy. It needs FeatureDiscovery's labels.
+    """NVIDIA's GPU Operator and its ClusterPolicy. It needs FeatureDiscovery's labels.
 
     The cluster's agents that use a GPU follow its driver and runtime class.
     The hooks act on the operator's own Deployment.
@@ -77,6 +77,7 @@ class NvidiaGpuOperator(AgentConstruct[NvidiaGpuOperatorProps]):
 
     controller: cdk8s.ApiObject
     cluster_policy: cdk8s.ApiObject
+    nvidia_drivers: tuple[cdk8s.ApiObject, ...] = ()
     service_account: kplus.ServiceAccount
 
     _props_type = NvidiaGpuOperatorProps
