@@ -33,12 +33,10 @@ def example(name):
 
 
 def reference():
-    lines = ["", "## The checks", "", "| Check | Severity | Finds |", "|---|---|---|"]
-    lines += [f"| [`{name}`](#{name}) | {check.usually} | {check.finds} |" for name, check in CHECKS.items()]
+    lines = ["", "## The checks"]
     for name, check in CHECKS.items():
-        details = textwrap.fill(check.details, 120, break_on_hyphens=False, break_long_words=False)
-        lines += ["", f"### {name}", "", f"{check.usually.capitalize()}: {check.finds}.", "", details]
-        lines += ["", f"**Remedy.** {check.remedy}"]
+        text = f"**{check.usually.capitalize()}:** {check.finds}. {' '.join(check.details.split())} {check.remedy}"
+        lines += ["", f"### {name}", "", textwrap.fill(text, 120, break_on_hyphens=False, break_long_words=False)]
     return "\n".join(lines) + "\n"
 
 

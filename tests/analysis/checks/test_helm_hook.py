@@ -32,3 +32,22 @@ def test_is_silent_on_what_may_be_on_its_way_to_helm():
 def test_remedy_clears_it(capsys):
     assert render(chart("--no-hooks"))
     assert "helm-hook" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("namespace", "own_chart", "warns"), [("net", False, True), ("gpu", False, False), ("net", True, False)]
+)
+def test_an_object_that_takes_the_clusters_namespace_in_place_of_its_releases_gets_a_warning(
+    namespace, own_chart, warns, tmp_path, capsys
+):
+    (tmp_path / "templates").mkdir()
+    (tmp_path / "Chart.yaml").write_text("{apiVersion: v2, name: tiny, version: 0.1.0}")
+    text = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata:\n  home: {{ .Release.Namespace }}\n"
+    (tmp_path / "templates" / "map.yaml").write_text(text)
+
+    def add(cluster, id):
+        scope = cdk8s.Chart(cluster, "own", namespace=namespace) if own_chart else cluster
+        cdk8s.Helm(scope, id, chart=str(tmp_path), namespace=namespace, helm_executable=str(program("helm")))
+
+    placed = render(add, namespace="gpu").one("ConfigMap")["metadata"]["namespace"]
+    assert (placed != namespace, "the cluster's, whatever" in capsys.readouterr().err) == (warns, warns)

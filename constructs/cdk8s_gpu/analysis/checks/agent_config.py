@@ -41,12 +41,14 @@ def _wrong_images(catalogue: Catalogue, workload: Workload) -> Findings:
     image = workload.agent_container.get("image", "")
     if not (held := catalogue.recognise({"image": image})):
         return
-    # An agent with no command runs whatever its image does, so only its name says what it was meant to be.
-    for meant in (workload.program, catalogue.recognise({"image": workload.name})):
-        if meant and _are_unrelated(catalogue, meant, held):
-            problem = f"It is set up as the {meant.title}, and its image {image} is that of the {held.title}."
-            yield Finding("error", workload, problem, f"Give it an image of the {meant.title}.", ["image"])
-            return
+    meant = workload.program
+    # An agent with no command runs whatever its image does, so only its name says what job it was meant to do.
+    named = catalogue.recognise({"image": workload.name})
+    if named and named.job != held.job and not workload.agent_container.get("command"):
+        meant = named
+    if meant and _are_unrelated(catalogue, meant, held):
+        problem = f"It is set up as the {meant.title}, and its image {image} is that of the {held.title}."
+        yield Finding("error", workload, problem, f"Give it an image of the {meant.title}.", ["image"])
 
 
 def _are_unrelated(catalogue: Catalogue, meant: Program, held: Program) -> bool:

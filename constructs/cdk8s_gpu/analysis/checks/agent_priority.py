@@ -11,8 +11,8 @@ from cdk8s_gpu.analysis.finding import Finding, Findings
     remedy="Set `priorityClassName: system-node-critical`.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """Every DaemonSet counts as a node agent. At priority 0 it is evicted when its node is short of disk or memory,
-    which is when a health agent is needed most. A default PriorityClass in the input silences the check.
+    """At priority 0 a pod is evicted when its node is short of disk or memory, which is when a health agent is needed
+    most. A default PriorityClass in the input silences the check.
     """
     classes = cluster.inventory.of_kind("scheduling.k8s.io", "PriorityClass")
     if any(obj.body.get("globalDefault") and obj.body.get("value", 0) > 0 for obj in classes):

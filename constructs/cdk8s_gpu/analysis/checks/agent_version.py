@@ -42,10 +42,8 @@ class FaultyReleases(NamedTuple):
     remedy="Move to the release that the finding names.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """The release is read from the image's tag, so an image with only a digest raises nothing. In NFD 0.15.0 to 0.15.5,
-    0.16.0 and 0.16.1, a worker's restart strips its node's labels. NFD from 0.16 needs Kubernetes 1.24. NVIDIA's plugin
-    0.19.0 to 0.19.2 hands every EFA device to GPU pods. An older release of that plugin ignores a newer setting, such
-    as the allocation policy before 0.20.0, or exits if the setting is a flag.
+    """The release is read from the image's tag, so an image with only a digest raises nothing. Each agent's page lists
+    its faulty releases.
     """
     for workload in cluster.inventory.workloads:
         program = workload.program

@@ -13,8 +13,8 @@ from cdk8s_gpu.analysis.nodes.node import CONTROL_PLANE_LABELS
     remedy="Make the affinity preferred, or remove it.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """A managed cluster hides its control plane, so such a pod stays Pending. The check speaks if the platform is
-    a managed one, or if the node list has no control-plane node. A node or pool with the label silences it.
+    """Such a pod stays Pending. The check speaks if the platform is a managed one, or if the node list has no
+    control-plane node.
     """
     nodes = [group.node for group in cluster.groups]
     for workload in cluster.inventory.workloads:

@@ -23,10 +23,7 @@ _FROZEN = ("k8s.gcr.io/", "gcr.io/google_containers/", "gcr.io/google-containers
     remedy="Use a priority class, the label's stable name, or `registry.k8s.io`.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """The annotation gives no priority. The labels are looked for in node selectors and node affinity; one that
-    stands beside its stable name, for the sake of old nodes, is not reported. The frozen registry is `k8s.gcr.io`,
-    also under its older name `gcr.io/google_containers`.
-    """
+    """A deprecated label that stands beside its stable name, for the sake of old nodes, is not reported."""
     for workload in cluster.inventory.workloads:
         if _CRITICAL_POD in workload.pod_annotations:
             problem = f"Its pods have the annotation {_CRITICAL_POD}, which does nothing."

@@ -13,9 +13,7 @@ from cdk8s_gpu.model import Json
     remedy="Rename or remove one of them.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """An object's identity is its API group, kind, namespace and name. Whichever is applied last wins, with no
-    warning. Two equal copies are harmless, and are not reported. Nor is a Helm hook, which comes and goes.
-    """
+    """Whichever is applied last wins. Two equal copies are not reported, unless two constructs render them."""
     for first, second in cluster.inventory.replaced:
         if _content(first) == _content(second) or "helm.sh/hook" in first.annotations | second.annotations:
             continue

@@ -17,8 +17,8 @@ _FIRST_VERSION = (1, 24)
     remedy="Use an HTTP or TCP probe, or remove the probe.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """The API server of 1.23 accepts a gRPC probe, even in a dry run. The kubelet cannot run it, so the pod never
-    becomes ready. The version is the one given, or else that of the oldest kubelet that the pod can land on.
+    """The API server accepts the probe, and the pod never becomes ready. The version is the one given, or else that of
+    the oldest kubelet that the pod can land on.
     """
     for workload in cluster.inventory.workloads:
         probes = [(container, name) for container, name, probe in workload.probes() if "grpc" in probe]

@@ -11,9 +11,8 @@ from cdk8s_gpu.analysis.finding import Finding, Findings
     remedy='Pass `helm_flags=["--no-hooks"]` to `cdk8s.Helm`.',
 )
 def check(cluster: ClusterView) -> Findings:
-    """`cdk8s.Helm` renders a chart's hooks with its other objects, and kubectl and Flux apply them all at once. NFD's
-    `post-delete` Job would then strip every node's labels at install. Other input is not checked, since it may be on
-    its way to Helm.
+    """kubectl and Flux apply a hook at once, even one that is meant to clean up after an uninstall. Other input is not
+    checked, since it may be on its way to Helm.
     """
     for obj in cluster.inventory.objects if cluster.from_cluster or cluster.rendered is not None else ():
         if hook := obj.annotations.get("helm.sh/hook"):

@@ -35,10 +35,8 @@ class _Claim(NamedTuple):
     remedy="Move one of the ports, or keep the pods on different nodes.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """If both pods declare the port, one stays Pending, or is preempted. If either does not, both are bound and one
-    crashes. So on the host's network the check also counts the ports that known programs open without declaring
-    them: those of node-problem-detector, NFD, the GPU exporters and `nv-hostengine`, also in a mounted start script.
-    With no nodes to go by, two pods are taken to meet if one selects a subset of the other's nodes.
+    """One of the two pods stays Pending, or crashes. On the host's network, the ports that known programs open count
+    even if no container declares them.
     """
     by_number: dict[int, list[_Claim]] = {}
     operands = [workload for workload in cluster.inventory.daemon_sets if workload.by_operator]

@@ -16,10 +16,9 @@ from cdk8s_gpu.analysis.placement import Answer, Group, explain
     remedy="Tolerate the taints of the nodes that it selects, and request no more than they have.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """Kubernetes reports such a DaemonSet as rolled out. One that selects none of the known nodes raises nothing, since
-    its pool may not exist yet. Nor does one for every node, while only accelerator pools are declared. What
-    `uncovered-node` or `host-port` reports is not repeated. Where pools are declared, it also reports a named config
-    of a device plugin that none of them selects.
+    """Kubernetes reports such a DaemonSet as rolled out. It is an error if its pods are made and cannot start, and a
+    warning if taints keep it off. One that selects no known node raises nothing, since its pool may not exist yet. It
+    also warns of a plugin's named config that no declared pool selects.
     """
     for workload in cluster.inventory.daemon_sets if cluster.groups else ():
         if any(group.runs(workload) or workload in group.lost_ports for group in cluster.groups):

@@ -15,11 +15,7 @@ from cdk8s_gpu.analysis.validation.workloads import workload_findings
     remedy="Correct the field that the finding names.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """It covers the mistakes that overriding a default tends to cause: enumerations, ranges and names, fields that
-    need or exclude each other, resources, sizes, misspelt fields, and fields that the cluster's version lacks. It also
-    finds a workload with a misspelt kind or a removed API version. A value that only newer servers refuse is a warning
-    on an older one. [Validation](validation.md) lists the rules, and what stays unchecked.
-    """
+    """[The rules](#what-the-api-server-refuses) cover the mistakes that overriding a default tends to cause."""
     for obj in cluster.inventory.objects:
         for found in object_findings(obj, cluster.kubernetes):
             yield dataclasses.replace(found, subject=obj)

@@ -18,10 +18,8 @@ from cdk8s_gpu.model.vendors import VENDORS, VendorName
     remedy="Add a device plugin for the pool, or waive the check if one is installed in another way.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """Its nodes would join, and every pod that asks for an accelerator would stay Pending. Cover is the platform's own
-    plugin, or any DaemonSet or operand there that provides the resource. A DRA driver and its DeviceClass are cover
-    only together. Other input is not checked, since it need not be a whole cluster. A plugin that skips the pool is
-    `uncovered-node`'s finding.
+    """Its nodes would join, and every pod that asks for an accelerator would stay Pending. A DRA driver without its
+    DeviceClass is an error.
     """
     unserved = [
         (group, vendor)

@@ -19,10 +19,8 @@ _LEVELS = {"baseline": against_baseline, "restricted": against_restricted}
     remedy="Label the namespace `privileged`, or let the pod's ServiceAccount use the SCC.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """The workload is accepted, and no pod appears. The level is the `pod-security.kubernetes.io/enforce` label of
-    the Namespace in the input, or else the platform's default. On OpenShift, a pod that needs more than the default
-    SCC must have a binding in the input that lets it use another. An object with no namespace is checked only with
-    `--namespace`.
+    """The workload is accepted, and no pod appears. The level is that of the Namespace in the input, or else the
+    platform's default. On OpenShift, a pod that needs more than the default SCC must have a binding in the input.
     """
     for workload in cluster.inventory.workloads:
         platform = cluster.platform_of(workload)

@@ -14,9 +14,8 @@ from cdk8s_gpu.model.manifests import CRITICAL_CLASSES
     remedy="Add a ResourceQuota that is scoped to the class, or use `kube-system`.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """GKE admits `system-node-critical` and `system-cluster-critical` pods outside `kube-system` only in a namespace
-    with a quota for them. The workload is accepted, and no pod appears. If the quota is managed elsewhere, add it to
-    the input or waive the check. An object with no namespace is checked only with `--namespace`.
+    """The workload is accepted, and no pod appears. If the quota is managed elsewhere, add it to the input or waive the
+    check.
     """
     quotas = cluster.inventory.of_kind("", "ResourceQuota")
     for workload in (*cluster.inventory.workloads, *cluster.inventory.operands):

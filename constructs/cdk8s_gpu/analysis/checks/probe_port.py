@@ -23,9 +23,8 @@ _HANDLERS: tuple[_Handler, ...] = ("httpGet", "tcpSocket", "grpc")
     remedy="Point the probe at a port that the container declares and the agent serves.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """The ports, protocols and paths of node-problem-detector and of Node Feature Discovery 0.14 to 0.19 are known,
-    and their flags are followed. NFD's version is read from the image's tag. Of any other program, only the port's
-    name is checked.
+    """The ports, protocols and paths of known agents follow from their release and flags. Of any other program, only
+    the port's name is checked.
     """
     for workload in cluster.inventory.workloads:
         listeners = agent_listeners(workload)

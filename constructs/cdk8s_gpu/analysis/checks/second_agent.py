@@ -20,12 +20,9 @@ _FIGHT = "Two masters remove each other's labels."
     remedy="Keep one, or give each its own nodes.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """Two NFD masters remove each other's labels, unless their `-instance` flags differ. Two exporters for one vendor
-    count each GPU twice, and only one DCGM engine on a node can read the profiling counters. Two GPU Feature
-    Discoveries write the same labels, each from its own config. What an operator will make counts, and so do the
-    platform's own NFD and exporter. A workload from a dump of a cluster may itself be the platform's, so it is compared
-    only with the others in the input. With no nodes to go by, two DaemonSets are taken to meet if one selects a subset
-    of the other's nodes.
+    """Two NFD masters remove each other's labels unless their `-instance` flags differ, so that is an error. The others
+    are warnings: two exporters count each GPU twice, and two labellers overwrite each other. What an operator or the
+    platform runs counts too.
     """
     yield from _masters(cluster)
     exporters = [workload for workload in cluster.inventory.daemon_sets if workload.job == Job.METRICS]

@@ -23,9 +23,7 @@ from cdk8s_gpu.platforms._traits import served_node_labels
 )
 def check(cluster: ClusterView) -> Findings:
     """The kubelet listens to whichever registered last, so a node's devices change at each restart. A platform's own
-    plugin serves each node with its hardware that lacks the label which turns it off. With no nodes to go by, a plugin
-    must require that label, and two plugins are taken to meet if one selects a subset of the other's nodes. A plugin
-    whose config renames its resource is a rival only for that new name.
+    plugin serves each node with its hardware that lacks the label which turns it off.
     """
     operands = cluster.inventory.operands  # The finding is about the other plugin, which is the one to change.
     by_resource: dict[str, list[Workload]] = {}

@@ -12,9 +12,8 @@ from cdk8s_gpu.analysis.inventory import Workload
     remedy="Give each workload a selector label of its own.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """`kubectl logs`, `kubectl exec` and anything else that goes by the selector may pick the other's pod, and a pod
-    that loses its owner may be adopted by the wrong one. A selector cannot be changed in place, so correcting a live
-    workload means creating it again.
+    """`kubectl logs` may pick the other's pod, and an orphaned pod may be adopted by the wrong workload. A selector
+    cannot be changed in place, so a live workload must be created again.
     """
     inventory = cluster.inventory
     reported: set[tuple[Workload, Workload]] = set()

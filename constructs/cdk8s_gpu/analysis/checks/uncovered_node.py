@@ -22,15 +22,10 @@ from cdk8s_gpu.model.vendors import VENDORS
     remedy="Tolerate the node's taints, and select its labels or instance type.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """Kubernetes sees nothing wrong with a DaemonSet that skips a node. If the input has a device plugin, health
-    agent, labeller or metrics agent for a vendor, each node with that vendor's hardware must get one with that job.
-    A `NodeAgent`, or any DaemonSet with its annotations, is expected in the same way; two cover for each other if they
-    have the same `job`. The platform's own plugin counts, and a DRA driver covers for a device plugin. A network
-    adapter's plugin is expected on [the nodes that show that adapter](fabric.md#what-the-checks-know); where they only
-    may have one, the finding is a warning. An agent that pushes its metrics does not cover for an exporter.
-    Exempt are an architecture that the image is not built for, Windows, nodes that
-    are starting, unwell or leaving, and for HyperPod's agent any node that is not HyperPod's. Where a missing label
-    is the cause, `unwritten-label` explains it, and a waiver of that check covers both findings.
+    """If the input has an agent for some hardware, each node with that hardware must get an agent with that job. The
+    platform's own plugin counts, and a DRA driver covers for a device plugin. Where nodes only may have [a network
+    adapter](fabric.md), the finding is a warning. Windows nodes, an architecture that the image lacks, and nodes that
+    are starting, unwell or leaving are exempt.
     """
     gaps: dict[tuple[tuple[Workload, ...], Finding, Device | None], list[Group]] = {}
     for group, agents in worth_reporting(cluster):

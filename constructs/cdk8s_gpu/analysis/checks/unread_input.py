@@ -13,9 +13,9 @@ from cdk8s_gpu.analysis.reading.deployers import unread_objects
     remedy="Render it with the command in the finding, and check the output. Then waive this check for it.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """No other check sees those workloads, so "0 errors" says nothing of them.
-    [The page on the command line](command-line.md#what-is-not-looked-into) lists the objects and files that count.
-    A file has no annotations, so only `--waive` silences its finding. The last line counts them, waived or not.
+    """No other check sees those workloads, so "0 errors" says nothing of them. [The command
+    line](command-line.md#what-is-not-looked-into) lists what counts. A file has no annotations, so only `--waive`
+    silences its finding.
     """
     objects = cluster.inventory.objects
     for index, unread in unread_objects([obj.original for obj in objects]):

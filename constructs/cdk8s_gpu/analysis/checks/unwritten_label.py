@@ -23,10 +23,8 @@ from cdk8s_gpu.model.vendors import VENDORS
     remedy="Add the label's writer, let it reach the node, or select on a label that the node has.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """A label counts only if its writer reaches the node, and its config or rules produce that spelling. The finding
-    traces the chain back, as from a plugin to its label, to NFD's worker, to a taint. An MPS daemon that no config
-    asks for is exempt. A DaemonSet that is not a known agent is reported if it selects on one of the vendor's
-    labels and runs nowhere.
+    """The finding traces the chain back, as from a plugin to its label, to NFD's worker, to a taint. Waiving it also
+    waives the `uncovered-node` that follows from it.
     """
     gaps: dict[tuple[Workload, Finding], list[Group]] = {}
     for group, workload, known_agent in _candidates(cluster):

@@ -17,12 +17,9 @@ from cdk8s_gpu.model.vendors import VENDORS
     remedy="Select only the nodes that the agent is meant for.",
 )
 def check(cluster: ClusterView) -> Findings:
-    """A plugin there fails again and again, or idles. A GCM health agent marks each node with another number of GPUs
-    as faulty. An exporter's alert `GpuMissing` always fires for a node with fewer than it expects, and overlooks a loss
-    on one with more. A node whose hardware, or whose number of GPUs, is not known raises nothing. On a declared pool,
-    NVIDIA's agents must use the runtime class and driver directory of the pool's platform, or else of the cluster's.
-    Where the platform's driver must be mounted, as on GKE, they must mount it. No known agent runs on Windows, and
-    some images are built for amd64 alone.
+    """It is an error if the agent cannot do its job there: its image lacks the architecture, it cannot reach the
+    driver, or its GPU count marks sound nodes as faulty. It is a warning on nodes that need no such agent, such as
+    Windows nodes.
     """
     for workload in cluster.inventory.daemon_sets:
         if not (program := workload.program):
