@@ -152,15 +152,17 @@ def fleets(write):
 
 def test_folders_are_compared_cluster_by_cluster(fleets, tmp_path):
     status, found = report("old/", tmp_path / "new")
-    assert status == 0
+    assert (status, [loss["key"] for loss in found["losses"]]) == (1, ["cluster@gone"])
     assert [(each["cluster"], each["effect"]) for each in found["changes"]] == [
         ("edited", "restarts"),
         ("fresh", "added"),
         ("gone", "removed"),
     ]
     assert (found["added_clusters"], found["removed_clusters"]) == (["fresh"], ["gone"])
-    headings = [line for line in run("old", "new").output.splitlines() if "luster" in line]
-    assert headings[:-1] == ["New cluster: fresh", "Removed cluster: gone", "Cluster edited", "Cluster fresh (added)"]
+    headings = [line for line in run("old", "new").output.splitlines() if "luster" in line.partition("  ")[0]]
+    assert headings[:-1] == [
+        *("Cluster gone", "New cluster: fresh", "Removed cluster: gone", "Cluster edited", "Cluster fresh (added)")
+    ]
 
 
 @pytest.mark.parametrize("old", ["old/same", "old/same/1-agents", "old/same/1-agents/agent.yaml", "flat.yaml", "one"])

@@ -17,7 +17,6 @@ from cdk8s_gpu import (
     GpuHealthProps,
     NodePool,
     NvidiaPlugin,
-    Sharing,
 )
 from tests.support.checking import NVIDIA_LABEL, node, run, write_nodes
 from tests.support.docs import assert_current
@@ -64,11 +63,6 @@ def shared(**settings):
         ({"time_slicing": 4}, {}, "nvidia.com/gpu 32 (time-sliced) -> 8, not shared"),
         ({"time_slicing": 4}, {"mps": 4}, "nvidia.com/gpu 32 (time-sliced) -> 32, MPS"),
         ({}, {"mps": 2}, "nvidia.com/gpu 8 -> 16, MPS"),
-        (
-            {},
-            {"time_slicing": Sharing(replicas=4, rename_by_default=True)},
-            "nvidia.com/gpu 8 -> nvidia.com/gpu.shared 32, time-sliced. Pods that ask for nvidia.com/gpu no longer fit",
-        ),
     ],
 )
 def test_the_first_line_gives_the_pool_and_its_resource_before_and_after(synth, old, new, line):
@@ -125,12 +119,6 @@ def test_a_declared_pool_that_loses_its_plugin_fails(synth):
     assert (status, lines[0]) == (1, f"lost      training: {PLUGIN}")
     assert f'accept_losses={{"{KEY}": "REASON"}}' in lines[2]
     assert "resource  training: nvidia.com/gpu 8 -> none" in lines
-
-
-def test_a_removed_cluster_warns_of_its_plugin(synth):
-    result = run("diff", synth("old"), synth("new", name="other"))
-    assert (result.exit_code, result.stdout.splitlines()[1]) == (0, "Removed cluster: prod")
-    assert f"lost      {PLUGIN}\n          its whole cluster is removed" in result.stdout
 
 
 def test_a_loss_fails_whichever_side_states_the_pools(synth):
@@ -215,13 +203,6 @@ def test_a_pool_that_is_scaled_to_zero_is_compared_and_checked_beside_the_nodes(
     assert checked.exit_code == 1
     assert "\nwarning missing-plugin: NodePool training\n" in checked.stdout
     assert "None" not in run("check", new, "--format", "markdown").stdout
-
-
-def test_a_renamed_pool_does_not_hide_a_loss(synth):
-    renamed = [POOLS[0], POOLS[1].replace(name="h100")]
-    status, lines = first_screen(synth("old"), synth("new", plugin=None, node_pools=renamed))
-    assert (status, lines[0]) == (0, f"lost      h100: {PLUGIN}")
-    assert "lost" not in run("diff", synth("old"), synth("same", node_pools=renamed)).stdout
 
 
 def test_in_a_fleet_no_pool_is_said_to_get_another_clusters_change(tmp_path):

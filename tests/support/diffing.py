@@ -1,6 +1,9 @@
 """Small objects, and shorthand for comparing them."""
 
+import json
+
 from cdk8s_gpu.analysis.diff import changes_between, identify
+from tests.support.checking import run
 
 
 def compare(old, new, notices=None):
@@ -13,6 +16,15 @@ def compare(old, new, notices=None):
 def only_change(old, new):
     (change,) = compare(old, new).values()
     return change
+
+
+def failures(*arguments):
+    """Runs `diff`, and returns the keys of the entries that it asks for. The exit status must agree."""
+    result = run("diff", *arguments, "--format", "json")
+    assert result.stdout, result.stderr
+    keys = list(dict.fromkeys(loss["key"] for loss in json.loads(result.stdout).get("losses", ()) if loss["fails"]))
+    assert result.exit_code == bool(keys), result.stdout
+    return keys
 
 
 def thing(api_version, kind, name="a", namespace="gpu", **body):

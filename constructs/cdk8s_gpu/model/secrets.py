@@ -3,6 +3,7 @@
 Images, digests, checksums, the names of Secrets and references to variables are not secret.
 """
 
+import functools
 import itertools
 import re
 from collections.abc import Callable, Iterator
@@ -71,6 +72,7 @@ _ASSIGNMENTS = (
 """The ways to give a name a value in text: what comes before the value, and how far the value reaches."""
 
 
+@functools.lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
     """Returns whether a variable, flag, key or annotation of this name is likely to hold a secret."""
     words = _words(name)
@@ -125,9 +127,10 @@ def _masked_entry(mapping: dict[Any, Any], key: Any, parent: str, hide: Hide) ->
     return masked(value, name, hide)
 
 
-def _words(name: str) -> list[str]:
+@functools.lru_cache(maxsize=4096)
+def _words(name: str) -> tuple[str, ...]:
     """Returns the words of a name in lower case. A domain in front of it says nothing of the value."""
-    return [word.lower() for word in _WORD.findall(re.sub(r"^[\w-]+(\.[\w-]+)+/", "", name))]
+    return tuple(word.lower() for word in _WORD.findall(re.sub(r"^[\w-]+(\.[\w-]+)+/", "", name)))
 
 
 def _is_secret(name: str, value: str) -> bool:

@@ -25,8 +25,8 @@ Waivers = Annotated[Mapping[str, str], AfterValidator(_validate)]
 
 def _validate_losses(losses: Mapping[str, str]) -> Mapping[str, str]:
     for key, reason in losses.items():
-        if not re.fullmatch(r"[a-z0-9.-]+(@.+)?", key):
-            raise ConfigError(f"{key!r} names no loss. Write 'DAEMONSET@POOL' or 'DAEMONSET', as `diff` prints it.")
+        if not re.fullmatch(r"([a-z0-9.-]+|resource/[^\s@]+)(@.+)?", key):
+            raise ConfigError(f"{key!r} names no loss. Write the key that `diff` prints, such as 'DAEMONSET@POOL'.")
         if not reason.strip():
             raise ConfigError(f"the reason for {key!r} is empty. Say why the loss is intended.")
     return losses

@@ -28,6 +28,7 @@ from cdk8s_gpu.analysis.diff.stored import custom_schema, stored
 from cdk8s_gpu.analysis.reading import Manifest
 from cdk8s_gpu.model import listed
 from cdk8s_gpu.model.manifests import Json, dig, mappings_at
+from cdk8s_gpu.model.secrets import Hide, masked, numbered_masks
 
 Effect = Literal["recreate", "restarts", "unknown", "removed", "added", "updated"]
 
@@ -103,10 +104,12 @@ def _update(identity: Identity, old: Json, new: Json, crd: Json | None) -> tuple
         written, after = after, stored(applied, crd)
         keep_leftovers(old, applied, before, after)
         change.notes += _left_by_apply(old, written, after)
-    changed = [difference for difference in differences(before, after) if _is_significant(kind, difference)]
-    if changed:
+    hide = numbered_masks()
+    if not same(before, after):
         change.privileges = gained_privileges(before, after)
-    described = _describe_fields(change, changed, kind)
+        before, after = masked(before, hide=hide), masked(after, hide=hide)
+    changed = [difference for difference in differences(before, after) if _is_significant(kind, difference)]
+    described = _describe_fields(change, changed, kind, hide)
 
     if reasons := refusals(before, after, changed, custom_schema(new, crd)) or refused_empty_maps(before, new):
         change.effect, change.replaces_pods = "recreate", True
@@ -130,13 +133,13 @@ def _is_significant(kind: tuple[str, str], difference: Difference) -> bool:
     return compares_text or not difference.same_amount
 
 
-def _describe_fields(change: Change, changed: list[Difference], kind: tuple[str, str]) -> list[Difference]:
+def _describe_fields(change: Change, changed: list[Difference], kind: tuple[str, str], hide: Hide) -> list[Difference]:
     """Adds lines for the differences to the change, and returns those that are more than another spelling."""
     respelt = set()
     shown = {difference.outermost.path: difference.outermost for difference in changed}
     for path, difference in shown.items():
         if kind == CONFIG_MAP and is_file(difference):
-            lines = list(file_changes(difference))
+            lines = list(file_changes(difference, hide))
         else:
             lines = [describe(difference, secret=kind == SECRET and difference.under("data"))]
         version = new_version(difference)

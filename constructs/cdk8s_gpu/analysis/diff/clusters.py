@@ -1,27 +1,28 @@
 """Gathers all that changes in one cluster: its objects, its pools, its losses, and inputs that were not read."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
+from cdk8s_gpu.analysis.checks import KnownAgents
+from cdk8s_gpu.analysis.diff.acceptance import Loss, accept
+from cdk8s_gpu.analysis.diff.agent_changes import AgentChanges
 from cdk8s_gpu.analysis.diff.applied import after_apply
 from cdk8s_gpu.analysis.diff.changes import EFFECTS, Change, changes_between
-from cdk8s_gpu.analysis.diff.losses import (
-    Loss,
-    accept,
-    losses_of_removed_cluster,
-    losses_on_nodes,
-    losses_without_nodes,
-)
-from cdk8s_gpu.analysis.diff.node_effects import NodeEffects, add_operand_effects, inventory_of, nodes_to_compare
+from cdk8s_gpu.analysis.diff.compared_nodes import nodes_to_compare
+from cdk8s_gpu.analysis.diff.losses import find_losses
+from cdk8s_gpu.analysis.diff.node_effects import NodeEffects, inventory_of
+from cdk8s_gpu.analysis.diff.operands import add_operand_effects
 from cdk8s_gpu.analysis.diff.pairing import ClusterPair, Identity, ObjectsById, identify
-from cdk8s_gpu.analysis.diff.pool_changes import PoolChange, changes_without_nodes, pool_changes
-from cdk8s_gpu.analysis.inventory import Catalogue, Object
+from cdk8s_gpu.analysis.diff.pool_changes import PoolChange, pool_changes
+from cdk8s_gpu.analysis.finding import Place
+from cdk8s_gpu.analysis.inventory import Object
 from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.reading import Input, Unread
 from cdk8s_gpu.analysis.reading.deployers import unread_objects
 from cdk8s_gpu.analysis.summary import agent_versions
 from cdk8s_gpu.model import ConfigError
+from cdk8s_gpu.model.secrets import masked
 
 
 @dataclass
@@ -45,10 +46,27 @@ class ClusterDiff:
         return any(loss.fails for loss in self.losses) or any(change.effect == "recreate" for change in self.changes)
 
 
-def diff_cluster(
-    pair: ClusterPair, nodes: Sequence[Node], catalogue: Catalogue, notice: Callable[[str], None]
+def diff_clusters(
+    clusters: Iterable[tuple[ClusterPair, Sequence[Node]]],
+    catalogue: KnownAgents,
+    agents: Sequence[AgentChanges],
+    notice: Callable[[str], None],
+) -> list[ClusterDiff]:
+    """Compares each cluster's two sides on its given nodes, or on its declared pools if there are none."""
+    diffs = [_diff_cluster(pair, nodes, catalogue, agents, notice) for pair, nodes in clusters]
+    for diff, (losses, notes) in zip(diffs, accept([(diff.pair, diff.losses) for diff in diffs]), strict=True):
+        diff.losses = losses
+        diff.notes += notes
+    return diffs
+
+
+def _diff_cluster(
+    pair: ClusterPair,
+    nodes: Sequence[Node],
+    catalogue: KnownAgents,
+    agents: Sequence[AgentChanges],
+    notice: Callable[[str], None],
 ) -> ClusterDiff:
-    """Compares a cluster's two sides on the given nodes, or on its declared pools if there are none."""
     # A field of the wrong type is refused with its file and line. OLD may have one, if NEW is there to mend it.
     for manifest in (*pair.new.manifests, *(pair.old.manifests if nodes else ())):
         Object(manifest, catalogue.custom_specs)
@@ -57,49 +75,47 @@ def diff_cluster(
     old, new = identify(old_bodies, new_bodies, notice)
 
     diff = ClusterDiff(pair, _with_unread_objects(changes_between(old, new), old, new))
-    sources = {id(manifest.body): manifest for manifest in pair.new.manifests}
-    for change in diff.changes:
-        change.source = sources.get(id(new.get(change.identity)))
+    if pair.is_removed:
+        problem = "a GitOps tool that prunes takes every agent off its nodes"
+        diff.losses = [Loss("error", Place("Cluster", name=pair.name), problem, kind="cluster")]
+        return diff
 
     applied = {identity: after_apply(old.get(identity, {}), body) for identity, body in new.items()}
     try:
-        _add_effects_on_pools(diff, old, applied, nodes, catalogue)
+        _add_effects_on_pools(diff, old, applied, nodes, catalogue, agents)
     except ConfigError as error:
         if nodes:
             raise
-        diff.notes.append(f"What this means for the pools is not known. {error}")
+        diff.notes.append(f"What this means for the pools is not known. {masked(str(error))}")
+    sources = {id(manifest.body): manifest for manifest in pair.new.manifests}
+    for change in diff.changes:
+        change.source = sources.get(id(new.get(change.identity)))
     diff.changes.sort(key=lambda change: (EFFECTS.index(change.effect), change.identity))
-    diff.losses, notes = accept(diff.losses, pair)
-    diff.notes += notes
     return diff
 
 
 def _add_effects_on_pools(
-    diff: ClusterDiff, old: ObjectsById, new: ObjectsById, nodes: Sequence[Node], catalogue: Catalogue
+    diff: ClusterDiff,
+    old: ObjectsById,
+    new: ObjectsById,
+    nodes: Sequence[Node],
+    catalogue: KnownAgents,
+    agents: Sequence[AgentChanges],
 ) -> None:
     pair = diff.pair
-    compared = nodes_to_compare(pair.old.facts, pair.new.facts, nodes)
-    if not diff.changes and pair.old.facts == pair.new.facts:
-        before = after = inventory_of(new, catalogue)
-    elif compared.after and not pair.is_removed:
-        effects = NodeEffects(old, new, diff.changes, compared, catalogue)
-        before, after = effects.before.inventory, effects.after.inventory
-        for change in diff.changes:
-            change.pods = effects.count_pods(change)
-            add_operand_effects(change, before, after, effects)
-        diff.losses = losses_on_nodes(effects)
-        diff.pool_changes = pool_changes(effects, diff.losses)
-    else:
-        before, after = inventory_of(old, catalogue), inventory_of(new, catalogue)
-        for change in diff.changes:
-            add_operand_effects(change, before, after, None)
-        if pair.is_removed:
-            diff.losses = losses_of_removed_cluster(before)
-        else:
-            diff.losses = losses_without_nodes(before, after, compared.is_one_cluster)
-            diff.pool_changes = changes_without_nodes(before, after, diff.losses)
-    diff.old_versions, diff.new_versions = agent_versions(before), agent_versions(after)
+    settings = [label for agent in agents for label in agent.pool_settings]
+    compared = nodes_to_compare(pair.old.facts, pair.new.facts, nodes, settings)
     diff.pools = {node.pool for node in compared.after}
+    if not diff.changes and pair.old.facts == pair.new.facts:
+        diff.old_versions = diff.new_versions = agent_versions(inventory_of(new, catalogue))
+        return
+    effects = NodeEffects(old, new, diff.changes, compared, catalogue, agents)
+    for change in diff.changes:
+        change.pods = effects.count_pods(change)
+    add_operand_effects(diff.changes, effects)
+    diff.losses = find_losses(effects)
+    diff.pool_changes = pool_changes(effects, diff.losses)
+    diff.old_versions, diff.new_versions = (agent_versions(side.inventory) for side in (effects.before, effects.after))
 
 
 def _with_unread_objects(changes: list[Change], old: ObjectsById, new: ObjectsById) -> list[Change]:
@@ -149,4 +165,5 @@ def _unread_files(path: str, side: Input) -> dict[Identity, Unread]:
 
 def _unread_notes(unread: Unread) -> list[str]:
     condition = f", {unread.condition}" if unread.condition else ""
-    return [unread.problem, f"Pods may restart. To see, compare each side's output of `{unread.command}`{condition}."]
+    advice = f"Pods may restart. To see, compare each side's output of `{unread.command}`{condition}."
+    return [masked(unread.problem), masked(advice)]

@@ -14,6 +14,7 @@ from cdk8s_gpu.analysis.reading.parsed import ParseError
 from cdk8s_gpu.model.images import parse_image
 from cdk8s_gpu.model.manifests import dig
 from cdk8s_gpu.model.quantities import Quantity
+from cdk8s_gpu.model.secrets import Hide, masked
 
 _LONGEST_VALUE = 160
 _ITEM_KEYS = ("mountPath", "name", "condition", "type")
@@ -187,13 +188,13 @@ def is_file(difference: Difference) -> bool:
     return difference.under("data.*") and isinstance(difference.old, str) and isinstance(difference.new, str)
 
 
-def file_changes(difference: Difference) -> Iterator[str]:
+def file_changes(difference: Difference, hide: Hide) -> Iterator[str]:
     """Yields lines about one file of a ConfigMap. YAML and JSON are compared as data, and other text line by line.
 
     It yields nothing if the file holds the same data in another spelling.
     """
     name = difference.path[1]
-    old, new = _parsed(name, difference.old), _parsed(name, difference.new)
+    old, new = (masked(_parsed(name, text), hide=hide) for text in (difference.old, difference.new))
     if old is not None and new is not None:
         if fingerprint(old) == fingerprint(new):
             return

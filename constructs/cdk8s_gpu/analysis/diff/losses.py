@@ -1,51 +1,20 @@
-"""Finds what a change takes from running nodes, and which of those losses the change declares to be intended."""
+"""Finds what a change takes from running nodes and jobs: their agents, their resources and their GPU pods."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
+from dataclasses import replace
+from fnmatch import fnmatchcase
 
 from cdk8s_gpu.analysis.descriptions import Job, Presence
-from cdk8s_gpu.analysis.diff.data import mapping_at
-from cdk8s_gpu.analysis.diff.node_effects import AlikeNodes, NodeEffects, removed_dependency
-from cdk8s_gpu.analysis.diff.pairing import ClusterPair, ClusterSide
-from cdk8s_gpu.analysis.finding import Finding, Place, Severity
-from cdk8s_gpu.analysis.inventory import Inventory, Workload
+from cdk8s_gpu.analysis.diff.acceptance import LOSS_KINDS, Loss
+from cdk8s_gpu.analysis.diff.node_effects import AlikeNodes, NodeEffects
+from cdk8s_gpu.analysis.finding import NOWHERE, Place
+from cdk8s_gpu.analysis.inventory import Container, Inventory, Workload
 from cdk8s_gpu.analysis.nodes import Node, node_names
 from cdk8s_gpu.analysis.placement import Answer, Group, explain
 from cdk8s_gpu.analysis.placement.scheduling import untolerated
-from cdk8s_gpu.model import ConfigError, shown
+from cdk8s_gpu.analysis.summary import Offer, Provider, summarize_unplaced
 from cdk8s_gpu.model.images import parse_image
-
-_ANNOTATION = "cdk8s-gpu/accept-losses"
-
-
-@dataclass(frozen=True)
-class Loss(Finding):
-    """The finding that nodes of one pool lose its subject. If it is an error, it fails until the change accepts it.
-
-    `nodes` holds the names of the nodes, or that of a declared pool. It is empty if neither is known.
-    """
-
-    pool: str = ""
-    declared: bool = False
-    """Whether it holds for a declared pool, and not for live nodes."""
-    accepted: str = ""
-    """The reason that the change gives for the loss, if it accepts it."""
-
-    @property
-    def agent(self) -> str:
-        """Returns the `namespace/name` of the DaemonSet that is lost."""
-        place = self.subject.place
-        return f"{place.namespace}/{place.name}"
-
-    @property
-    def keys(self) -> list[str]:
-        """Returns the keys under which an acceptance covers this loss, with the narrowest first."""
-        name = self.subject.place.name
-        return [f"{name}@{self.pool}", name] if self.pool else [name]
-
-    @property
-    def fails(self) -> bool:
-        return self.severity == "error" and not self.accepted
 
 
 def _subject(agent: Workload) -> Place:
@@ -57,23 +26,45 @@ class _Replacements:
     """Looks up the new DaemonSets that could take an old one's place."""
 
     def __init__(self, inventory: Inventory) -> None:
+        self._catalogue = inventory.catalogue
         self._by_key = {workload.key: workload for workload in inventory.daemon_sets}
         self._by_role: dict[Hashable, list[Workload]] = {}
         for workload in inventory.daemon_sets:
             self._by_role.setdefault(_role(workload), []).append(workload)
 
     def with_same_name(self, old: Workload) -> list[Workload]:
-        """Returns the DaemonSet of the same name, unless it is known to run another agent now.
-
-        An image that is not recognised may be a private build of the same agent.
-        """
+        """Returns the DaemonSet of the same name, unless it runs another program now."""
         new = self._by_key.get(old.key)
-        if new is None or (new.program and old.program and _role(new) != _role(old)):
-            return []
-        return [new]
+        return [new] if new and not self._is_swapped(old, new) else []
 
     def with_same_role(self, old: Workload) -> list[Workload]:
-        return self._by_role.get(_role(old), [])
+        return [new for new in self._by_role.get(_role(old), []) if not self._is_swapped(old, new)]
+
+    def why_none(self, old: Workload) -> str:
+        """Returns why an agent has no replacement."""
+        if new := self._by_key.get(old.key):
+            return f"it now runs {_image(new) or 'another program'}, which is not known to do its job"
+        return "it is removed, and nothing takes its place"
+
+    def _is_swapped(self, old: Workload, new: Workload) -> bool:
+        """Returns whether a known agent gives way to another program, whatever the annotations still say.
+
+        An image that is not recognised counts as a private build if its name or its tag recalls the old one.
+        """
+        if new.program and old.program and _role(new) != _role(old):
+            return True
+        if not old.agent_container or old.by_operator or new.by_operator:
+            return False
+        was, now = parse_image(_image(old)), parse_image(_image(new))
+        words = [set(re.split("[-_.]", image.repository.rpartition("/")[2])) for image in (was, now)]
+        if words[0] & words[1] or (was.tag and was.tag == now.tag):
+            return False
+        known = self._catalogue.recognise({"image": _image(new)})
+        return not (known and known.job == old.job) and (new.key == old.key or not new.agent_container)
+
+
+def _image(workload: Workload) -> str:
+    return (workload.agent_container or next(iter(workload.containers), Container())).get("image", "")
 
 
 def _role(workload: Workload) -> Hashable:
@@ -84,24 +75,46 @@ def _role(workload: Workload) -> Hashable:
     return frozenset(image.repository.rpartition("/")[2] for image in images)
 
 
-def losses_on_nodes(effects: NodeEffects) -> list[Loss]:
-    """Returns a loss for each agent and pool where nodes will run neither that agent nor a replacement."""
-    compared = effects.nodes
-    replacements = _Replacements(effects.after.inventory)
+def find_losses(effects: NodeEffects) -> list[Loss]:
+    """Returns each loss once for each pool. Between two different clusters they are only warnings."""
+    compared, replacements = effects.nodes, _Replacements(effects.after.inventory)
     found: dict[Loss, list[Node]] = {}
+    if not effects.groups:
+        found = {loss: [] for loss in _losses(effects, None, replacements)}
     for group in effects.groups:
-        is_new_pool = group.pool in compared.added_pools
-        if is_new_pool and group.pool not in compared.renamed_pools:
+        if group.pool in compared.added_pools:
             continue
-        severity: Severity = "error" if compared.is_one_cluster and not is_new_pool else "warning"
-        for agent in effects.before.inventory.daemon_sets:
-            if group.before.runs(agent) is not Answer.YES or not _is_needed(agent, group.after):
-                continue
-            if problem := _why_lost(agent, group, effects, replacements):
-                loss = Loss(severity, _subject(agent), problem, pool=group.pool, declared=group.declared)
+        dropped = group.nodes[0].name in compared.dropped
+        for loss in dict.fromkeys(_losses(effects, group, replacements)):
+            if loss.kind == "skipped-release":  # It holds for the cluster, whatever its pools.
+                found[loss] = []
+            else:
+                loss = replace(loss, pool=group.pool, declared=group.declared, dropped=dropped)
                 found.setdefault(loss, []).extend(group.nodes)
-    losses = [replace(loss, nodes=node_names(nodes)) for loss, nodes in found.items()]
-    return sorted(losses, key=lambda loss: (loss.agent, loss.problem, loss.severity, loss.pool, loss.declared))
+    losses = []
+    for loss, nodes in found.items():
+        losses.append(
+            replace(loss, nodes=node_names(nodes), severity=loss.severity if compared.is_one_cluster else "warning")
+        )
+    return sorted(losses, key=lambda loss: (LOSS_KINDS.index(loss.kind), loss.object, loss.problem, loss.pool))
+
+
+def _losses(effects: NodeEffects, group: AlikeNodes | None, replacements: _Replacements) -> Iterator[Loss]:
+    """Yields the losses of some alike nodes, or with None those that hold on any node."""
+    agents = list(_agents_on(effects, group, replacements) if group else _agents_anywhere(effects, replacements))
+    others = [Loss("error", NOWHERE, text, kind=kind) for kind, text in effects.consequences(group) if kind]
+    yield from (*agents, *others)
+    # One cause takes one entry. The pool's own line shows the resources that go with a plugin or with a layout.
+    if not any(loss.kind == "repartition" for loss in others):
+        yield from _resources(effects, group, {loss.agent for loss in agents})
+
+
+def _agents_on(effects: NodeEffects, group: AlikeNodes, replacements: _Replacements) -> Iterator[Loss]:
+    broken = effects.newly_broken(group)
+    for agent in effects.before.inventory.daemon_sets:
+        was_served = group.before.runs(agent) is Answer.YES and _is_needed(agent, group.after)
+        if was_served and (problem := _why_lost(agent, group, effects, replacements, broken)):
+            yield Loss("error", _subject(agent), problem)
 
 
 def _is_needed(agent: Workload, group: Group) -> bool:
@@ -112,7 +125,9 @@ def _is_needed(agent: Workload, group: Group) -> bool:
     return not (agent.job == Job.PLUGIN and vendor and group.has_platform_plugin(vendor))
 
 
-def _why_lost(agent: Workload, group: AlikeNodes, effects: NodeEffects, replacements: _Replacements) -> str:
+def _why_lost(
+    agent: Workload, group: AlikeNodes, effects: NodeEffects, replacements: _Replacements, broken: Mapping[str, str]
+) -> str:
     """Returns why neither the agent nor a replacement will run on these nodes. It is empty if one of them will."""
     candidates = replacements.with_same_name(agent)
     for workload in replacements.with_same_role(agent):
@@ -121,20 +136,15 @@ def _why_lost(agent: Workload, group: AlikeNodes, effects: NodeEffects, replacem
         if not (earlier and group.before.runs(earlier)):
             candidates.append(workload)
     if not candidates:
-        return "it is removed, and nothing takes its place"
+        return replacements.why_none(agent)
 
-    problem = ""
-    for candidate in candidates:
-        if group.after.runs(candidate):
-            problem = removed_dependency(candidate, effects.before.inventory, effects.after.inventory)
-            if not problem:
-                return ""
-    if problem:
-        return problem
+    if placed := [candidate for candidate in candidates if group.after.runs(candidate)]:
+        return broken[placed[0].key] if all(candidate.key in broken for candidate in placed) else ""
 
     closest = candidates[0]
     is_itself = closest.key == agent.key
-    if is_itself and closest.rollout_note and _only_taints_bar(closest, group.after):
+    on_delete = closest.by_operator and effects.operand_pods(effects.after.inventory, closest).on_delete
+    if is_itself and on_delete and _only_taints_bar(closest, group.after):
         return ""  # Its running pod is not replaced, so it stays.
     return f"{'it' if is_itself else closest} {explain(effects.after, group.after, closest).problem}"
 
@@ -145,81 +155,48 @@ def _only_taints_bar(workload: Workload, group: Group) -> bool:
     return not evicted and group.labels.meet_any(workload.terms) is Answer.YES
 
 
-def losses_without_nodes(before: Inventory, after: Inventory, is_one_cluster: bool) -> list[Loss]:
-    """Returns the losses that hold on any node: known agents with no replacement, and pods that cannot start."""
-    severity: Severity = "error" if is_one_cluster else "warning"
-    replacements = _Replacements(after)
-    losses = []
-    for agent in before.daemon_sets:
-        if agent.program and not (replacements.with_same_name(agent) or replacements.with_same_role(agent)):
-            losses.append(Loss(severity, _subject(agent), "it is removed, and nothing in the input takes its place"))
-    for agent in after.daemon_sets:
-        if problem := removed_dependency(agent, before, after):
-            losses.append(Loss(severity, _subject(agent), problem))
-    return losses
+def _agents_anywhere(effects: NodeEffects, replacements: _Replacements) -> Iterator[Loss]:
+    """Yields the agents that every node loses: known ones with no replacement, and those that cannot work."""
+    broken = effects.newly_broken(None)
+    for agent in effects.before.inventory.daemon_sets:
+        successors = replacements.with_same_name(agent) or replacements.with_same_role(agent)
+        if agent.program and not successors:
+            yield Loss("error", _subject(agent), replacements.why_none(agent))
+        elif successors and all(successor.key in broken for successor in successors):
+            yield Loss("error", _subject(agent), broken[successors[0].key])
 
 
-def losses_of_removed_cluster(before: Inventory) -> list[Loss]:
-    """Returns a warning for each device plugin. The cluster may still exist, and only have lost its last construct."""
-    plugins = [workload for workload in before.daemon_sets if workload.job == Job.PLUGIN]
-    return [Loss("warning", _subject(plugin), "its whole cluster is removed") for plugin in plugins]
-
-
-def accept(losses: Sequence[Loss], pair: ClusterPair) -> tuple[list[Loss], list[str]]:
-    """Returns the losses with their acceptances, and a note on each acceptance that has no effect.
-
-    An acceptance counts only in the change that adds it.
-    """
-    stated = _acceptances(pair.new, strict=True)
-    earlier = _acceptances(pair.old, strict=False)
-    # A cluster or a Helm release holds no facts, so against those an old acceptance would always look new.
-    undated = {} if pair.old.is_output else _in_facts(pair.new)
-    added = {key: reason for key, reason in stated.items() if earlier.get(key) != reason and key not in undated}
-
-    result, notes, used = [], [], set()
-    for loss in losses:
-        keys = [key for key in loss.keys if key in stated]
-        used.update(keys)
-        reason = next((added[key] for key in keys if key in added), "")
-        result.append(replace(loss, accepted=reason))
-        if reason or not keys:
+def _resources(effects: NodeEffects, group: AlikeNodes | None, lost: Set[str]) -> Iterator[Loss]:
+    """Yields the resources that the nodes stop advertising, unless their plugin is among the `lost` agents."""
+    if group:
+        old, new = effects.summaries(group)
+    else:
+        old, new = summarize_unplaced(effects.before.inventory), summarize_unplaced(effects.after.inventory)
+    providers = [provider for job in new.jobs.values() for provider in job]
+    for was in old.sure():
+        key = was.workload.key if was.workload else None
+        if key in lost:
             continue
-        if keys[0] in undated:
-            notes.append(f"The acceptance {shown(keys[0])} counts only against an earlier output of the app.")
-        else:
-            notes.append(f"The acceptance {shown(keys[0])} is from an earlier change. To renew it, give a new reason.")
-    notes += (f"The acceptance {shown(key)} matches no loss." for key in added if key not in used)
-    return result, list(dict.fromkeys(notes))
+        # Where nodes are not known, each plugin may have its own, so another does not make up for it.
+        itself = [now for now in providers if now.workload and now.workload.key == key]
+        successors = providers if group or not itself else itself
+        offered = [offer.name for now in successors for offer in now.offers]
+        for offer in was.offers:
+            if not any(fnmatchcase(offer.name, name) or fnmatchcase(name, offer.name) for name in offered):
+                yield _resource_loss(offer, was, successors, group)
 
 
-def how_to_accept(losses: Sequence[Loss], pair: ClusterPair) -> str:
-    """Returns one remedy for several losses: the entries that accept them, and where to put those."""
-    keys = sorted({loss.keys[0] for loss in losses})
-    if pair.new.facts and pair.new.facts.gpu_cluster and pair.old.is_output:
-        entries = ", ".join(f'"{key}": "REASON"' for key in keys)
-        return f"if that is intended, give the GpuCluster accept_losses={{{entries}}}"
-    lines = " and ".join(f'"{key}: REASON"' for key in keys)
-    return f"if that is intended, put {lines} in the annotation {_ANNOTATION} of any object"
+def _resource_loss(offer: Offer, was: Provider, successors: Sequence[Provider], group: AlikeNodes | None) -> Loss:
+    """Returns the loss of a resource. It is a warning if the input does not show what one side advertises."""
+    subject = Place("Resource", name=offer.name)
+    on_nodes = group and any(fnmatchcase(name, offer.name) for node in group.nodes for name in node.signs)
+    old_is_known = on_nodes or not (offer.name.endswith("*") or _has_unseen_config(was))
+    if old_is_known and not any(map(_has_unseen_config, successors)):
+        return Loss("error", subject, "new pods that ask for it stay Pending", kind="resource")
+    return Loss(
+        "warning", subject, "that is not sure, since the input does not show all that is advertised", kind="resource"
+    )
 
 
-def _acceptances(side: ClusterSide, *, strict: bool) -> dict[str, str]:
-    """Returns the reason for each accepted loss. With `strict`, an annotation's line that gives none is refused."""
-    return dict(_in_annotations(side, strict)) | _in_facts(side)
-
-
-def _in_facts(side: ClusterSide) -> dict[str, str]:
-    return dict(side.facts.accept_losses or {}) if side.facts else {}
-
-
-def _in_annotations(side: ClusterSide, strict: bool) -> Iterator[tuple[str, str]]:
-    for manifest in side.manifests:
-        text = str(mapping_at(manifest.body, "metadata", "annotations").get(_ANNOTATION) or "")
-        for line in filter(str.strip, text.splitlines()):
-            key, _, reason = (part.strip() for part in line.partition(":"))
-            if key and reason:
-                yield key, reason
-            elif strict:
-                raise ConfigError(
-                    f"{manifest.file}:{manifest.line}: the annotation {_ANNOTATION} has the line {shown(line)}. "
-                    "Write `DAEMONSET@POOL: reason`, or `DAEMONSET: reason` for every pool."
-                )
+def _has_unseen_config(provider: Provider) -> bool:
+    return bool(provider.workload) and any(offer.replicas is None for offer in provider.offers)

@@ -1,106 +1,27 @@
 """Places both sides' DaemonSets on a cluster's nodes, and works out which pods restart, start and stop there."""
 
+import functools
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from cdk8s_gpu.analysis.checks import ClusterView, KnownAgents, dependency_faults
+from cdk8s_gpu.analysis.dependencies import broken_agents, needed_objects, removed_dependencies
+from cdk8s_gpu.analysis.diff.agent_changes import AgentChanges, Consequence, OperandPods, Side
 from cdk8s_gpu.analysis.diff.changes import ROLLING, Change
-from cdk8s_gpu.analysis.diff.data import config_references
+from cdk8s_gpu.analysis.diff.compared_nodes import ComparedNodes
 from cdk8s_gpu.analysis.diff.pairing import Identity, ObjectsById
-from cdk8s_gpu.analysis.facts.recorded import Facts
+from cdk8s_gpu.analysis.finding import Finding
 from cdk8s_gpu.analysis.inventory import Catalogue, Inventory, Requirement, Workload
 from cdk8s_gpu.analysis.inventory.labels import Labels
-from cdk8s_gpu.analysis.nodes import Node, belongs_to, detect_platform, nodes_from_pool, pools_without_nodes
+from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.placement import Group, Placement, explain, fresh_node
-from cdk8s_gpu.model import listed
+from cdk8s_gpu.analysis.summary import Summary, summarize
 from cdk8s_gpu.model.manifests import Json, dig
-from cdk8s_gpu.model.platform import Platform
+from cdk8s_gpu.model.secrets import masked
+from cdk8s_gpu.model.vendors import VENDORS
 
 PodAction = Literal["restart", "start", "stop"]
-
-
-class ComparedNodes(NamedTuple):
-    """The nodes on which a cluster's two sides are compared: those that were given, and the pools that have none.
-
-    `before` and `after` have the same names. They differ where a pool's declaration changes.
-    """
-
-    before: Sequence[Node]
-    after: Sequence[Node]
-    old_platform: Platform | None
-    new_platform: Platform | None
-    is_one_cluster: bool = True
-    """This is False if the two sides' facts name different clusters, so that NEW is not meant to replace OLD."""
-    added_pools: Sequence[str] = ()
-    removed_pools: Sequence[str] = ()
-    renamed_pools: Sequence[str] = ()
-    """The added pools that have a removed pool's kind of hardware, and so may be that pool under a new name."""
-
-
-def nodes_to_compare(old: Facts | None, new: Facts | None, given: Sequence[Node]) -> ComparedNodes:
-    """Returns the given nodes, or if there are none, nodes that stand for the pools that the facts declare."""
-    return _given_nodes(old, new, given) if given else _declared_nodes(old, new)
-
-
-def _given_nodes(old: Facts | None, new: Facts | None, nodes: Sequence[Node]) -> ComparedNodes:
-    pools: dict[str, Callable[[Node], bool]] = {}
-    for facts in filter(None, (old, new)):
-        pools |= {pool.name: belongs_to(pool) for pool in facts.node_pools}
-    before = [_in_declared_pool(node, pools) for node in nodes]
-    after = list(before)
-    platform = detect_platform(nodes)
-    if old and new and old.name == new.name:
-        platform = platform or _platform(new)
-        if empty_pools := pools_without_nodes(new.node_pools, nodes):
-            old_pools, new_pools = _nodes_by_pool(old), _nodes_by_pool(new)
-            for pool in empty_pools:
-                if pool.name in old_pools:
-                    before += (_as_declared_before(node, old_pools[pool.name]) for node in new_pools[pool.name])
-                    after += new_pools[pool.name]
-    return ComparedNodes(before, after, platform, platform)
-
-
-def _declared_nodes(old: Facts | None, new: Facts | None) -> ComparedNodes:
-    old_pools, new_pools = _nodes_by_pool(old), _nodes_by_pool(new)
-    old_platform, new_platform = _platform(old or new), _platform(new or old)
-    is_one_cluster = not (old and new) or old.name == new.name
-    after = [node for pool in (new_pools or old_pools).values() for node in pool]
-    if not (old_pools and new_pools):
-        return ComparedNodes(after, after, old_platform, new_platform, is_one_cluster)
-    before = [_as_declared_before(node, old_pools.get(node.pool, ())) for node in after]
-    added = [name for name in new_pools if name not in old_pools]
-    removed = [name for name in old_pools if name not in new_pools]
-    removed_hardware = {node.hardware.vendors for name in removed for node in old_pools[name]}
-    renamed = [node.pool for node in after if node.pool in added and node.hardware.vendors in removed_hardware]
-    return ComparedNodes(before, after, old_platform, new_platform, is_one_cluster, added, removed, renamed)
-
-
-def _platform(facts: Facts | None) -> Platform | None:
-    return facts.platform if facts and facts.platform else None
-
-
-def _nodes_by_pool(facts: Facts | None) -> dict[str, list[Node]]:
-    if not facts:
-        return {}
-    return {pool.name: nodes_from_pool(pool, _platform(facts), facts.version) for pool in facts.node_pools}
-
-
-def _as_declared_before(node: Node, old_pool: Sequence[Node]) -> Node:
-    """Returns the old pool's kind of node that this one replaces. If its hardware is new, that is the node itself."""
-    alike = [old for old in old_pool if old.name == node.name]
-    if not alike:
-        alike = [old for old in old_pool if old.hardware.vendors == node.hardware.vendors]
-    if not alike:
-        return node
-    return alike[0]._replace(name=node.name, variant=node.variant, pool_variants=node.pool_variants)
-
-
-def _in_declared_pool(node: Node, pools: Mapping[str, Callable[[Node], bool]]) -> Node:
-    """Returns the node under its pool's declared name, so that an acceptance holds with or without `--nodes`."""
-    if node.declared or node.pool in pools:
-        return node
-    names = [name for name, holds in pools.items() if holds(node)]
-    return node._replace(pool=names[0]) if len(names) == 1 else node
 
 
 def inventory_of(objects: ObjectsById, catalogue: Catalogue) -> Inventory:
@@ -129,24 +50,35 @@ class AlikeNodes(NamedTuple):
 
 
 class NodeEffects:
-    """One cluster's DaemonSets on its nodes, before and after the change."""
+    """One cluster's DaemonSets on its nodes, before and after the change. There may be no nodes."""
 
     def __init__(
-        self, old: ObjectsById, new: ObjectsById, changes: Sequence[Change], nodes: ComparedNodes, catalogue: Catalogue
+        self,
+        old: ObjectsById,
+        new: ObjectsById,
+        changes: Sequence[Change],
+        nodes: ComparedNodes,
+        catalogue: KnownAgents,
+        agents: Sequence[AgentChanges],
     ) -> None:
-        self._old, self._new = old, new
+        self._old, self._new, self._agents = old, new, agents
         self.nodes = nodes
         self.changes = {change.identity.key: change for change in changes if change.identity.kind == "DaemonSet"}
         """The changes to DaemonSets, by `namespace/name`."""
         self.restarting = {key for key, change in self.changes.items() if change.replaces_pods}
         """The DaemonSets whose running pods are replaced."""
-        self.before = Placement(inventory_of(old, catalogue), nodes.before, nodes.old_platform)
-        self.after = self._place_new(catalogue)
+        self._checks = catalogue.checks
+        self._old_view = ClusterView(inventory_of(old, catalogue), nodes.before, nodes.old_platform)
+        self.before = self._old_view.placement
+        new_view = self._place_new(catalogue)
+        self.after = new_view.placement
+        removed = removed_dependencies(self.before.inventory, self.after.inventory)
+        self._new_faults = [*removed, *dependency_faults(new_view, self._checks)]
         self.old_daemon_sets = {workload.key: workload for workload in self.before.inventory.daemon_sets}
         self.new_daemon_sets = {workload.key: workload for workload in self.after.inventory.daemon_sets}
         self.groups = _alike_nodes(self.before, self.after)
 
-    def _place_new(self, catalogue: Catalogue) -> Placement:
+    def _place_new(self, catalogue: Catalogue) -> ClusterView:
         """Places NEW. DaemonSets whose pods keep running go first, since they keep their host ports."""
         not_running = set(self.restarting)
         for group in self.before.groups:
@@ -157,11 +89,25 @@ class NodeEffects:
 
         in_order = {identity: self._new[identity] for identity in sorted(self._new, key=starts_later)}
         inventory = inventory_of(in_order, catalogue)
-        placement = Placement(inventory, self.nodes.after, self.nodes.new_platform)
-        relabelled = _without_retracted_labels(self.before, placement)
+        view = ClusterView(inventory, self.nodes.after, self.nodes.new_platform)
+        relabelled = _without_retracted_labels(self.before, view.placement)
         if relabelled == list(self.nodes.after):
-            return placement
-        return Placement(inventory, relabelled, self.nodes.new_platform)
+            return view
+        return ClusterView(inventory, relabelled, self.nodes.new_platform)
+
+    def newly_broken(self, group: AlikeNodes | None) -> dict[str, str]:
+        """Returns why each DaemonSet cannot work on these nodes that could before, by `namespace/name`."""
+        if not self._new_faults:
+            return {}
+        before = broken_agents(self.before, self._old_faults, group.before if group else None)
+        after = broken_agents(self.after, self._new_faults, group.after if group else None)
+        already = {workload.key for workload in before if workload.kind == "DaemonSet"}
+        broken = {workload.key: fault for workload, fault in after.items() if workload.kind == "DaemonSet"}
+        return {key: masked(fault.problem) for key, fault in broken.items() if key not in already}
+
+    @functools.cached_property
+    def _old_faults(self) -> list[Finding]:
+        return dependency_faults(self._old_view, self._checks)
 
     def count_pods(self, change: Change) -> Counter[str]:
         """Returns how many of a workload's pods `restart`, `start` and `stop`. Declared pools give no count."""
@@ -170,7 +116,7 @@ class NodeEffects:
             return Counter()
         if identity.kind == "DaemonSet":
             return self.count_daemon_pods(identity.key)
-        if self.nodes.after[0].declared:
+        if not self.nodes.after or self.nodes.after[0].declared:
             return Counter()
         old, new = self._old.get(identity), self._new.get(identity)
         before, after = _replicas(old), _replicas(new)
@@ -193,12 +139,31 @@ class NodeEffects:
         ran = bool(old and group.before.runs(old))
         runs = bool(new and group.after.runs(new))
         if new and runs and (not ran or key in self.restarting):
-            runs = not removed_dependency(new, self.before.inventory, self.after.inventory)
+            was_there = [needed for needed in needed_objects(new) if self.before.inventory.find(*needed)]
+            runs = all(self.after.inventory.find(*needed) for needed in was_there)
         if ran and runs:
             return "restart" if key in self.restarting else None
         if runs:
             return "start"
         return "stop" if ran else None
+
+    def operand_pods(self, inventory: Inventory, operand: Workload) -> OperandPods:
+        """Returns what the operator's folder says of one of its DaemonSets, or else what the inventory shows."""
+        described = (agent.operand_pods(inventory, operand) for agent in self._agents)
+        return next(filter(None, described), OperandPods(operand.pod))
+
+    def consequences(self, group: AlikeNodes | None) -> list[Consequence]:
+        """Returns what the agents' folders say that the change does to these nodes, or with None to any node."""
+        before = Side(self.before, group.before if group else None)
+        after = Side(self.after, group.after if group else None)
+        return [found for agent in self._agents for found in agent.consequences(before, after)]
+
+    def summaries(self, group: AlikeNodes) -> tuple[Summary, Summary]:
+        """Returns what these nodes get before and after the change. A pool that is new had nothing."""
+        old = Summary({}) if group.pool in self.nodes.added_pools else summarize(self.before, group.before)
+        if gpu_count := _inferred_gpu_count(group.before.node, old):
+            old = summarize(self.before, group.before, gpu_count)
+        return old, summarize(self.after, group.after, gpu_count)
 
     def newly_pending(self, group: AlikeNodes) -> Iterator[tuple[Workload, str]]:
         """Yields the DaemonSets that come to these nodes and cannot run there, each with the reason."""
@@ -206,6 +171,17 @@ class NodeEffects:
             old = self.old_daemon_sets.get(workload.key)
             if not (old and group.before.fits(old)):
                 yield workload, f"it {explain(self.after, group.after, workload).problem}"
+
+
+def _inferred_gpu_count(node: Node, old: Summary) -> int | None:
+    """Returns the number of GPUs where no label gives it, from what the node advertises and how OLD shares them."""
+    hardware = node.hardware
+    if hardware.gpu_count or not hardware.vendors:
+        return None
+    offer = old.offers.get(VENDORS[hardware.vendors[0]].resource)
+    if not (offer and offer.replicas) or hardware.advertised % offer.replicas:
+        return None
+    return hardware.advertised // offer.replicas or None
 
 
 def _replicas(workload: Json | None) -> int:
@@ -250,65 +226,3 @@ def _written_labels(placement: Placement, group: Group) -> list[Labels]:
     """Returns the labels that each NFD worker on these nodes writes."""
     node, writers = fresh_node(group.node, placement.inventory.catalogue), placement.writers
     return [writers.written_by(worker, node, group.platform) for worker in writers.workers if group.runs(worker)]
-
-
-def removed_dependency(workload: Workload, before: Inventory, after: Inventory) -> str:
-    """Returns why new pods cannot start, if the change removes an object that they name. Otherwise it is empty."""
-    for group, kind, name in _dependencies(dict(workload.pod)):
-        wanted = (group, kind, workload.namespace, name)
-        if before.find(*wanted) and not after.find(*wanted):
-            is_config = kind in ("ConfigMap", "Secret")
-            outcome = "its new pods do not start" if is_config else "the API server refuses its new pods"
-            return f"its {kind} {name} is removed: once that is pruned, {outcome}"
-    return ""
-
-
-def _dependencies(pod: Json) -> Iterator[tuple[str, str, str]]:
-    """Yields the API group, kind and name of each object without which a pod cannot start."""
-    account = pod.get("serviceAccountName") or pod.get("serviceAccount")
-    if account and account != "default":
-        yield "", "ServiceAccount", str(account)
-    if name := pod.get("priorityClassName"):
-        yield "scheduling.k8s.io", "PriorityClass", str(name)
-    if name := pod.get("runtimeClassName"):
-        yield "node.k8s.io", "RuntimeClass", str(name)
-    for kind, name, optional in config_references(pod):
-        if not optional:
-            yield "", kind, name
-
-
-def add_operand_effects(change: Change, before: Inventory, after: Inventory, effects: NodeEffects | None) -> None:
-    """Notes on a changed custom resource which DaemonSets its operator creates, deletes and restarts.
-
-    If the nodes are known, it also counts their pods and adds the restarts to `effects`.
-    """
-    if (change.identity.group, change.identity.kind) not in after.catalogue.custom_resources:
-        return
-    old, new = _operands_of(change.identity, before), _operands_of(change.identity, after)
-    either = old | new
-    changed = [key for key in new if key in old and _template(old[key]) != _template(new[key])]
-    restarted = [key for key in changed if not new[key].rollout_note]
-    for verb, keys in (("creates", new.keys() - old), ("deletes", old.keys() - new), ("restarts", restarted)):
-        if keys:
-            names = sorted(either[key].name for key in keys)
-            change.notes.append(f"the operator {verb} {listed(names)}")
-    for key in changed:
-        if key not in restarted:
-            change.notes.append(f"{new[key].name} changes: {new[key].rollout_note}")
-    if changed and change.effect == "updated":
-        change.effect, change.replaces_pods = "restarts", bool(restarted)
-    if effects:
-        effects.restarting.update(restarted)
-        change.pods = sum(map(effects.count_daemon_pods, either), Counter[str]())
-
-
-def _operands_of(resource: Identity, inventory: Inventory) -> dict[str, Workload]:
-    operands = {}
-    for operand in inventory.operands:
-        if (operand.source.kind, operand.source.name) == (resource.kind, resource.name):
-            operands[operand.key] = operand
-    return operands
-
-
-def _template(operand: Workload) -> object:
-    return operand.pod, operand.pod_labels, operand.pod_annotations

@@ -4,16 +4,15 @@ from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from typing import Literal, NamedTuple, get_args
 
-from cdk8s_gpu.analysis.diff.losses import Loss
+from cdk8s_gpu.analysis.diff.acceptance import Loss
 from cdk8s_gpu.analysis.diff.node_effects import AlikeNodes, NodeEffects
 from cdk8s_gpu.analysis.inventory import Inventory
 from cdk8s_gpu.analysis.nodes import Node, node_names
 from cdk8s_gpu.analysis.placement import Answer, explain
-from cdk8s_gpu.analysis.summary import OTHER, Offer, Provider, Summary, summarize, summarize_unplaced
+from cdk8s_gpu.analysis.summary import OTHER, Offer, Provider, Summary, summarize_unplaced
 from cdk8s_gpu.model import listed
-from cdk8s_gpu.model.vendors import VENDORS
 
-Topic = Literal["pending", "resource", "health", "pool", "agent", "pods", "gains"]
+Topic = Literal["pending", "resource", "health", "driver", "pool", "agent", "pods", "gains"]
 
 TOPICS: tuple[Topic, ...] = get_args(Topic)
 """The topics, with the gravest first."""
@@ -41,11 +40,15 @@ class PoolChange(NamedTuple):
 
 def pool_changes(effects: NodeEffects, losses: Sequence[Loss]) -> list[PoolChange]:
     """Returns what changes for each pool. It does not repeat that an agent leaves where `losses` says so."""
+    if not effects.groups:
+        return _changes_without_nodes(effects, losses)
     lost: dict[str, set[str]] = {}
     for loss in losses:
         lost.setdefault(loss.pool, set()).add(loss.agent)
     found: dict[tuple[Topic, str, str], list[Node]] = {}
     for group in effects.groups:
+        if group.declared and group.nodes[0].name in effects.nodes.dropped:
+            continue
         for topic, text in dict.fromkeys(_on_nodes(effects, group, lost.get(group.pool, ()))):
             found.setdefault((topic, text, group.pool), []).extend(group.nodes)
 
@@ -59,10 +62,14 @@ def pool_changes(effects: NodeEffects, losses: Sequence[Loss]) -> list[PoolChang
     return changes
 
 
-def changes_without_nodes(before: Inventory, after: Inventory, losses: Sequence[Loss]) -> list[PoolChange]:
+def _changes_without_nodes(effects: NodeEffects, losses: Sequence[Loss]) -> list[PoolChange]:
     """Returns what changes for the known agents, wherever they run. Of other DaemonSets only the fields are known."""
-    old, new = _known_agents(before), _known_agents(after)
-    sentences = {*_health(old, new), *_agents(old, new, {loss.agent for loss in losses})}
+    old, new = _known_agents(effects.before.inventory), _known_agents(effects.after.inventory)
+    sentences = {
+        *_health(old, new),
+        *_agents(old, new, {loss.agent for loss in losses}),
+        *_harmless_consequences(effects, None),
+    }
     # Several plugins may offer one resource, each on its own nodes, so each is compared with itself.
     old_plugins, new_plugins = _offers_by_plugin(old), _offers_by_plugin(new)
     for key in old_plugins.keys() & new_plugins.keys():
@@ -70,6 +77,12 @@ def changes_without_nodes(before: Inventory, after: Inventory, losses: Sequence[
         for topic, text in _resources(old_plugins[key], new_plugins[key]):
             sentences.add((topic, text + whose))
     return [PoolChange(topic, text) for topic, text in sorted(sentences)]
+
+
+def _harmless_consequences(effects: NodeEffects, group: AlikeNodes | None) -> _Sentences:
+    for consequence in effects.consequences(group):
+        if not consequence.loss:
+            yield "driver", consequence.text
 
 
 def _known_agents(inventory: Inventory) -> Summary:
@@ -100,13 +113,11 @@ def _where(nodes: Sequence[Node], pool_sizes: Counter[str], with_count: bool) ->
 
 def _on_nodes(effects: NodeEffects, group: AlikeNodes, lost: Container[str]) -> _Sentences:
     is_new_pool = group.pool in effects.nodes.added_pools
-    old = Summary({}) if is_new_pool else summarize(effects.before, group.before)
-    if gpu_count := _inferred_gpu_count(group.before.node, old):
-        old = summarize(effects.before, group.before, gpu_count)
-    new = summarize(effects.after, group.after, gpu_count)
-
+    old, new = effects.summaries(group)
     if is_new_pool:
         yield "pool", "newly declared"
+    else:
+        yield from _harmless_consequences(effects, group)
     for workload, reason in effects.newly_pending(group):
         yield "pending", f"{workload.name} stays Pending: {reason}"
     yield from _resources(old.offers, new.offers)
@@ -133,17 +144,6 @@ def _some_privileges(privileges: list[str]) -> str:
     if more > 1:
         privileges = [*privileges[:_PRIVILEGES_SHOWN], f"and {more} more"]
     return "; ".join(privileges)
-
-
-def _inferred_gpu_count(node: Node, old: Summary) -> int | None:
-    """Returns the number of GPUs where no label gives it, from what the node advertises and how OLD shares them."""
-    hardware = node.hardware
-    if hardware.gpu_count or not hardware.vendors:
-        return None
-    offer = old.offers.get(VENDORS[hardware.vendors[0]].resource)
-    if not (offer and offer.replicas) or hardware.advertised % offer.replicas:
-        return None
-    return hardware.advertised // offer.replicas or None
 
 
 def _resources(old: dict[str, Offer], new: dict[str, Offer]) -> _Sentences:

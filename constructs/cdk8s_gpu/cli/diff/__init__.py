@@ -28,8 +28,8 @@ def command(old: str, new: str, nodes_path: str | None, output_format: str) -> N
 
     Exit status: 0 it can be applied, 1 an object must be recreated or a loss is not accepted, 2 bad input.
     """
-    from cdk8s_gpu.agents.catalogue import known_agents
-    from cdk8s_gpu.analysis.diff import add_file_changes, diff_cluster, pair_clusters, unread_on_either_side
+    from cdk8s_gpu.agents.catalogue import known_agents, parts
+    from cdk8s_gpu.analysis.diff import add_file_changes, diff_clusters, pair_clusters, unread_on_either_side
     from cdk8s_gpu.analysis.reading import Input, read_input
     from cdk8s_gpu.cli.diff.report import DiffReport
     from cdk8s_gpu.cli.report import write_report
@@ -39,10 +39,8 @@ def command(old: str, new: str, nodes_path: str | None, output_format: str) -> N
     before = Input([], []) if _is_empty_folder(old) else read_input([old], output.notice)
     after = read_input([new], output.notice)
     pairs = pair_clusters(old, before.manifests, new, after.manifests)
-    diffs = [
-        diff_cluster(pair, nodes, known_agents(), output.notice)
-        for pair, nodes in zip(pairs, _nodes_of_each(pairs, nodes_path), strict=True)
-    ]
+    clusters = zip(pairs, _nodes_of_each(pairs, nodes_path), strict=True)
+    diffs = diff_clusters(clusters, known_agents(), [part.CHANGES for part in parts("changes")], output.notice)
     add_file_changes(diffs, old, before, new, after)
     write_report(DiffReport(diffs, unread_on_either_side(old, before, new, after)), output_format)
 

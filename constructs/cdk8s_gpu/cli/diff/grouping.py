@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from cdk8s_gpu.analysis.diff import EFFECTS, TOPICS, Change, ClusterDiff, Loss, PoolChange
+from cdk8s_gpu.analysis.diff import EFFECTS, LOSS_KINDS, TOPICS, Change, ClusterDiff, Loss, PoolChange
 
 _Member = TypeVar("_Member")
 _OfPool = TypeVar("_OfPool", Loss, PoolChange)
@@ -18,13 +18,13 @@ class Shared(NamedTuple, Generic[_Member]):
 
 
 def shared_losses(diffs: Sequence[ClusterDiff]) -> list[Shared[Loss]]:
-    """Returns the groups of losses, with those that fail first."""
+    """Returns the groups of losses, in the order of their kinds."""
 
     def key(loss: Loss) -> Hashable:
-        return loss.agent, loss.problem, loss.severity, loss.declared, loss.accepted
+        return loss.kind, loss.object, loss.problem, loss.severity, loss.declared, loss.dropped, loss.accepted
 
     groups = _group_by_pools(diffs, lambda diff: diff.losses, key)
-    return sorted(groups, key=lambda shared: not shared.members[0].fails)
+    return sorted(groups, key=lambda shared: LOSS_KINDS.index(shared.members[0].kind))
 
 
 def shared_pool_changes(diffs: Sequence[ClusterDiff]) -> list[Shared[PoolChange]]:

@@ -1,4 +1,4 @@
-"""The report of `diff`: first what changes for the pools, and then what happens to each object."""
+"""The report of `diff`: first what fails, then what changes for the pools, and then what happens to each object."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -13,6 +13,7 @@ from cdk8s_gpu.cli.report import Annotation, Entry, EntryList, Level, Part, Rema
 from cdk8s_gpu.cli.report.fleet import cluster_list, some, versions_table
 from cdk8s_gpu.model import Json, counted
 from cdk8s_gpu.model.manifests import REPORT_FILE
+from cdk8s_gpu.model.secrets import masked
 
 _FIELDS_SHOWN = 20
 _CLUSTERS_SHOWN = 20
@@ -25,17 +26,28 @@ _LEVELS: dict[str, Level] = {
     "health": "notice",
 }
 _COLOURS = {
-    "recreate": "red",
-    "lost": "red",
     "restarts": "yellow",
     "unknown": "yellow",
     "pending": "yellow",
     "resource": "yellow",
     "health": "yellow",
+    "lost": "yellow",
     "removed": "magenta",
     "added": "green",
     "updated": "cyan",
 }
+
+_LOSSES = {
+    "agent": ("lost", "{name}"),
+    "resource": ("lost", "{name} is no longer advertised"),
+    "gate": ("gate", "a gate loses what it depends on"),
+    "eviction": ("eviction", "GPU pods are evicted"),
+    "outage": ("outage", "new GPU pods cannot start for a time"),
+    "repartition": ("layout", "the GPUs are repartitioned"),
+    "skipped-release": ("release", "the operator skips a series"),
+    "cluster": ("lost", "the cluster {name} is removed"),
+}
+"""The label and the title of each kind of loss."""
 
 _Entries = list[tuple[list[ClusterDiff], Entry]]
 """Entries, each with the clusters that it holds for."""
@@ -64,14 +76,19 @@ class DiffReport(Report):
         sentences += _count_losses(self.diffs)
         return ". ".join(sentences) + "." + unread_sentence(self.unread)
 
+    def leading_parts(self) -> Iterator[Part]:
+        return self._lists(self._failures())
+
     def text_parts(self) -> Iterator[Part]:
+        failures, statements = self._failures(), self._statements()
+        if self.is_fleet:
+            yield from self._lists(failures)
         lines = [Span(f"{title}: {some(names, _CLUSTERS_SHOWN)}", bold=True) for title, names in self._cluster_lists()]
-        removed = [Annotation("warning", "removed", [f"Clusters: {some(self.removed)}"])] if self.removed else []
-        yield Remarks(lines, spaced=True, annotated=removed)
-        yield from self._pool_parts()
+        yield Remarks(lines, spaced=True)
+        yield from self._lists(statements if self.is_fleet else failures + statements)
         if self.is_fleet:
             yield self._versions(complete=False)
-        for heading, entries in self._by_heading(self._object_entries()).items():
+        for heading, entries in self._by_heading(self._object_entries(failing=False)).items():
             yield EntryList(heading, entries, "object")
         yield self._unread_part()
 
@@ -81,11 +98,11 @@ class DiffReport(Report):
             for name in names[1:]:
                 line += (", ", Span(name, code=True))
             yield Remarks([line], "list of clusters")
-        yield from self._pool_parts()
+        yield from self._lists(self._statements())
         yield self._unread_part()
         if self.is_fleet and any(diff.changes for diff in self.diffs):
             yield self._versions(complete=True)
-        for heading, entries in self._by_heading(self._object_entries()).items():
+        for heading, entries in self._by_heading(self._object_entries(failing=False)).items():
             title = f"Objects: {heading}" if heading else ""
             yield EntryList(title, entries, "object", table_header=("Effect", "Object", "Detail"))
 
@@ -95,14 +112,16 @@ class DiffReport(Report):
         for diff in self.diffs:
             cluster = {"cluster": diff.pair.name} if self.is_fleet else {}
             changes += [_change_as_json(change) | cluster for change in diff.changes]
-            losses += [_loss_as_json(loss) | cluster for loss in diff.losses]
+            losses += [_loss_as_json(loss, diff) | cluster for loss in diff.losses]
             pool_changes += [_pool_change_as_json(change) | cluster for change in diff.pool_changes]
             notes += [{"text": note} | cluster for note in diff.notes]
             for loss in diff.losses:
-                lost.setdefault(loss.agent, []).extend(loss.nodes)
+                if loss.agent:
+                    lost.setdefault(loss.agent, []).extend(loss.nodes)
+        losses.sort(key=lambda loss: not loss["fails"])
+        changes.sort(key=lambda change: change["effect"] != "recreate")
         always = {"changes": changes, "lost": {agent: sorted(nodes) for agent, nodes in lost.items()}}
         unless_empty = {
-            "losses": losses,
             "meaning": pool_changes,
             "notes": notes,
             "added_clusters": self.added,
@@ -110,9 +129,15 @@ class DiffReport(Report):
             "versions": {
                 diff.pair.name: diff.new_versions for diff in self.diffs if self.is_fleet and diff.new_versions
             },
-            "unread": [{"object": str(part), "problem": part.problem, "remedy": part.remedy} for part in self.unread],
+            "unread": masked(
+                [{"object": str(part), "problem": part.problem, "remedy": part.remedy} for part in self.unread]
+            ),
         }
-        return always | {key: value for key, value in unless_empty.items() if value}
+        return (
+            ({"losses": losses} if losses else {})
+            | always
+            | {key: value for key, value in unless_empty.items() if value}
+        )
 
     def _count_objects(self, changes: Sequence[Change]) -> str:
         touched = sum(bool(diff.changes or diff.pool_changes or diff.losses) for diff in self.diffs)
@@ -129,24 +154,37 @@ class DiffReport(Report):
             if names:
                 yield f"{adjective} {'cluster' if len(names) == 1 else 'clusters'}", names
 
-    def _pool_parts(self) -> Iterator[Part]:
-        found: _Entries = []
-        for diffs, losses in grouping.shared_losses(self.diffs):
-            found.append((diffs, _loss_entry(losses, diffs[0])))
+    def _loss_entries(self, *, failing: bool) -> _Entries:
+        groups = grouping.shared_losses(self.diffs)
+        return [(diffs, _loss_entry(losses, diffs[0])) for diffs, losses in groups if losses[0].fails == failing]
+
+    def _failures(self) -> _Entries:
+        """Returns what fails. Each loss comes with the entry that accepts it."""
+        return self._loss_entries(failing=True) + self._object_entries(failing=True)
+
+    def _statements(self) -> _Entries:
+        """Returns what else changes for the pools."""
+        found = self._loss_entries(failing=False)
         for diffs, notes in grouping.shared_notes(self.diffs):
             found.append((diffs, Entry("note", notes[0])))
         for clusters in self._existing_then_added():
             for diffs, changes in grouping.shared_pool_changes(clusters):
                 found.append((diffs, _pool_entry(changes, diffs[0])))
+        return found
+
+    def _lists(self, found: _Entries) -> Iterator[Part]:
         for heading, entries in self._by_heading(found).items():
             yield EntryList(heading, entries, "statement")
 
-    def _object_entries(self) -> _Entries:
+    def _object_entries(self, *, failing: bool) -> _Entries:
+        """Returns the entries of the objects that must be recreated, or those of all others."""
         found: _Entries = []
         for clusters in self._existing_then_added():
             for diffs, changes in grouping.shared_changes(clusters):
-                found.append((diffs, _object_entry(changes)))
-        if relabelled := [diff for diff in self.diffs if any(change.label_keys for change in diff.changes)]:
+                if (changes[0].effect == "recreate") == failing:
+                    found.append((diffs, _object_entry(changes)))
+        relabelled = [diff for diff in self.diffs if any(change.label_keys for change in diff.changes)]
+        if relabelled and not failing:
             found.append((relabelled, _labels_entry(relabelled)))
         return found
 
@@ -160,7 +198,8 @@ class DiffReport(Report):
         sections: dict[str, list[Entry]] = {}
         for diffs, entry in found:
             heading = self._heading([diff.pair.name for diff in diffs])
-            sections.setdefault(heading, []).append(entry._replace(colour=_COLOURS.get(entry.label)))
+            colour = "red" if entry.level == "error" else _COLOURS.get(entry.label)
+            sections.setdefault(heading, []).append(entry._replace(colour=colour))
         return sections
 
     def _heading(self, names: Sequence[str]) -> str:
@@ -192,47 +231,52 @@ class DiffReport(Report):
         lines: list[list[str | Span]] = []
         annotations = []
         for part in self.unread:
-            advice = f": {part.problem} {part.remedy}"
+            advice = f": {masked(part.problem)} {masked(part.remedy)}"
             lines.append([Span("unread-input", code=True), ": ", Span(str(part), code=True), advice])
             annotations.append(Annotation("warning", "unread-input", [f"{part}{advice}"]))
         return Remarks(lines, "unread input", annotated=annotations)
 
 
 def _count_losses(diffs: Sequence[ClusterDiff]) -> list[str]:
-    """Returns the summary's sentences on how many nodes and pools lose an agent."""
+    """Returns the summary's sentences on how many nodes and pools lose an agent, and on each other kind of loss."""
     losses = [loss for diff in diffs for loss in diff.losses]
     nodes = pools = 0
     for diff in diffs:
-        nodes += len({node for loss in diff.losses if not loss.declared for node in loss.nodes})
-        pools += len({loss.pool for loss in diff.losses if loss.declared})
+        nodes += len({node for loss in diff.losses if loss.agent and not loss.declared for node in loss.nodes})
+        pools += len({loss.pool for loss in diff.losses if loss.agent and loss.declared})
     sentences = []
     for noun, count in (("node", nodes), ("pool", pools)):
         if count:
             sentences.append(f"{counted(count, noun)} {'loses' if count == 1 else 'lose'} an agent")
-    if count := sum(not loss.nodes for loss in losses):
+    if count := sum(not loss.nodes for loss in losses if loss.agent):
         sentences.append(f"{counted(count, 'agent')} {'is' if count == 1 else 'are'} lost")
-    if losses and all(loss.accepted for loss in losses):
+    for kind in dict.fromkeys(loss.kind for loss in losses if not loss.agent and loss.severity == "error"):
+        title = _LOSSES[kind][1].format(name="a resource") if kind != "cluster" else "a cluster is removed"
+        sentences.append(title[0].upper() + title[1:])
+    if sentences and all(loss.accepted for loss in losses):
         sentences[-1] += ", as accepted"
     return sentences
 
 
 def _loss_entry(losses: Sequence[Loss], diff: ClusterDiff) -> Entry:
     loss = losses[0]
+    label = _LOSSES[loss.kind][0]
     level: Level
     if loss.accepted:
         label, level, verdict = "accepted", "notice", f"accepted: {loss.accepted}"
     elif loss.fails:
-        label, level, verdict = "lost", "error", how_to_accept(losses, diff.pair)
+        level, verdict = "error", how_to_accept(losses, diff.pair)
     else:
-        label, level, verdict = "lost", "warning", "this is a warning, and does not fail"
+        level, verdict = "warning", "this is a warning, and does not fail"
     file, line = _place_of_daemon_set(loss.agent, diff)
     return Entry(label, _loss_title(losses), [loss.problem, verdict], level=level, file=file, line=line)
 
 
 def _loss_title(losses: Sequence[Loss]) -> str:
-    title = losses[0].agent
+    loss = losses[0]
+    title = _LOSSES[loss.kind][1].format(name=loss.agent or loss.subject.place.name)
     names = sorted(name for loss in losses for name in loss.nodes)
-    if losses[0].declared:
+    if loss.declared:
         return f"{some(list(dict.fromkeys(names)))}: {title}"
     if names:
         title += f" on {counted(len(names), 'node')} ({some(names)})"
@@ -320,14 +364,18 @@ def _change_as_json(change: Change) -> Json:
     return {"object": str(change.identity), "effect": change.effect, "detail": detail}
 
 
-def _loss_as_json(loss: Loss) -> Json:
+def _loss_as_json(loss: Loss, diff: ClusterDiff) -> Json:
     return {
+        "kind": loss.kind,
+        "text": _loss_title([loss]),
+        "fails": loss.fails,
+        "key": loss.keys[0],
+        "remedy": how_to_accept([loss], diff.pair) if loss.fails else "",
         "agent": loss.agent,
         "pool": loss.pool,
         "nodes": loss.nodes,
         "reason": loss.problem,
         "accepted": loss.accepted,
-        "fails": loss.fails,
     }
 
 

@@ -1,0 +1,190 @@
+"""Each loss fails `diff` until it is accepted, whatever else the change renames or removes."""
+
+import json
+import shutil
+
+import pytest
+import yaml
+
+from cdk8s_gpu import (
+    DevicePlugin,
+    DevicePluginProps,
+    DraDriver,
+    FeatureDiscovery,
+    GpuApp,
+    GpuCluster,
+    Images,
+    NodePool,
+    NvidiaGpuOperator,
+    NvidiaPlugin,
+    Sharing,
+)
+from tests.support.checking import NVIDIA_LABEL, daemon_set, node, run, write_nodes, write_yaml
+from tests.support.diffing import failures, thing
+from tests.support.edits import MAIN, edited
+
+SYSTEM = NodePool("system", accelerator=False)
+GPU = NodePool("gpu", accelerator="nvidia", gpu_count=8, labels={"pool": "gpu"}, taints=["team=ml:NoSchedule"])
+PLUGIN = "nvidia-device-plugin"
+RENAMED = {"plugin": NvidiaPlugin(time_slicing=Sharing(4, rename_by_default=True))}
+
+
+def synth(folder, plugin=(), pools=(SYSTEM, GPU), names=("prod",), others=(), **facts):
+    """`plugin` holds its props, or is None to leave it out."""
+    app = GpuApp(outdir=str(folder))
+    for name in names:
+        waive = {"missing-plugin": "The test is about diff."}
+        cluster = GpuCluster(app, name, kubernetes="1.34", node_pools=list(pools), waive=waive, **facts)
+        FeatureDiscovery(cluster, "nfd")
+        if plugin is not None:
+            DevicePlugin(cluster, "plugin", DevicePluginProps(**dict(plugin)))
+        for construct in others:
+            construct(cluster, construct.__name__)
+    app.synth()
+    return folder
+
+
+@pytest.fixture(scope="module")
+def old(tmp_path_factory):
+    return synth(tmp_path_factory.mktemp("old"))
+
+
+@pytest.mark.parametrize(
+    ("change", "keys"),
+    [
+        ({"plugin": None}, [f"{PLUGIN}@gpu"]),
+        ({"pools": [SYSTEM]}, ["nodes@gpu"]),
+        ({"pools": []}, ["nodes@gpu"]),
+        ({"plugin": None, "pools": [SYSTEM]}, ["nodes@gpu"]),
+        ({"plugin": None, "pools": [SYSTEM, GPU.replace(name="h100")]}, ["nodes@gpu"]),
+        ({"plugin": None, "pools": [SYSTEM, NodePool("gpu", accelerator=False)]}, ["nodes@gpu"]),
+        ({"plugin": RENAMED}, ["resource/nvidia.com/gpu@gpu"]),
+        ({"plugin": {**RENAMED, "name": "shared"}}, ["resource/nvidia.com/gpu@gpu"]),
+        ({"plugin": RENAMED, "pools": [SYSTEM, GPU.replace(name="h100")]}, ["resource/nvidia.com/gpu@gpu"]),
+        ({"names": ["other"]}, ["cluster@prod"]),
+    ],
+)
+def test_a_loss_fails_until_the_printed_entry_accepts_it(old, tmp_path, change, keys):
+    assert failures(old, synth(tmp_path / "new", **change)) == keys
+    accepted = run("diff", old, synth(tmp_path / "new", **change, accept_losses=dict.fromkeys(keys, "Planned.")))
+    assert (accepted.exit_code, "accepted: Planned." in accepted.stdout) == (0, True)
+    assert "matches no loss" not in accepted.stdout
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"pools": [SYSTEM, GPU.replace(name="h100")]},
+        {"pools": [GPU]},
+        {"plugin": {"name": "renamed"}},
+        {"plugin": {"plugin": NvidiaPlugin(time_slicing=4)}},
+        {"plugin": {"image": "corp.example/gpu-plugin:1"}},
+        {"images": Images(registry="corp.example/mirror")},
+    ],
+)
+def test_a_change_that_takes_nothing_away_passes(old, tmp_path, change):
+    assert failures(old, synth(tmp_path, **change)) == []
+
+
+def test_the_entry_for_an_agent_covers_a_pool_that_is_dropped_with_it(old, tmp_path):
+    new = synth(tmp_path, None, [SYSTEM, GPU.replace(name="h100")], accept_losses={PLUGIN: "DRA takes over."})
+    assert failures(old, new) == []
+
+
+def test_gone_nodes_excuse_nothing_in_a_pool_that_is_still_declared(old, tmp_path):
+    assert failures(old, synth(tmp_path, None, accept_losses={"nodes@gpu": "No."})) == [f"{PLUGIN}@gpu"]
+
+
+def test_a_list_of_nodes_says_whether_a_dropped_pool_has_any(old, tmp_path):
+    new = synth(tmp_path / "new", pools=[SYSTEM])
+    running = node("n", {"pool": "gpu", NVIDIA_LABEL: "true"}, GPU.taints)
+    for nodes, keys in (([node("cpu"), running], ["nodes@gpu"]), ([node("cpu")], [])):
+        assert failures(old, new, "--nodes", write_nodes(tmp_path / "nodes.json", nodes)) == keys
+
+
+def test_a_resource_is_lost_where_no_pools_are_declared(tmp_path):
+    sides = synth(tmp_path / "old", pools=[]), synth(tmp_path / "new", RENAMED, pools=[])
+    assert failures(*sides) == ["resource/nvidia.com/gpu"]
+
+
+def test_an_old_entry_does_not_accept_the_removal_of_a_cluster(tmp_path):
+    entry = {"accept_losses": {"cluster@prod": "Retired."}}
+    sides = synth(tmp_path / "old", names=["lab", "prod"], **entry), synth(tmp_path / "new", names=["lab"], **entry)
+    assert failures(*sides) == ["cluster@prod"]
+
+
+def changed_copy(old, new, pattern, path=None, value=None):
+    """Copies the output, and edits one field of the files that match, or deletes them."""
+    files = list(shutil.copytree(old, new).rglob(pattern))
+    assert files
+    for file in files:
+        if path:
+            write_yaml(file, [edited(yaml.safe_load(file.read_text()), path, value)])
+        else:
+            file.unlink()
+    return new
+
+
+def test_a_plugin_whose_image_is_swapped_is_lost(old, tmp_path):
+    new = changed_copy(old, tmp_path / "new", f"daemonset*{PLUGIN}*", f"{MAIN}/image", "busybox:1")
+    assert failures(old, new) == [f"{PLUGIN}@gpu"]
+    assert "it now runs busybox:1" in run("diff", old, new).stdout
+
+
+@pytest.fixture(scope="module")
+def stacks(tmp_path_factory, old):
+    return {
+        "plugin": old,
+        "operator": synth(tmp_path_factory.mktemp("operator"), None, others=[NvidiaGpuOperator]),
+        "dra": synth(tmp_path_factory.mktemp("dra"), None, others=[DraDriver]),
+    }
+
+
+@pytest.mark.parametrize(
+    ("stack", "edit", "agent"),
+    [
+        ("plugin", ["deployment*master*"], PLUGIN),
+        ("plugin", ["deployment*master*", "spec/replicas", 0], PLUGIN),
+        ("plugin", ["clusterrolebinding*master*"], PLUGIN),
+        ("plugin", ["serviceaccount*master*"], PLUGIN),
+        ("plugin", ["rolebinding*worker*"], "node-feature-discovery-worker"),
+        ("plugin", ["configmap*worker*"], "node-feature-discovery-worker"),
+        ("operator", ["deployment*gpu-operator.yaml"], f"{PLUGIN}-daemonset"),
+        ("operator", ["clusterrolebinding_gpu-operator*"], f"{PLUGIN}-daemonset"),
+        ("dra", ["deviceclass*_gpu.nvidia.com*"], "kubelet-plugin"),
+    ],
+)
+def test_an_agent_is_lost_with_what_it_depends_on(stacks, tmp_path, stack, edit, agent):
+    new = changed_copy(stacks[stack], tmp_path / "new", *edit)
+    assert any(key.endswith(f"{agent}@gpu") for key in failures(stacks[stack], new))
+    assert failures(new, stacks[stack]) == []
+
+
+def test_every_format_starts_with_what_fails_and_its_entry(old, tmp_path, monkeypatch):
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary.md"))
+    new = synth(tmp_path / "new", RENAMED, names=["lab", "prod"])
+    for output_format, lines in (("text", 4), ("markdown", 5), ("github", 1), ("json", 8)):
+        printed = run("diff", old, new, "--format", output_format).stdout
+        start = "\n".join(printed.splitlines()[:lines]).replace("\\", "")
+        assert "gpu: nvidia.com/gpu is no longer advertised" in start
+        assert 'accept_losses={"resource/nvidia.com/gpu@gpu": "REASON"}' in start.replace("<!-- -->", "").replace(
+            "`", ""
+        )
+
+
+def test_an_object_that_must_be_recreated_comes_before_what_passes(old, tmp_path):
+    new = synth(tmp_path, {"selector_labels": {"app": "other"}, "plugin": NvidiaPlugin(time_slicing=4)})
+    assert run("diff", old, new).stdout.startswith(f"recreate  DaemonSet kube-system/{PLUGIN}\n")
+
+
+def test_an_annotation_accepts_a_removed_cluster_in_anyones_yaml(tmp_path):
+    for path in ("old/lab", "old/prod", "new/lab"):
+        write_yaml(tmp_path / path / "1-agents/agent.yaml", [daemon_set()])
+    sides = tmp_path / "old", tmp_path / "new"
+    (loss,) = json.loads(run("diff", *sides, "--format", "json").stdout)["losses"]
+    assert 'put "cluster@prod: REASON" in the annotation cdk8s-gpu/accept-losses' in loss["remedy"]
+    marker = edited(
+        thing("v1", "ConfigMap"), "metadata/annotations", {"cdk8s-gpu/accept-losses": "cluster@prod: Sold."}
+    )
+    write_yaml(tmp_path / "new/lab/1-agents/marker.yaml", [marker])
+    assert failures(*sides) == []
