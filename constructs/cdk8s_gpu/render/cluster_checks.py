@@ -8,9 +8,7 @@ from cdk8s_gpu.analysis.checks.missing_reference import FOUNDATIONS
 from cdk8s_gpu.analysis.dependencies import needed_objects
 from cdk8s_gpu.analysis.facts.recorded import Facts, OwnPlatform, in_file_order
 from cdk8s_gpu.analysis.finding import Findings, Place
-from cdk8s_gpu.analysis.images import images_in
 from cdk8s_gpu.analysis.inventory import Inventory
-from cdk8s_gpu.model.images import unused_digests
 from cdk8s_gpu.model.manifests import WAIVER_PREFIX, Json
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.props import OMITTED
@@ -58,13 +56,6 @@ def run_checks(
             errors.append(_text(finding))
         elif finding.severity == "warning":
             warn(_text(finding))
-    pulled = images_in(manifests, catalogue) if facts.images.require_digests or facts.images.digests else []
-    if facts.images.require_digests and (loose := [image for image in pulled if "@" not in image]):
-        listing = "".join(f"\n    {image}" for image in loose)
-        remedy = "Add them to Images.digests. In a chart or an object of your own, write the digest in the image."
-        errors.append(f"require_digests is set, and these images have no digest:{listing}\n  {remedy}")
-    for warning in unused_digests(facts.images, pulled):
-        warn(warning)
     return CheckResult(manifests, errors, recorded, cluster)
 
 
@@ -88,6 +79,7 @@ def _recorded(contents: ClusterContents, facts: ClusterFacts, inventory: Invento
         wanted.add(workload.place[:3])
         wanted |= {needed[1:] for needed in needed_objects(workload) if needed.kind == "ConfigMap"}
     own = {identity(workload)[1:]: platform for workload, platform in contents.workloads if platform}
+    images = facts.images
     return Facts(
         name=contents.name,
         rendered=sorted(str(Place(*key)) for key in wanted & contents.rendered),
@@ -96,6 +88,7 @@ def _recorded(contents: ClusterContents, facts: ClusterFacts, inventory: Invento
         kubernetes=version_text(facts.version) if facts.version else OMITTED,
         node_pools=facts.node_pools,
         waive=facts.waive,
+        images=images if images.digests or images.require_digests or images.overrides else OMITTED,
         image_sources=contents.image_sources or OMITTED,
         accept_losses=facts.accept_losses or OMITTED,
         workload_platforms=[OwnPlatform(namespace=key[0], name=key[1], platform=own[key]) for key in sorted(own)],

@@ -1,7 +1,7 @@
 import pytest
 
 from cdk8s_gpu import ConfigError, DevicePlugin, DevicePluginProps, GpuApp, GpuCluster, Images
-from tests.support.checking import run_json
+from tests.support.checking import daemon_set, run_json, the_finding
 from tests.support.rendering import render
 
 OLD, NEW = (f"nvcr.io/nvidia/k8s-device-plugin:v0.20.{patch}" for patch in "01")
@@ -34,3 +34,21 @@ def test_is_silent_on_a_digest_of_another_repository(tmp_path):
 
 def test_remedy_clears_it(tmp_path):
     assert checked(tmp_path, images=Images(digests={NEW: DIGEST}, require_digests=True)) == []
+
+
+@pytest.mark.parametrize(
+    ("key", "expected"),
+    [
+        ("nvcr.io/nvidia/k8s-device-plugn", [("image-digest", "warning")]),
+        ("nvcr.io/nvidia/k8s-device-plugin:v0.19.0", [("image-digest", "warning")]),
+        ("nvcr.io/nvidia/k8s-device-plugin", []),
+        ("docker.io/rocm/k8s-device-plugin", []),  # It is for another cluster of the fleet.
+    ],
+)
+def test_fires_on_an_override_that_misses_its_image(key, expected, tmp_path):
+    assert checked(tmp_path, images=Images(overrides={key: OLD}, registry="example.com/mirror")) == expected
+
+
+def test_fires_on_an_overridden_image_that_a_users_object_still_pulls():
+    images = Images(overrides={"example.com/agent": "example.com/agent:2"})
+    assert the_finding("image-digest", [daemon_set()], images=images).remedy == "Give it the image example.com/agent:2."
