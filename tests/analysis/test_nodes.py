@@ -100,8 +100,8 @@ def test_every_form_of_list_gives_the_same_nodes(tmp_path):
 @pytest.mark.parametrize(
     ("bodies", "message"),
     [
-        ([], "there are no nodes in it. Give the output of"),
-        ([daemon_set()], "no nodes in it, only DaemonSet"),
+        ([], "there are no nodes or pools in it. Give the output of"),
+        ([daemon_set()], "no nodes or pools in it, only DaemonSet"),
         ([node("a"), node("a", {"b": "c"})], "node a is listed twice"),
         ([node("a", {"gpu": True})], r"nodes.json:4: Node a: metadata.labels\['gpu'\] is True. .* quote it"),
         ([{**node("a"), "spec": {"taints": [{"key": "a", "effect": "Noschedule"}]}}], "Did you mean 'NoSchedule'"),

@@ -6,6 +6,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import PlainValidator
 
 from cdk8s_gpu.model.errors import ConfigError, shown
+from cdk8s_gpu.model.placeholders import has_placeholder
 from cdk8s_gpu.model.scalars import LABEL_KEY, LABEL_VALUE
 
 EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
@@ -35,7 +36,7 @@ def parse_taint(taint: object) -> Taint:
     if not (
         all(isinstance(part, str) for part in parsed)
         and LABEL_KEY.fullmatch(parsed.key)
-        and LABEL_VALUE.fullmatch(parsed.value)
+        and (LABEL_VALUE.fullmatch(parsed.value) or has_placeholder(parsed.value))
         and parsed.effect in EFFECTS
     ):
         raise ConfigError(
@@ -46,13 +47,14 @@ def parse_taint(taint: object) -> Taint:
 
 
 def tolerates(tolerations: Iterable[Mapping[str, Any]], taint: Taint) -> bool:
-    """Returns whether any of the tolerations covers the taint, by Kubernetes' rules."""
+    """Returns whether any of the tolerations covers the taint, by Kubernetes' rules. A value like `${A}` may be any."""
     for toleration in tolerations:
         key, effect = toleration.get("key") or taint.key, toleration.get("effect") or taint.effect
         if (key, effect) != (taint.key, taint.effect):
             continue
         operator = toleration.get("operator") or "Equal"
-        if operator == "Exists" or (operator == "Equal" and (toleration.get("value") or "") == taint.value):
+        is_equal = (toleration.get("value") or "") == taint.value or has_placeholder(taint.value)
+        if operator == "Exists" or (operator == "Equal" and is_equal):
             return True
     return False
 

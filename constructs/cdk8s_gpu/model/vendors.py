@@ -48,6 +48,8 @@ class Vendor:
     """The label that gives the PCI device id."""
     virtual_label: str = ""
     """The label of nodes whose devices are virtual functions."""
+    virtual_types: str = ""
+    """A pattern for the instance types whose devices are virtual functions."""
 
     pci_id: str = ""
     """Its PCI vendor id, if NFD can find its accelerators by that."""
@@ -174,6 +176,7 @@ AMD = Vendor(
     },
     device_id_label="amd.com/gpu.device-id",
     virtual_label=f"{NFD_PREFIX}amd-vgpu",
+    virtual_types=r"Standard_N\w*(MI300X|V710)\w*",
     pci_id="1002",
     pci_classes=("1200", "0380"),
     pci_devices=(*_AMD_INSTINCT, *_AMD_RADEON, *AMD_VIRTUAL_FUNCTIONS),
@@ -211,6 +214,25 @@ VENDORS_BY_PCI_ID = {vendor.pci_id: vendor for vendor in VENDORS.values() if ven
 
 DEFAULT_VENDOR = NVIDIA
 """The vendor that is meant where none is named. A Platform's own plugin, exporter, driver and runtime are for it."""
+
+
+class Unsupported(NamedTuple):
+    """An accelerator for which there is no agent. It is recognised so that its nodes do not pass for plain ones."""
+
+    title: str
+    resources: tuple[str, ...]
+    """How the names of its extended resources start."""
+    machines: str = ""
+    """A pattern for the instance types, families and categories that have it, and for its maker."""
+
+
+UNSUPPORTED = (
+    Unsupported("Intel Gaudi", ("habana.ai/",), r"dl|dl1(\..*)?|habana"),
+    Unsupported("Qualcomm AI 100", ("qualcomm.com/qaic",), r"dl2q(\..*)?|qualcomm"),
+    Unsupported("Google TPU", ("google.com/tpu",), r"ct\d\w*-.*"),
+    Unsupported("Intel GPU", ("gpu.intel.com/",)),
+    Unsupported("Huawei Ascend", ("huawei.com/Ascend",)),
+)
 
 if TYPE_CHECKING:
     VendorName = str

@@ -27,8 +27,18 @@ POOL_LABELS = (
     "karpenter.sh/nodepool",
     "kubernetes.azure.com/agentpool",
     "agentpool",
+    "oke.oraclecloud.com/pool.name",
+    "doks.digitalocean.com/node-pool",
+    "compute.coreweave.com/node-pool",
 )
 """The labels whose value is the name of a node's pool."""
+
+GPU_COUNT_LABELS = (
+    "karpenter.k8s.aws/instance-gpu-count",
+    "eks.amazonaws.com/instance-gpu-count",
+    "karpenter.azure.com/sku-gpu-count",
+)
+"""The labels in which Karpenter's providers give the number of GPUs of a node's instance type."""
 
 VIRTUAL_NODE_TAINTS = ("eks.amazonaws.com/compute-type", "virtual-kubelet.io/provider")
 """The keys of the taints on nodes that are no machines, and run no DaemonSets."""

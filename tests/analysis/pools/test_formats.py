@@ -159,9 +159,9 @@ def test_no_pool_is_dropped_in_silence(tmp_path, capsys):
     assert "a MachineDeployment is not read" in capsys.readouterr().err
 
 
-def test_beside_live_nodes_pools_are_passed_over_with_a_warning(tmp_path, capsys):
-    assert [node.name for node in read_nodes(write_yaml(tmp_path / "a.yaml", [gpu_node(), karpenter()]))] == ["gpu-1"]
-    assert "its pools are passed over" in capsys.readouterr().err
+def test_nodes_and_pools_in_one_file_are_both_read(tmp_path):
+    nodes = read_nodes(write_yaml(tmp_path / "a.yaml", [karpenter(), gpu_node()]))
+    assert [(node.name, node.declared) for node in nodes] == [("gpu-1", False), ("burst", True)]
 
 
 @pytest.mark.parametrize(

@@ -99,14 +99,11 @@ def test_requirements_that_contradict_get_a_note(check):
     assert "no instance type that is known here meets the requirements" in report["notes"][0]
 
 
-def test_a_startup_taint_is_neither_gone_nor_permanent(check, tmp_path):
+def test_a_startup_taint_is_neither_gone_nor_permanent(check):
     agents = [nvidia(nodeSelector=IN_POOL, tolerations=[]), daemon_set("remover", tolerations=[{"operator": "Exists"}])]
     report = check(agents, karpenter(G6, startupTaints=[{"key": "example.com/booting", "effect": "NoSchedule"}]))
-    note = "the startup taint example.com/booting:NoSchedule stays until an agent removes it. Until then, plugin cannot"
-    assert (report["lines"], note in report["notes"][0]) == ([], True)
-    for output_format in ("text", "markdown"):
-        result = run("check", tmp_path / "agents.yaml", "--nodes", tmp_path / "pools.yaml", "--format", output_format)
-        assert "Until then, plugin cannot start" in result.stdout
+    (line,) = report["lines"]
+    assert line.startswith("warning unready-pool") and "example.com/booting" in line
 
 
 def test_only_a_plugin_deadlocks_by_waiting_for_an_initialised_node(check):
@@ -221,7 +218,7 @@ def test_the_output_of_kubectl_describe_is_refused_with_the_command_to_run(tmp_p
 @pytest.mark.parametrize(
     ("changes", "note"),
     [
-        ({"amiType": "AL2023_x86_64_STANDARD"}, "the image has no driver for the accelerators"),
+        ({"instanceTypes": ["dl1.24xlarge"]}, "Intel Gaudi is an accelerator that is not supported"),
         ({"amiType": "CUSTOM", "instanceTypes": None}, "the instance type is not known"),
     ],
 )

@@ -1,7 +1,7 @@
 """The nodes that agents are placed on: from kubectl's output, or standing for a `NodePool`."""
 
 from cdk8s_gpu.analysis.nodes.hardware import Hardware
-from cdk8s_gpu.analysis.nodes.membership import belongs_to, drift, keys_of, pools_without_nodes
+from cdk8s_gpu.analysis.nodes.membership import belongs_to, drift, keys_of, pools_without_nodes, with_pool_facts
 from cdk8s_gpu.analysis.nodes.node import Node, detect_platform, node_names, oldest_kubelet
 from cdk8s_gpu.analysis.nodes.pools import node_from_pool, nodes_by_gpu_count, nodes_from_pool, sure_labels
 from cdk8s_gpu.analysis.nodes.sources import node_from_object, read_nodes
@@ -22,4 +22,5 @@ __all__ = [
     "pools_without_nodes",
     "read_nodes",
     "sure_labels",
+    "with_pool_facts",
 ]

@@ -7,12 +7,13 @@ from typing import NamedTuple
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE, NFD_PREFIX
 from cdk8s_gpu.model.platform import NodeMatch, Platform
 from cdk8s_gpu.model.taints import Taint
-from cdk8s_gpu.model.vendors import VENDORS, VENDORS_BY_PCI_ID, Vendor, VendorName
-from cdk8s_gpu.platforms._instance_types import vendors_of_type
-from cdk8s_gpu.platforms._traits import portable_gpu_labels
+from cdk8s_gpu.model.vendors import UNSUPPORTED, VENDORS, VENDORS_BY_PCI_ID, Vendor, VendorName
+from cdk8s_gpu.platforms._instance_types import gpu_count_of_type, vendors_of_type
+from cdk8s_gpu.platforms._traits import GPU_COUNT_LABELS, portable_gpu_labels
 
 _PCI_CLASSES = ("0302", "1200", "0380", "0300")
 """The classes that accelerators have. An on-board display adapter has the last too, so it counts least."""
+_MACHINE_LABELS = tuple(f"/instance-{ending}" for ending in ("type", "family", "category", "accelerator-manufacturer"))
 
 
 class Hardware(NamedTuple):
@@ -31,6 +32,8 @@ class Hardware(NamedTuple):
     """How many of the vendor's resource the node offers."""
     none_found: bool = False
     """Whether NFD has labelled a node of unknown hardware, and found no GPU that it was told to look for."""
+    unsupported: str = ""
+    """The name of an accelerator that the node has, and for which there is no agent."""
 
     def has(self, vendor: VendorName | None) -> bool:
         return vendor in (self.vendors or ())
@@ -40,6 +43,8 @@ class Hardware(NamedTuple):
         return vendor is not None and self.vendors is not None and vendor not in self.vendors
 
     def __str__(self) -> str:
+        if self.unsupported:
+            return "an accelerator that is not supported"
         if self.vendors is None:
             return "hardware unknown"
         return " and ".join(VENDORS[name].title for name in self.vendors) or "no accelerator"
@@ -82,6 +87,8 @@ def infer_hardware(
     offered = {name: int(str(amount)) for name, amount in (resources or {}).items() if _is_count(amount)}
     instance_type = labels.get(INSTANCE_TYPE) or labels.get("beta.kubernetes.io/instance-type", "")
     names = _by_resources(offered) or _by_labels(labels, platform) or vendors_of_type(instance_type)
+    if not names and (title := unsupported_accelerator(labels, offered)):
+        return Hardware((), unsupported=title)
     if names is None:
         keys = {taint.key for taint in taints}
         names = tuple(vendor.name for vendor in VENDORS.values() if vendor.resource in keys) or None
@@ -92,10 +99,29 @@ def infer_hardware(
         names,
         pci_ids=_pci_ids(labels),
         pci_class=_pci_class(labels, first),
-        virtual=any(vendor.virtual_label in labels for vendor in VENDORS.values()),
-        gpu_count=_gpu_count(labels),
+        virtual=has_virtual_functions(labels),
+        gpu_count=_counted_gpus(labels) or _gpus_of_machine(labels, instance_type, names),
         advertised=offered.get(first.resource, 0),
     )
+
+
+def has_virtual_functions(labels: Mapping[str, str]) -> bool:
+    instance_type = labels.get(INSTANCE_TYPE, "")
+    for vendor in VENDORS.values():
+        by_type = vendor.virtual_types and re.fullmatch(vendor.virtual_types, instance_type, re.IGNORECASE)
+        if by_type or vendor.virtual_label in labels:
+            return True
+    return False
+
+
+def unsupported_accelerator(labels: Mapping[str, str], resources: Iterable[str] = ()) -> str:
+    """Returns the name of an accelerator that a node shows and for which there is no agent, or an empty string."""
+    machines = [value for key, value in labels.items() if key.endswith(_MACHINE_LABELS)]
+    for title, starts, pattern in UNSUPPORTED:
+        is_offered = any(resource.startswith(starts) for resource in resources)
+        if is_offered or (pattern and any(re.fullmatch(pattern, name) for name in machines)):
+            return title
+    return ""
 
 
 def vendors_of(pci_ids: Sequence[str]) -> tuple[VendorName, ...]:
@@ -138,7 +164,17 @@ def _pci_class(labels: Mapping[str, str], vendor: Vendor) -> str:
     return ""
 
 
-def _gpu_count(labels: Mapping[str, str]) -> int | None:
+def _gpus_of_machine(labels: Mapping[str, str], instance_type: str, vendors: Sequence[VendorName]) -> int | None:
+    """Returns the number of GPUs that the node was launched with, as Karpenter's label or its type gives it."""
+    for key in GPU_COUNT_LABELS:
+        count = labels.get(key)
+        if count and _is_count(count):
+            return int(count)
+    return gpu_count_of_type(instance_type) if vendors_of_type(instance_type) == tuple(vendors) else None
+
+
+def _counted_gpus(labels: Mapping[str, str]) -> int | None:
+    """Returns the number of GPUs that a vendor's agent has found on the node."""
     for vendor in VENDORS.values():
         count = labels.get(vendor.count_label)
         if count and _is_count(count):

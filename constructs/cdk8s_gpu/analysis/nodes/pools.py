@@ -2,7 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 
-from cdk8s_gpu.analysis.nodes.hardware import Hardware, infer_hardware, vendors_of
+from cdk8s_gpu.analysis.nodes.hardware import (
+    Hardware,
+    has_virtual_functions,
+    infer_hardware,
+    unsupported_accelerator,
+    vendors_of,
+)
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS, UNKNOWN, Node
 from cdk8s_gpu.analysis.nodes.variants import INITIALIZED, PossibleNodes, Variant
 from cdk8s_gpu.model.node_pool import NodePool
@@ -82,10 +88,14 @@ def _of_kind(
     if variant.vendors not in (None, hardware.vendors):
         gpu_count = pool.gpu_count if variant.vendors and pool.gpu_count else None
         hardware = Hardware(variant.vendors, gpu_count=gpu_count)
+    if not hardware.vendors and (title := unsupported_accelerator(variant.labels)):
+        hardware = Hardware((), unsupported=title)
     return plain._replace(
         name=f"{plain.name} ({', '.join(filter(None, variant.name))})" if len(names) > 1 else plain.name,
         labels=_with_given_labels(variant.labels, hardware, plain.platform or platform),
-        hardware=hardware._replace(gpu_count=variant.gpu_count or hardware.gpu_count),
+        hardware=hardware._replace(
+            gpu_count=variant.gpu_count or hardware.gpu_count, virtual=has_virtual_functions(variant.labels)
+        ),
         variant=variant.name,
         pool_variants=names,
     )

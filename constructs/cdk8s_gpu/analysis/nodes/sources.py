@@ -1,72 +1,85 @@
-"""Nodes from `kubectl get nodes -o json` or `-o yaml`, or from a file that declares pools."""
+"""Nodes from `kubectl get nodes -o json` or `-o yaml`, and from files that declare pools."""
 
-import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
+from cdk8s_gpu.analysis.nodes.membership import with_pool_facts
 from cdk8s_gpu.analysis.nodes.node import Node
-from cdk8s_gpu.analysis.nodes.pool_files import FORMATS, PoolReader
+from cdk8s_gpu.analysis.nodes.pool_files.reader import FORMATS, Found, PoolReader, kinds_of
 from cdk8s_gpu.analysis.nodes.pools import nodes_from_pool
-from cdk8s_gpu.analysis.reading.documents import documents_in
-from cdk8s_gpu.analysis.reading.parsed import Document
-from cdk8s_gpu.analysis.reading.text import display_name, read_text
+from cdk8s_gpu.analysis.reading.text import display_name
 from cdk8s_gpu.analysis.shapes import NODE, WrongShape, with_shape
 from cdk8s_gpu.model.errors import ConfigError, shown, suggest
 from cdk8s_gpu.model.manifests import Json, dig
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.taints import EFFECTS, Taint
 from cdk8s_gpu.model.versions import Version, version_in
-from cdk8s_gpu.model.warnings import warn
 from cdk8s_gpu.platforms._detect import cluster_preset, node_preset
 from cdk8s_gpu.platforms._traits import POOL_LABELS
 
-_COMMAND = "`kubectl get nodes -o json`"
-_HOW = f"Give the output of {_COMMAND}, or {FORMATS}."
-_DESCRIBED = re.compile(r"\s*Name: +\S+ *\n(Roles|Namespace|Labels): ")
+_HOW = f"Give the output of `kubectl get nodes -o json`, or {FORMATS}."
 _NFD_ANNOTATION = "nfd.node.kubernetes.io/feature-labels"
+_UNNEEDED = frozenset(("images", "conditions", "managedFields"))
 
 
-def read_nodes(path: str | Path, platform: Platform | None = None, kubernetes: Version | None = None) -> list[Node]:
-    """Returns the nodes in a file, or else those that stand for its pools.
+class Sources(NamedTuple):
+    """What was read from some files and folders."""
 
-    A `platform` or a `kubernetes` version that is given replaces what the file implies.
+    nodes: Sequence[Node]
+    objects: Sequence[Json]
+    """The Node objects of the listed nodes."""
+    pool_files: dict[str, list[Json]]
+    """The documents that declare pools, by file, with only the fields that were read."""
+
+
+def read_nodes(
+    paths: str | Path | Sequence[str | Path], platform: Platform | None = None, kubernetes: Version | None = None
+) -> list[Node]:
+    """Returns the nodes that files and folders list, and after them those that stand for the pools that they declare.
+
+    A `platform` or a `kubernetes` version that is given replaces what the files imply.
     """
-    name = display_name(path)
-    nodes: dict[str, Node] = {}
-    pools = PoolReader(_HOW)
-    other_kinds = set()
-    for document in _documents(path):
-        for body, line in pools.take(document, name):
-            if body["kind"].lower() != "node":
-                other_kinds.add(body["kind"])
-                continue
-            try:
-                node = node_from_object(body, platform)
-            except ConfigError as error:
-                raise ConfigError(f"{name}:{line}: {error}") from None
-            if nodes.setdefault(node.name, node)._replace(allocatable=node.allocatable) != node:
-                raise ConfigError(f"{name}:{line}: node {node.name} is listed twice, and differs. Keep one of them.")
-    if nodes and pools.has_pools:
-        warn(name, "it lists nodes, so its pools are passed over. Give them in a file of their own to check them.")
-    found = list(nodes.values())
-    if not found:
-        for pool, cluster, version, _ in pools.declarations():
-            for node in nodes_from_pool(pool, platform or cluster, kubernetes or version):
-                found.append(node._replace(cluster_platform=cluster, kubelet=version or None))
-    if not found:
-        seen = f", only {', '.join(sorted(other_kinds)[:5])}" if other_kinds else ""
-        raise ConfigError(f"{name}: there are no nodes in it{seen}. {_HOW}")
-    return found
+    return list(read_sources([paths] if isinstance(paths, str | Path) else paths, platform, kubernetes).nodes)
 
 
-def _documents(path: str | Path) -> list[Document]:
-    try:
-        text = read_text(path)
-        if not _DESCRIBED.match(text):
-            return documents_in(text, display_name(path), unneeded={"images", "conditions", "managedFields"})
-    except ConfigError as error:
-        raise ConfigError(f"{error} The nodes come from {_COMMAND}.") from None
-    raise ConfigError(f"{display_name(path)}: this is the output of `kubectl describe`. {_HOW}")
+def read_sources(
+    paths: Sequence[str | Path], platform: Platform | None, kubernetes: Version | None, with_images: bool = False
+) -> Sources:
+    """Reads as `read_nodes` does. The objects list their images only `with_images`, since those take much memory."""
+    reader = PoolReader(_HOW, _UNNEEDED - {"images"} if with_images else _UNNEEDED)
+    objects: list[Found] = []
+    for path in dict.fromkeys(paths):
+        before = reader.found
+        others = reader.take(path)
+        listed = [found for found in others if found.data["kind"].lower() == "node"]
+        if not listed and reader.found == before:
+            raise ConfigError(f"{display_name(path)}: there are no nodes or pools in it{kinds_of(others)}. {_HOW}")
+        objects += listed
+    declarations = reader.declarations()
+    nodes = with_pool_facts(_distinct_nodes(objects, platform), [declaration.pool for declaration in declarations])
+    for pool, cluster, version, _ in declarations:
+        for node in nodes_from_pool(pool, platform or cluster, kubernetes or version):
+            nodes.append(node._replace(cluster_platform=cluster, kubelet=version or None))
+    if not nodes:
+        raise ConfigError(reader.why_no_pools(map(display_name, paths)))
+    return Sources(nodes, [found.data for found in objects], reader.as_read())
+
+
+def _distinct_nodes(objects: Sequence[Found], platform: Platform | None) -> list[Node]:
+    nodes: dict[str, tuple[Node, Found]] = {}
+    for found in objects:
+        try:
+            node = node_from_object(found.data, platform)
+        except ConfigError as error:
+            raise ConfigError(f"{found.where}: {error}") from None
+        first, earlier = nodes.setdefault(node.name, (node, found))
+        if first._replace(allocatable=node.allocatable) != node:
+            raise ConfigError(
+                f"{found.where}: node {node.name} is listed twice, and differs from {earlier.where}. Keep one of them."
+            )
+    return [node for node, _ in nodes.values()]
 
 
 def node_from_object(body: Json, platform: Platform | None = None) -> Node:

@@ -18,6 +18,7 @@ KARPENTER_POOL = "karpenter.sh/nodepool"
 CAPACITY_TYPE = "karpenter.sh/capacity-type"
 INITIALIZED = "karpenter.sh/initialized"
 
+_NODE_GROUP_LABELS = tuple(f"eks.amazonaws.com/{name}" for name in ("nodegroup", "capacityType", "sourceLaunch"))
 _MOST_COMBINATIONS = 16  # Of label values, for one machine. A label that would give more has an unknown value.
 
 
@@ -48,8 +49,10 @@ def requirements_of(pool: NodePool) -> list[Requirement]:
 def provider_of(pool: NodePool) -> KarpenterProvider | None:
     """Returns which of Karpenter's providers launches the pool's nodes, if one that is known here does."""
     keys = [fields["key"] for fields in pool.requirements or ()]
-    if KARPENTER_POOL in pool.labels:  # A node group's labels have the same prefix as Auto Mode's.
+    if KARPENTER_POOL in (*pool.labels, *keys):
         keys += pool.labels
+    else:  # A node group's labels have the same prefix as Auto Mode's.
+        keys = [key for key in keys if not key.startswith(_NODE_GROUP_LABELS)]
     for provider in machines.PROVIDERS:
         if provider.class_label in keys:
             return provider

@@ -2,17 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from cdk8s_gpu.analysis.descriptions import Job
-from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.nodes.variants import PossibleNodes
 from cdk8s_gpu.analysis.placement.placing import Group, Placement
-from cdk8s_gpu.analysis.placement.scheduling import untolerated
-from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.props import given
-from cdk8s_gpu.model.taints import parse_taint
 from cdk8s_gpu.model.vendors import VENDORS
 from cdk8s_gpu.model.wording import listed
-from cdk8s_gpu.platforms._traits import READINESS_TAINTS, plugin_installer
+from cdk8s_gpu.platforms._traits import plugin_installer
 
 
 def pool_notes(placement: Placement) -> list[str]:
@@ -23,19 +18,20 @@ def pool_notes(placement: Placement) -> list[str]:
             pools.setdefault(group.node.pool, []).append(group)
     notes: dict[str, list[str]] = {}
     for name, groups in pools.items():
-        for note in notes_on(placement, groups):
+        for note in notes_on_pool(groups):
             notes.setdefault(note, []).append(name)
     return [f"Pool{'s' if len(names) > 1 else ''} {listed(sorted(names))}: {note}" for note, names in notes.items()]
 
 
 def notes_on(placement: Placement, groups: Sequence[Group]) -> Iterator[str]:
-    """Yields the notes on one pool, given its groups. Each begins in lower case."""
-    if pool := groups[0].node.declaration:
-        yield from _on_hardware(pool, groups)
-        yield from _on_startup_taints(pool, groups, placement.inventory.daemon_sets)
+    return notes_on_pool(groups)
 
 
-def _on_hardware(pool: NodePool, groups: Sequence[Group]) -> Iterator[str]:
+def notes_on_pool(groups: Sequence[Group]) -> Iterator[str]:
+    """Yields the notes on one pool, given its groups. Each continues a sentence."""
+    pool = groups[0].node.declaration
+    if not pool:
+        return
     hardware = [group.node.hardware for group in groups]
     if given(pool.requirements):
         possible = PossibleNodes(pool)
@@ -48,20 +44,7 @@ def _on_hardware(pool: NodePool, groups: Sequence[Group]) -> Iterator[str]:
             yield "no instance type that is known here meets the requirements. Check that they do not contradict."
         if any(seen.vendors is None for seen in hardware):
             yield "the instance type is not known, so nothing that depends on accelerators was checked."
-    if pool.has_driver is False and any(seen.vendors for seen in hardware):
-        yield "the image has no driver for the accelerators. Something else must install one."
+    if titles := sorted({seen.unsupported for seen in hardware} - {""}):
+        yield f"{listed(titles)} is an accelerator that is not supported, so nothing was checked for it."
     if tool := plugin_installer(pool, [name for seen in hardware for name in seen.vendors or ()]):
         yield f"{tool} may have installed device plugins of its own. They are not counted, and would clash with yours."
-
-
-def _on_startup_taints(pool: NodePool, groups: Sequence[Group], daemon_sets: Sequence[Workload]) -> Iterator[str]:
-    for taint in map(parse_taint, pool.startup_taints):
-        if taint.key.startswith(READINESS_TAINTS):
-            continue
-        arriving = [workload for workload in daemon_sets if any(group.runs(workload) for group in groups)]
-        waiting = [workload for workload in arriving if untolerated(workload, [taint])]
-        names = listed(sorted(workload.name for workload in waiting))
-        waits = f"Until then, {names} cannot start." if waiting else "No DaemonSet that goes there waits for that."
-        if any(workload.job == Job.PLUGIN for workload in waiting):
-            waits += " If its removal waits for a device plugin, it never goes."
-        yield f"the startup taint {taint} stays until an agent removes it. {waits}"

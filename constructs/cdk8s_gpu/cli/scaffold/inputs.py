@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool, read_nodes
-from cdk8s_gpu.analysis.nodes.pool_files.reader import read_pool_files
+from cdk8s_gpu.analysis.nodes import Node
+from cdk8s_gpu.analysis.nodes.sources import read_sources
 from cdk8s_gpu.model import Version
 from cdk8s_gpu.model.platform import Platform
 
@@ -23,15 +23,8 @@ def read_given_nodes(paths: Sequence[str], platform: Platform | None, kubernetes
     if not paths:
         return GivenNodes()
     can_read_again = "-" not in paths and all(os.path.isfile(path) or os.path.isdir(path) for path in paths)  # noqa: PTH112, PTH113
-    if len(paths) == 1 and not os.path.isdir(paths[0]):  # noqa: PTH112 (Path.is_dir raises on some bad names)
-        nodes, files = read_nodes(paths[0], platform, kubernetes), [Path(paths[0])]
-    else:
-        declarations, files = read_pool_files(paths)
-        nodes = [
-            node._replace(cluster_platform=found.cluster_platform, kubelet=found.kubernetes or None)
-            for found in declarations
-            for node in nodes_from_pool(found.pool, platform or found.cluster_platform, kubernetes or found.kubernetes)
-        ]
+    sources = read_sources(paths, platform, kubernetes)
+    nodes, files = sources.nodes, list(map(Path, sources.pool_files))
     if can_read_again and nodes[0].declared:
         return GivenNodes(nodes, list(map(Path, paths)), files)
     return GivenNodes(nodes)

@@ -6,14 +6,24 @@ from typing import Any
 from cdk8s_gpu.analysis.nodes.machines import machine_of_type
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS
 from cdk8s_gpu.analysis.nodes.pool_files.declaration import (
+    IDENTITY,
     REGION,
     TAINTS,
     TEXTS,
+    VERSION,
     Declaration,
     cloud_taints,
     new_pool,
+    only,
     reading,
+    refuse_misspelt,
     required,
+)
+from cdk8s_gpu.analysis.nodes.pool_files.eks_images import (
+    BOTTLEROCKET_SETTINGS,
+    drivers_in,
+    image_facts,
+    turns_plugin_off,
 )
 from cdk8s_gpu.analysis.shapes import with_shape
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE
@@ -22,26 +32,21 @@ from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.props import OMITTED
 from cdk8s_gpu.model.vendors import NEURON, NVIDIA, VENDORS
 from cdk8s_gpu.model.versions import version_in
-from cdk8s_gpu.platforms import EKS, EKS_BOTTLEROCKET
-from cdk8s_gpu.platforms._traits import AL2023, EKSCTL_POOL_LABEL
+from cdk8s_gpu.platforms import EKS
+from cdk8s_gpu.platforms._traits import EKSCTL_POOL_LABEL
 
 _NODE_GROUP = "eks.amazonaws.com/nodegroup"
 _CAPACITY = "eks.amazonaws.com/capacityType"
-_SYSTEMS = {  # The first match decides.
-    AL2023: ("al2023", "amazonlinux2023"),
-    "Amazon Linux 2": ("al2", "amazonlinux2"),
-    "Bottlerocket": ("bottlerocket",),
-    "Ubuntu": ("ubuntu",),
-    "Windows": ("windows",),
-}
 _DESCRIBED = {
     **dict.fromkeys(("nodegroupName", "nodegroupArn", "amiType", "capacityType"), str),
     "instanceTypes": [str],
     "labels": TEXTS,
     "taints": TAINTS,
     "launchTemplate": {"id": str},
+    "version": VERSION,
 }
-_CONFIG = {"metadata": {"name": str, "region": str}, "managedNodeGroups": [{}], "nodeGroups": [{}]}
+_SECTIONS = ("managedNodeGroups", "nodeGroups")
+_CONFIG = {**IDENTITY, "metadata": {"name": str, "region": str, "version": VERSION}, **{key: [{}] for key in _SECTIONS}}
 _GROUP = {
     **dict.fromkeys(("name", "instanceType", "amiFamily", "ami"), str),
     **dict.fromkeys(("efaEnabled", "spot"), bool),
@@ -49,27 +54,23 @@ _GROUP = {
     "instancesDistribution": {"instanceTypes": [str]},
     "instanceSelector": {"gpus": int, "neuron_devices": int, "cpuArchitecture": str},
     "labels": TEXTS,
+    "launchTemplate": {"id": str},
+    "instanceMarketOptions": {"marketType": str},
+    "bottlerocket": BOTTLEROCKET_SETTINGS,
+    "taints": (list, dict),
 }
-
-
-def image_facts(family: str, has_driver: bool) -> dict[str, Any]:
-    """Returns the props that follow from an image family, as Karpenter, eksctl or EKS spells it."""
-    system = next((name for name, starts in _SYSTEMS.items() if family.lower().startswith(starts)), "")
-    own_plugin = system == "Bottlerocket" and has_driver is not False
-    return {
-        "os_image": system or OMITTED,
-        "has_driver": has_driver if system else OMITTED,
-        "platform": EKS_BOTTLEROCKET if own_plugin else OMITTED,
-    }
 
 
 def is_node_group(data: Json) -> bool:
     return "nodegroup" in data or "nodegroupName" in data
 
 
+def node_group_as_read(data: Json) -> Json:
+    return {"nodegroup": only(data.get("nodegroup", data), _DESCRIBED)}
+
+
 def read_node_group(data: Json) -> Iterator[Declaration]:
-    wrapped = data if "nodegroup" in data else {"nodegroup": data}
-    fields = with_shape(wrapped, {"nodegroup": _DESCRIBED}).get("nodegroup", {})
+    fields = with_shape(node_group_as_read(data), {"nodegroup": _DESCRIBED}).get("nodegroup", {})
     name = required(fields, "nodegroupName")
     ami_type = fields.get("amiType", "")
     labels = {**fields.get("labels", {}), _NODE_GROUP: name}
@@ -82,7 +83,7 @@ def read_node_group(data: Json) -> Iterator[Declaration]:
         ARCH: "ARM_64" in ami_type and "arm64",
     }
     labels |= {key: value for key, value in known.items() if value}
-    facts = image_facts(ami_type, has_driver=any(word in ami_type for word in ("NVIDIA", "NEURON", "GPU")))
+    facts = image_facts(ami_type, drivers_in([ami_type]))
     types = fields.get("instanceTypes", ())
     if not types:  # A launch template sets the type, so only the image's name tells the hardware.
         facts["accelerator"] = next((vendor for vendor in VENDORS if vendor.upper() in ami_type), OMITTED)
@@ -95,14 +96,29 @@ def is_cluster_config(data: Json) -> bool:
     return str(data.get("kind")).lower() == "clusterconfig" and api_group(data) == "eksctl.io"
 
 
+def cluster_config_as_read(data: Json) -> Json:
+    kept: Json = only(data, _CONFIG | {key: [_GROUP] for key in _SECTIONS})
+    return kept
+
+
+def why_no_groups(data: Json) -> str:
+    """Says where the pools are of a cluster whose ClusterConfig has no node groups."""
+    cause = f"this ClusterConfig has no {' or '.join(_SECTIONS)}"
+    if dig(data, "autoModeConfig", "enabled"):
+        return f"{cause}, since Auto Mode launches its nodes. Give the output of `kubectl get nodepools -o yaml`."
+    return f"{cause}. Give the files that declare its pools, such as Karpenter's NodePools."
+
+
 def read_cluster_config(data: Json) -> Iterator[Declaration]:
+    refuse_misspelt(data, _CONFIG)
     config = with_shape(data, _CONFIG)
     metadata = config.get("metadata", {})
     known = {"alpha.eksctl.io/cluster-name": metadata.get("name"), REGION: metadata.get("region")}
     cluster_labels = {key: value for key, value in known.items() if value}
-    for section in ("managedNodeGroups", "nodeGroups"):
+    for section in _SECTIONS:
         for index, group in enumerate(config.get(section, ())):
             with reading(f"node group {group['name']}" if group.get("name") else f"{section}[{index}]"):
+                refuse_misspelt(group, _GROUP)
                 pool = _eksctl_pool(with_shape(group, _GROUP), cluster_labels, managed=section == "managedNodeGroups")
             yield Declaration(pool, EKS, version_in(metadata.get("version"), 2))
 
@@ -116,8 +132,8 @@ def _eksctl_pool(group: Json, cluster_labels: Json, managed: bool) -> NodePool:
             labels[_CAPACITY] = "SPOT" if group.get("spot") else "ON_DEMAND"
     family = group.get("amiFamily", "AmazonLinux2023")
     # eksctl picks the variant with the driver, except on Ubuntu. What an image of the user's own holds is not known.
-    is_stock = not group.get("ami", "").startswith("ami-") and not family.startswith("Ubuntu")
-    facts = image_facts(family, has_driver=True if is_stock else OMITTED)
+    is_stock = group.get("ami", "auto").startswith("auto") and not family.startswith("Ubuntu")
+    facts = image_facts(family, VENDORS if is_stock else None, turns_plugin_off(group.get("bottlerocket")))
     facts["efa"] = group.get("efaEnabled") or (OMITTED if "launchTemplate" in group else False)
     types = group.get("instanceTypes") or dig(group, "instancesDistribution", "instanceTypes") or []
     if not types and group.get("instanceType", "mixed") != "mixed":

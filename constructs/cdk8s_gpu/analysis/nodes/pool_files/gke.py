@@ -6,9 +6,11 @@ from cdk8s_gpu.analysis.nodes.node import ARCH, OS
 from cdk8s_gpu.analysis.nodes.pool_files.declaration import (
     TAINTS,
     TEXTS,
+    VERSION,
     Declaration,
     cloud_taints,
     new_pool,
+    only,
     reading,
     required,
 )
@@ -39,6 +41,7 @@ _CONFIG = {
     "accelerators": [_ACCELERATOR],
     "taintConfig": {"architectureTaintBehavior": str},
 }
+_POOL = {"name": str, "version": VERSION, "config": _CONFIG}
 _SYSTEMS = {"cos": "Container-Optimized OS", "ubuntu": "Ubuntu", "windows": "Windows"}
 
 
@@ -46,10 +49,15 @@ def is_pool(data: Json) -> bool:
     return dig(data, "config", "machineType") is not None
 
 
+def pool_as_read(data: Json) -> Json:
+    kept: Json = only(data, _POOL)
+    return kept
+
+
 def read_pool(data: Json) -> Iterator[Declaration]:
     name = required(with_shape(data, {"name": str}), "name")
     with reading(f"node pool {name}"):
-        config = with_shape(data, {"config": _CONFIG})["config"]
+        config = with_shape(data, _POOL)["config"]
         gpus: Json = next(iter(config.get("accelerators", ())), {})
         system = config.get("imageType", "").partition("_")[0].lower()
         labels = {**config.get("labels", {}), **_labels(name, config, gpus, system)}
