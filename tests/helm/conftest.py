@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from cdk8s_gpu import helm
+from tests.support.checking import run
 
 
 @pytest.fixture
@@ -24,3 +25,16 @@ def write(tmp_path):
 def read(write):
     """`read_values`, with each file's content in place of its path."""
     return lambda chart, *contents, **options: helm.read_values(chart, *map(write, contents), **options)
+
+
+@pytest.fixture
+def migrate(tmp_path, write):
+    """Runs the command, with content in place of each path."""
+
+    def migrate(values, *options, manifest=None, status=0):
+        options += ("--manifest", write(yaml.safe_dump_all(manifest))) if manifest else ()
+        result = run("migrate", "--values", write(values), "--out", tmp_path / "out", *options)
+        assert result.exit_code == status, result.output
+        return result
+
+    return migrate

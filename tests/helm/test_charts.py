@@ -7,6 +7,7 @@ import yaml
 
 from cdk8s_gpu import ConfigError, helm, platforms
 from tests.support.helm import constructs_of
+from tests.support.pod_shell import monitors
 from tests.support.rendering import named, render
 from tests.support.tools import ROOT, upstream
 
@@ -21,8 +22,11 @@ def rendered(values, **facts):
     return render(*constructs_of(values), **facts)
 
 
-def monitor_of(objects):
-    return json.loads(objects.one("ConfigMap", "gcm-health-checks-monitor")["data"]["gcm_monitor.json"])
+def checks_of(objects):
+    """The arguments of each of GCM's checks, by its condition."""
+    rules = {condition: monitor["rules"][0] for condition, monitor in monitors(objects).items()}
+    del rules["GcmChecksPassed"]
+    return {name: [word for word in rule["args"] if not word.startswith("--record=")] for name, rule in rules.items()}
 
 
 def test_the_gke_reporters_values_and_script_arrive_unchanged():
@@ -68,8 +72,7 @@ def test_gcm_starts_no_host_engine_and_keeps_the_charts_checks_and_nodes(read):
     values = read("gcm")
     objects = rendered(values)
     assert "nv-hostengine" not in objects.text
-    assert objects.container()["command"] == ["/usr/local/bin/node-problem-detector"]
-    rules = [" ".join(each["args"]) for each in monitor_of(objects)["rules"]]
+    rules = [" ".join(arguments) for arguments in checks_of(objects).values()]
     assert len(rules) == 6
     assert [each for each in rules if "dcgmi" in each] == [each for each in rules if each.endswith("--host ${NODE_IP}")]
     assert "check-nvidia-smi -c gpu_num --gpu_num=8" in rules
@@ -91,8 +94,8 @@ def test_gcm_settings(read):
     values = read("gcm", {"healthChecks": given, "monitoring": {"enabled": False}, "imagePullSecrets": [{"name": "a"}]})
     objects = rendered(values)
     assert objects.one("ConfigMap", "gcm-health-checks-script")["data"]["init-1.sh"] == script
-    assert monitor_of(objects)["pluginConfig"]["invoke_interval"] == "60s"
-    assert monitor_of(objects)["rules"][-1]["args"] == ["check-nvidia-smi", "-c row_remap", "3"]
+    assert monitors(objects)["Remap"]["pluginConfig"]["invoke_interval"] == "60s"
+    assert checks_of(objects)["Remap"] == ["check-nvidia-smi", "-c row_remap", "3"]
     assert objects.container()["image"] == "ghcr.io/facebookresearch/gcm-npd:dcgm3"
     assert objects.pod()["imagePullSecrets"] == [{"name": "a"}]
     assert list(values.not_carried) == ["healthChecks.extraChecks.0.args"]  # The chart would split the second.

@@ -1,4 +1,4 @@
-"""Values inside a HelmRelease, an Application or an umbrella chart."""
+"""Values inside an object that installs the chart, or inside an umbrella chart."""
 
 import json
 import random
@@ -24,6 +24,16 @@ def argo(**settings):
 
 def kubernetes(api_version, kind, name, **fields):
     return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **fields}
+
+
+def kustomization(**entry):
+    return {
+        "helmCharts": [{"name": "other", "valuesFile": "absent.yaml"}, {"name": NVIDIA, "version": "0.17.1", **entry}]
+    }
+
+
+def k3s(kind, **spec):
+    return kubernetes("helm.cattle.io/v1", kind, "gpu", spec=spec)
 
 
 def with_sources(application):
@@ -54,9 +64,23 @@ FORMS = {
     "values as text": [argo(values=yaml.safe_dump(VALUES))],
     "parameters": [argo(values="failOnInitError: true", parameters=parameters(**SET))],
     "several sources": [with_sources(argo(valuesObject=VALUES))],
+    "ApplicationSet": [kubernetes("v1", "ApplicationSet", "gpu", spec={"template": argo(valuesObject=VALUES)})],
+    "kustomization": [kustomization(valuesInline=VALUES)],
+    "kustomization with a kind": [
+        {"apiVersion": "v1beta1", "kind": "Kustomization"} | kustomization(valuesInline=VALUES)
+    ],
+    "HelmChart": [
+        k3s("HelmChart", chart=NVIDIA, version="0.17.1", valuesContent="failOnInitError: true"),
+        k3s("HelmChartConfig", valuesContent=yaml.safe_dump(VALUES)),
+    ],
+    "HelmChart with set": [k3s("HelmChart", chart=NVIDIA, version="0.17.1", set=SET)],
 }
 SAVED = {
     "YAML": yaml.safe_dump_all,
+    "with comments": lambda documents: (
+        f"# Ours.\n---\n---\n{yaml.safe_dump_all(documents, sort_keys=False)}---\n# End.\n"
+    ),
+    "with a mark of UTF-8": lambda documents: yaml.safe_dump_all(documents).encode("utf-8-sig"),
     "JSON": lambda documents: "\n".join(map(json.dumps, documents)),
     "by PowerShell": lambda documents: yaml.safe_dump_all(documents).replace("\n", "\r\n").encode("utf-16"),
 }
@@ -152,6 +176,7 @@ def test_an_application_may_install_an_umbrella_from_git_that_has_its_subcharts_
         ([flux({"gdf": {}})], "values-1.yaml: gdf: the chart has no such key"),
         ([flux(version="0.12.3")], "known from 0.15"),
         ([argo(parameters=parameters(**{"a[x]": "1"}))], "got the parameter"),
+        ([argo(parameters=parameters(**{".".join("a" * 2000): "1"}))], "has 2,000 parts, and Helm takes at most 30"),
     ],
 )
 def test_what_cannot_be_read_is_refused_with_the_cause(read, documents, message):
@@ -218,3 +243,46 @@ def test_values_come_only_from_a_config_map_in_the_releases_namespace(read):
     own = read(NVIDIA, yaml.safe_dump_all([release, within("gpu", CONFIG_MAP)]))
     assert read(NVIDIA, yaml.safe_dump_all([release, within("gpu", CONFIG_MAP), foreign])) == own
     assert list(read(NVIDIA, yaml.safe_dump_all([release, foreign])).not_carried) == ["spec.valuesFrom[0]"]
+
+
+@pytest.mark.parametrize(
+    ("text", "more", "expected"),
+    [("new", {}, "new"), ('"true"', {}, "true"), ("'7'", {}, "7"), ('"{a,b}"', {"literal": True}, '"{a,b}"')],
+)
+def test_a_target_path_wins_over_the_inline_values_as_in_flux(read, text, more, expected):
+    reference = {"kind": "ConfigMap", "name": "pins", "valuesKey": "a", "targetPath": "podAnnotations.a", **more}
+    release = flux({"podAnnotations": {"a": "old", "b": "kept"}}, valuesFrom=[reference])
+    values = read(NVIDIA, yaml.safe_dump_all([kubernetes("v1", "ConfigMap", "pins", data={"a": text}), release]))
+    assert values.device_plugin.pod_annotations == {"a": expected, "b": "kept"}
+
+
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        ({}, {"a": "inline", "b": "file"}),
+        ({"valuesMerge": "merge"}, {"a": "file", "b": "file"}),
+        ({"valuesMerge": "replace"}, {"a": "inline"}),
+        ({"additionalValuesFiles": ["last.yaml"]}, {"a": "last", "b": "file"}),
+    ],
+)
+def test_a_kustomizations_files_are_read_in_kustomizes_order(write, tmp_path, entry, expected):
+    (tmp_path / "own.yaml").write_text("podAnnotations: {a: file, b: file}")
+    (tmp_path / "last.yaml").write_text("podAnnotations: {a: last}")
+    file = write(kustomization(valuesFile="own.yaml", valuesInline={"podAnnotations": {"a": "inline"}}, **entry))
+    assert helm.read_values(NVIDIA, file).device_plugin.pod_annotations == expected
+    if "valuesMerge" not in entry:  # To give the file again changes nothing.
+        assert helm.read_values(NVIDIA, file, tmp_path / "own.yaml").device_plugin.pod_annotations == expected
+
+
+def test_a_kustomization_is_followed_to_its_release_and_its_generated_values(read, write, tmp_path):
+    release = write(flux({}, valuesFrom=[{"kind": "ConfigMap", "name": "more"}]))
+    generator = {"name": "more", "files": [f"values.yaml={write(VALUES).name}"]}
+    own = {"kind": "Kustomization", "resources": [release.name, "../base"], "configMapGenerator": [generator]}
+    assert read(NVIDIA, own) == read(NVIDIA, flux())
+    assert list(read(NVIDIA, own | {"patches": [{"path": "a.yaml"}]}).not_carried) == ["patches"]
+
+
+def test_a_mirrors_name_is_recognised_only_with_a_version_of_that_chart(migrate):
+    assert "for gpu-operator 26.3.3." in migrate(flux({}, "nvidia-gpu-operator", "26.3.3")).stdout
+    refusal = migrate(flux({}, "fake-gpu-operator", "0.0.70"), status=2).stderr
+    assert "install the chart fake-gpu-operator, which is not known" in refusal

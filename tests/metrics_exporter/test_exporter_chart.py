@@ -38,8 +38,8 @@ def test_the_version_chooses_the_image(read):
     assert read("4.8.2").metrics_exporter.image == f"{IMAGE}:4.5.3-4.8.2-distroless"
     assert read("4.1.0", image={"tag": "old"}).metrics_exporter.image == f"{IMAGE}:old"
     assert read(image={"digest": f"sha256:{'a' * 64}"}).metrics_exporter.image == f"{IMAGE}@sha256:{'a' * 64}"
-    with pytest.raises(ConfigError, match=r"image\.tag: the image of chart 4\.1\.0 is not known"):
-        read("4.1.0")
+    with pytest.raises(ConfigError, match=r"image\.tag: the image of chart 4\.1\.2 is not known"):
+        read("4.1.2")
 
 
 def test_common_values_reach_the_pod(read):

@@ -35,9 +35,9 @@ class Draft:
                 self.set(prop, self._values[path] or False, path)
 
     def take_image(self, values: Values, tag: str, pinned: bool = False) -> None:
-        """Sets `image` from `image.repository` and `image.tag`, if the result is not the library's default.
+        """Sets `image` from `image.repository` and `image.tag`, if they were changed or the image is to be `pinned`.
 
-        `tag` is the chart's default tag, and `pinned` says that it differs from the library's.
+        `tag` is the chart's default tag.
         """
         image = f"{values['image.repository'] or ''}:{values['image.tag'] or tag}"
         if pinned or image != f"{values.default('image.repository')}:{tag}":

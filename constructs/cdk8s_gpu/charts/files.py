@@ -9,6 +9,7 @@ from cdk8s_gpu.analysis.reading.documents import parse_documents
 from cdk8s_gpu.analysis.reading.parsed import ParseError
 from cdk8s_gpu.analysis.reading.text import display_name, read_text
 from cdk8s_gpu.model import ConfigError, Json, shown
+from cdk8s_gpu.model.secrets import masked
 from cdk8s_gpu.model.warnings import warn
 
 _HEADING = re.compile(r"(?m)\A((?:[ \t]*(?:#.*|---[ \t]*)?\n)*)(USER-SUPPLIED|COMPUTED) VALUES:[ \t]*$")
@@ -41,5 +42,5 @@ def parse_maps(text: str, name: str) -> Iterator[Json]:
         raise ConfigError(f"{name}:{error.line}: {error}") from None
     for data, line, _ in documents:
         if not isinstance(data, dict):
-            raise ConfigError(f"{name}:{line}: got {shown(data)}. Give a map of keys to values.")
+            raise ConfigError(f"{name}:{line}: got {shown(masked(data))}. Give a map of keys to values.")
         yield data

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cdk8s_gpu.model import ConfigError, Json, shown, suggest
+from cdk8s_gpu.model.secrets import masked
 
 KeyPath = tuple[str, ...]
 
@@ -18,7 +19,7 @@ IGNORE_ADVICE = "add {!r} to `ignore`"
 """How a caller in Python passes over an unknown key. The key's path is filled in."""
 
 _WANTED: dict[type, str] = {
-    bool: "true or false, without quotes",
+    bool: "true or false, without quotes. Where the chart tests the key, any text has meant true",
     int: "a whole number",
     str: "text, in quotes",
     list: "a list",
@@ -131,6 +132,23 @@ def checked(given: Json, keys: Json, problems: list[str], path: KeyPath, ignore_
     return result
 
 
+def section_with_values(given: Json, keys: Json) -> KeyPath:
+    """Returns where the chart's values seem to be in a file that has none of its keys at the top, or else `()`."""
+    if (given.keys() - {"global"}) & keys.keys():
+        return ()
+    sections: list[tuple[KeyPath, Any]] = [((name,), value) for name, value in given.items() if name != "global"]
+    best, most = KeyPath(), 0
+    for path, value in sections:  # The list grows, so that it is searched level by level.
+        if isinstance(value, dict):
+            count = len(value.keys() & keys.keys() - {"enabled"})
+            if count > most:
+                best, most = path, count
+            sections += [((*path, name), inner) for name, inner in value.items()]
+        elif isinstance(value, list):
+            sections += [((*path, str(index)), entry) for index, entry in enumerate(value)]
+    return best
+
+
 def _hint(name: str, keys: Json, path: KeyPath) -> str:
     if name.partition(".")[0] in keys:
         return "In a values file, write each part of a dotted path as a map of its own."
@@ -171,6 +189,8 @@ def _typed(value: Any, key: Any) -> Any:
     # A template prints 8080 and "8080" alike.
     if wanted is int and isinstance(value, str) and re.fullmatch(r"0|[1-9][0-9]{0,17}", value):
         return int(value)
+    if wanted is bool and value == "true":
+        return True
     if wanted is str and type(value) is int:
         return str(value)
-    raise ConfigError(f"got {shown(value)}. Give {_WANTED[wanted]}.")
+    raise ConfigError(f"got {shown(masked(value))}. Give {_WANTED[wanted]}.")

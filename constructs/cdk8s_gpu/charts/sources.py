@@ -1,4 +1,4 @@
-"""Gathers one release's values from plain files, from a HelmRelease or Application, or from an umbrella chart."""
+"""Gathers one release's values from plain files, from an object that installs the chart, or from an umbrella chart."""
 
 import functools
 import itertools
@@ -9,11 +9,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from cdk8s_gpu.analysis.inventory import dig
-from cdk8s_gpu.charts.chart import HelmChart, chart_named
+from cdk8s_gpu.charts.chart import HelmChart, chart_mirrored_as, chart_named
 from cdk8s_gpu.charts.files import Layer, read_layers
 from cdk8s_gpu.charts.keys import leaves, merged
-from cdk8s_gpu.charts.wrappers import Wrapper, is_object, without_substitutions, wrappers_in
+from cdk8s_gpu.charts.kustomization import documents_of, is_kustomization, unread_in
+from cdk8s_gpu.charts.wrappers import FLUX_VARIABLE, Wrapper, is_object, without_substitutions, wrappers_in
 from cdk8s_gpu.model import ConfigError, Json, listed, shown
+from cdk8s_gpu.model.secrets import masked
 
 Charts = Mapping[str, HelmChart[Any]]
 
@@ -39,6 +41,10 @@ class Sources:
     """Maps the path of each thing that has no bearing on this chart to the reason."""
     is_on: bool = True
     """It is False if an umbrella chart turns this chart off."""
+    objects: list[Json] = field(default_factory=list)
+    """The objects that the chart renders from these values, and that no construct does."""
+    siblings: list[Json] = field(default_factory=list)
+    """The other objects in the files, which the release may refer to."""
 
 
 def read_sources(
@@ -53,8 +59,9 @@ def read_sources(
     documents = [layer for layer in documents if not _is_chart_file(layer)]
     sources, installed = _unwrapped(charts, chart, documents)
     definitions = definitions or _chart_file_beside(documents)
-    dependencies, outer = _dependencies(charts, definitions), chart_named(charts, installed)
-    sources.chart = chart or outer or _only_subchart(charts, sources.layers, dependencies)
+    dependencies = _dependencies(charts, definitions)
+    outer = chart_named(charts, installed) or chart_mirrored_as(charts, installed, sources.version)
+    sources.chart = chart or outer or _only_subchart(charts, sources.layers, dependencies, installed)
     section, version = dependencies.get(sources.chart, (subchart or sources.chart, ""))
     has_section = section not in ignore and any(section in layer.data for layer in sources.layers)
     if subchart or has_section or not (chart or outer):  # An umbrella may have the name of its subchart.
@@ -67,14 +74,22 @@ def read_sources(
             )
     elif outer and outer != chart and chart:
         raise ConfigError(f"{paths[0]}: these are the values of {installed}, not of {chart}.")
-    elif installed and not outer:
-        sources.passed_over["spec.chart"] = f"it names {installed}, whose values are read as those of {chart}"
-        sources.version = ""
+    elif installed and not chart_named(charts, installed):
+        sources.passed_over["spec.chart"] = f"it names {installed}, whose values are read as those of {sources.chart}"
+        sources.version = sources.version if outer else ""
     return sources
 
 
 def _unpacked(layer: Layer) -> Iterator[Layer]:
-    """Yields each object of a `List`, as `kubectl get` prints it, or else the document itself."""
+    """Yields each object of a kustomization, or of a `List` as `kubectl get` prints it, or else the document itself."""
+    if is_kustomization(layer):
+        yield from documents_of(layer)
+        return
+    if isinstance(layer.data.get("releases"), list) or isinstance(layer.data.get("helmfiles"), list):
+        raise ConfigError(
+            f"{layer.source}: this is a helmfile, not values. Run `helmfile write-values --selector name=RELEASE`, "
+            "and give the file that it writes in place of this one, with the release's chart and version."
+        )
     items = layer.data.get("items") if is_object(layer) else None
     for data in items if isinstance(items, list) else [layer.data]:
         if isinstance(data, dict):
@@ -129,11 +144,19 @@ def _unwrapped(charts: Charts, chart: str, documents: Sequence[Layer]) -> tuple[
 
     sources, installed = _release_of(charts, chart, chosen, files)
     named = list(itertools.chain(*files.values()))
+    on_disk = {os.path.realpath(path) for wrapper in chosen for path in (*wrapper.files_below, *wrapper.files_above)}
+    plain = [layer for layer in plain if os.path.realpath(layer.source) not in on_disk]
+    for layer in objects:
+        if is_kustomization(layer):
+            sources.unread |= unread_in(layer)
+        elif without_substitutions(layer, {}, FLUX_VARIABLE) == layer:
+            sources.siblings.append(layer.data)
     sources.layers += [without_substitutions(layer, sources.unread) for layer in named]
     for layer, wrappers in zip(documents, by_document, strict=True):
         for wrapper in wrappers:
             if wrapper in chosen:
-                sources.layers += wrapper.layers
+                below, above = (_read(paths, sources.unread) for paths in (wrapper.files_below, wrapper.files_above))
+                sources.layers += [*below, *wrapper.layers, *above]
         if layer in plain and layer not in named:
             follows_wrapper = any(inner in sources.layers for inner in chosen[0].layers)
             if follows_wrapper:  # It may give what could not be read from the wrapper.
@@ -141,6 +164,14 @@ def _unwrapped(charts: Charts, chart: str, documents: Sequence[Layer]) -> tuple[
                     sources.unread.pop(".".join(path), None)
             sources.layers.append(layer)
     return sources, installed
+
+
+def _read(paths: Sequence[Path], unread: dict[str, str]) -> list[Layer]:
+    return [without_substitutions(layer, unread) for path in paths for layer in read_layers(path)]
+
+
+def _unless_substituted(name: str) -> str:
+    return "" if "$" in name or "{" in name else name
 
 
 def _release_of(charts: Charts, chart: str, wrappers: Sequence[Wrapper], files: Collection[str]) -> tuple[Sources, str]:
@@ -152,13 +183,13 @@ def _release_of(charts: Charts, chart: str, wrappers: Sequence[Wrapper], files: 
     for wrapper in wrappers:
         installed = wrapper.chart or installed
         sources.version = wrapper.version or sources.version
-        sources.release = sources.release or wrapper.release
-        sources.namespace = wrapper.namespace or sources.namespace
+        sources.release = sources.release or _unless_substituted(wrapper.release)
+        sources.namespace = _unless_substituted(wrapper.namespace) or sources.namespace
         sources.unread |= wrapper.unread
         for name in wrapper.value_files:
             holds_known_defaults = name == "values.yaml" and chart_named(charts, installed)
             if name not in files and not holds_known_defaults:
-                sources.unread[name] = f"{wrapper.title} takes values from this file; give it too"
+                sources.unread[masked(name)] = f"{wrapper.title} takes values from this file; give it too"
     return sources, installed
 
 
@@ -190,10 +221,11 @@ def _choose(charts: Charts, chart: str, wrappers: Sequence[Wrapper], objects: Se
     if not wrappers:
         raise ConfigError(
             f"{objects[0].source}: this is a {objects[0].data['kind']}, not values. Give the output of "
-            "`helm get values`, a HelmRelease or Application whose spec installs a chart, or the values alone."
+            "`helm get values`, an object that installs a chart, such as a HelmRelease, or the values alone."
         )
     wanted = {chart} if chart else set(charts)
     found = [wrapper for wrapper in wrappers if chart_named(charts, wrapper.chart) in wanted]
+    found = found or [one for one in wrappers if chart_mirrored_as(charts, one.chart, one.version) in wanted]
     found = found or [wrapper for wrapper in wrappers if any(wanted & layer.data.keys() for layer in wrapper.layers)]
     found = found or list(wrappers)
     releases = {(wrapper.title, wrapper.chart, wrapper.namespace): wrapper for wrapper in found if wrapper.chart}
@@ -204,13 +236,18 @@ def _choose(charts: Charts, chart: str, wrappers: Sequence[Wrapper], objects: Se
     return [wrapper for wrapper in wrappers if wrapper in found or wrapper in patches]
 
 
-def _only_subchart(charts: Charts, layers: Sequence[Layer], dependencies: Collection[str]) -> str:
-    """Returns the one known chart that an umbrella chart's values are for."""
+def _only_subchart(charts: Charts, layers: Sequence[Layer], dependencies: Collection[str], installed: str) -> str:
+    """Returns the one known chart that an umbrella chart's values are for. `installed` is the umbrella, if known."""
     bundled = {name for chart in charts.values() for name in chart.newest_keys()}
     sections = {name for layer in layers for name in layer.data if name in charts}
     found = sorted(dependencies or sections)
     if len(found) != 1 or (not dependencies and found[0] in bundled):  # These may be the values of its parent.
         choices = ", ".join(found if len(found) > 1 else sorted(charts))
+        if installed and not found:
+            raise ConfigError(
+                f"These files install the chart {installed}, which is not known. If it is a copy of a known chart, "
+                f"give --chart NAME-VERSION with one of: {choices}. Otherwise it cannot be migrated."
+            )
         raise ConfigError(f"The values do not say which chart they are for. Give --chart with one of: {choices}.")
     return found[0]
 
@@ -221,7 +258,7 @@ def _take_section(sources: Sources, section: str, chart: HelmChart[Any]) -> None
     for layer in sources.layers:
         data = layer.data.get(section) or {}
         if not isinstance(data, dict):
-            raise ConfigError(f"{layer.source}: {section}: got {shown(data)}. Give a map of keys to values.")
+            raise ConfigError(f"{layer.source}: {section}: got {shown(masked(data))}. Give a map of keys to values.")
         if "enabled" in data and "enabled" not in chart.newest_keys():  # The usual condition of a dependency.
             sources.is_on = data["enabled"] is not False
             data = {name: value for name, value in data.items() if name != "enabled"}

@@ -15,10 +15,12 @@ from cdk8s_gpu.charts.keys import (
     leaves,
     merged,
     same,
+    section_with_values,
     set_by_user,
     without_nulls,
 )
-from cdk8s_gpu.model import ConfigError, Json, Version
+from cdk8s_gpu.model import ConfigError, Json, Version, shown
+from cdk8s_gpu.model.secrets import masked
 from cdk8s_gpu.model.versions import version_text
 from cdk8s_gpu.render.schema import conform
 
@@ -50,6 +52,12 @@ class Values:
         self.not_carried: dict[str, str] = {}
         self.version_is_known = True
         """It is False where the chart's default version stands in for the release's."""
+        self.for_module = False
+        """Whether `migrate` reads them, once, for a module."""
+        self.is_live = False
+        """Whether the release's manifest will supply its images and its other objects."""
+        self.objects: dict[str, list[Json]] = {}
+        """The objects that the chart renders from a key and that no construct does, by the key's path."""
         self._chart = chart
         self._ignore = ignore
         self._ignore_advice = ignore_advice
@@ -60,6 +68,11 @@ class Values:
         self._given: Json = functools.reduce(merged, (layer.data for layer in self._layers), {})
         self._defaults: Json = defaults_of(keys)
         self._merged: Json = without_nulls(merged(self._defaults, self._given))
+
+    @property
+    def pins_images(self) -> bool:
+        """Whether the props name the chart's images and versions, so that a newer library does not move them."""
+        return self.version_is_known or self.for_module
 
     def under(self, path: str) -> Self:
         """Returns a view of one section, which shares the record of what has been read."""
@@ -104,7 +117,7 @@ class Values:
         entries = self[path] or []
         for index, entry in enumerate(entries):
             if not isinstance(entry, str):
-                raise self.error(path, f"[{index}]: got {entry!r}. Give text, in quotes.")
+                raise self.error(path, f"[{index}]: got {shown(masked(entry))}. Give text, in quotes.")
         return list(entries)
 
     def document(self, path: str, name: str, keys: Json, documents: Sequence[Json]) -> "Values":
@@ -129,6 +142,11 @@ class Values:
         """Records that a key is not carried, whether its value is the user's or the chart's."""
         self.accept(path)
         self.not_carried.setdefault(self.name(path), IGNORED if is_ignored(self.name(path), self._ignore) else reason)
+
+    def keep_objects(self, path: str, objects: list[Json]) -> None:
+        """Records the objects that the chart renders from a key. Props cannot hold them, and a module can."""
+        self.objects[self.name(path)] = objects
+        self.report(path, "no construct renders this object; add it to the cluster")
 
     def leave(self, path: str, reason: str = "") -> None:
         """Reports each unread key at or below `path`, unless it only repeats the chart's default."""
@@ -194,13 +212,22 @@ class Values:
             dotted = ".".join((*path, name))
             if is_ignored(dotted, self._ignore):
                 self.not_carried[dotted] = IGNORED
-            else:
-                kept[name] = self._unignored(value, (*path, name)) if isinstance(value, dict) else value
+            elif not (isinstance(value, dict) and value):
+                kept[name] = value
+            elif inner := self._unignored(value, (*path, name)):
+                kept[name] = inner
         return kept
 
     def _checked(self, layer: Layer, keys: Json) -> Layer:
         problems: list[str] = []
-        data = checked(self._unignored(layer.data, self._root), keys, problems, self._root, self._ignore_advice)
+        data = self._unignored(layer.data, self._root)
+        if not self._root and (section := ".".join(section_with_values(data, keys))):
+            raise ConfigError(
+                f"{layer.source}: it has no key of {self._chart} at the top, though {section} holds some. "
+                f"Put what is below {section} at the top of a file of its own, and give that in place of this one. "
+                "If Helm was given this very file, it had no effect: give one that holds only {}."
+            )
+        data = checked(data, keys, problems, self._root, self._ignore_advice)
         if problems:
             raise ConfigError("\n".join(f"{layer.source}: {problem}" for problem in problems))
         if layer.computed:

@@ -1,29 +1,30 @@
-"""Reads the values inside Flux's HelmRelease and Argo CD's Application."""
+"""Reads the values inside the objects that install a chart: Flux's, Argo CD's, Kustomize's and k3s's."""
 
 import functools
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.charts.files import Layer, parse_maps
 from cdk8s_gpu.charts.keys import leaves, merged
+from cdk8s_gpu.charts.parameters import parsed_value, with_parameter
 from cdk8s_gpu.model import ConfigError, Json, shown, version_in
+from cdk8s_gpu.model.secrets import masked
 
-_FLUX_VARIABLE = re.compile(r"\$\{[A-Za-z_#][^}]*\}")
+FLUX_VARIABLE = re.compile(r"\$\{#?[A-Za-z_]\w*")  # A default may follow the name, and may be a secret.
+_GENERATOR_VARIABLE = re.compile(r"\{\{[ .\w-]*")
 _ARGO_VARIABLE = re.compile(r"\$\{?(ARGOCD|KUBE)_\w+\}?")
 _PLACEHOLDER = re.compile(r"<path:[^>]+>|ENC\[AES256_GCM|\Aref\+[a-z0-9]+://")  # Of the usual tools for secrets.
 _WANTED: dict[type, str] = {dict: "a map", list: "a list", str: "text"}
 
-_KEY = r"((?:\\.|[^.\[\\])+)"
-_INDEX = r"\[([0-9]{1,3})\]"
-_WORDS = {"true": True, "false": False, "null": None}
-
 
 @dataclass
 class Wrapper:
-    """What one HelmRelease or Application says about one chart."""
+    """What one such object says about one chart."""
 
     title: str
     release: str
@@ -37,6 +38,9 @@ class Wrapper:
     """The files that it names, whose values lie below its own."""
     chart_values: str = ""
     """For a chart in Git, the one of `value_files` that holds the chart's defaults."""
+    files_below: list[Path] = field(default_factory=list)
+    """The files that it names by their paths on disk, whose values lie below its own."""
+    files_above: list[Path] = field(default_factory=list)
 
 
 def is_object(layer: Layer) -> bool:
@@ -48,27 +52,36 @@ def wrappers_in(layer: Layer, objects: Sequence[Layer], files: Json) -> list[Wra
 
     `objects` are all that were given, since it may refer to them. `files` are the merged values of its value files.
     """
+    kind = layer.data["kind"]
+    if kind == "Kustomization":
+        return [_kustomize_chart(layer, entry) for entry in entries_at(layer, "helmCharts")]
     if not layer.data.get("spec"):
         return []
-    if layer.data["kind"] == "HelmRelease":
+    if kind == "HelmRelease":
         return [_helm_release(layer, objects)]
-    return list(_application(layer, files)) if layer.data["kind"] == "Application" else []
+    if kind == "Application":
+        return list(_application(layer, files))
+    if kind == "ApplicationSet":
+        return _application_set(layer, files)
+    if kind in ("HelmChart", "HelmChartConfig") and str(layer.data["apiVersion"]).startswith("helm.cattle.io/"):
+        return [_k3s_chart(layer)]
+    return []
 
 
-def _field(layer: Layer, path: str, kind: type) -> Any:
+def field_at(layer: Layer, path: str, kind: type) -> Any:
     """Returns a field of an object, or an empty value of the type if it is absent."""
     value = dig(layer.data, *path.split("."))
     if kind is str and type(value) in (int, float):
         return str(value)
     if value and not isinstance(value, kind):
-        raise ConfigError(f"{layer.source}: {path}: got {shown(value)}. Give {_WANTED[kind]}.")
+        raise ConfigError(f"{layer.source}: {path}: got {shown(masked(value))}. Give {_WANTED[kind]}.")
     return value or kind()
 
 
-def _entries(layer: Layer, path: str) -> Iterator[Layer]:
-    for entry in _field(layer, path, list):
+def entries_at(layer: Layer, path: str) -> Iterator[Layer]:
+    for entry in field_at(layer, path, list):
         if not isinstance(entry, dict):
-            raise ConfigError(f"{layer.source}: {path}: got the entry {shown(entry)}. Give a map.")
+            raise ConfigError(f"{layer.source}: {path}: got the entry {shown(masked(entry))}. Give a map.")
         yield Layer(layer.source, entry)
 
 
@@ -100,7 +113,7 @@ def without_substitutions(layer: Layer, unread: dict[str, str], *variables: re.P
         texts = (str(value), *(map(str, value) if isinstance(value, list) else ()))
         matches = (pattern.search(text) for pattern in (*variables, _PLACEHOLDER) for text in texts)
         if found := next(filter(None, matches), None):
-            reason = f"it holds the substitution {shown(found[0])}; give its real value in a later file"
+            reason = f"it holds a substitution, which starts with {shown(found[0])}; give its value in a later file"
             unread[".".join(path)] = reason
             data = _without(data, path)
     return layer._replace(data=data)
@@ -119,117 +132,139 @@ def _text_values(text: str, where: str) -> Json:
 
 
 def _helm_release(obj: Layer, objects: Sequence[Layer]) -> Wrapper:
-    name, target = _field(obj, "metadata.name", str), _field(obj, "spec.targetNamespace", str)
-    release = _field(obj, "spec.releaseName", str) or "-".join(filter(None, (target, name)))
-    wrapper = Wrapper(f"HelmRelease {name}", release, namespace=target or _field(obj, "metadata.namespace", str))
+    name, target = field_at(obj, "metadata.name", str), field_at(obj, "spec.targetNamespace", str)
+    release = field_at(obj, "spec.releaseName", str) or "-".join(filter(None, (target, name)))
+    wrapper = Wrapper(f"HelmRelease {name}", release, namespace=target or field_at(obj, "metadata.namespace", str))
     _take_flux_chart(wrapper, obj, objects)
     literal = dig(obj.data, "metadata", "annotations", "kustomize.toolkit.fluxcd.io/substitute") == "disabled"
-    variables = () if literal else (_FLUX_VARIABLE,)
+    variables = () if literal else (FLUX_VARIABLE,)
     data: Json = {}
-    for index, reference in enumerate(_entries(obj, "spec.valuesFrom")):
-        key, holder = _field(reference, "valuesKey", str) or "values.yaml", _find(objects, reference.data, obj)
+    inline = field_at(obj, "spec.values", dict)
+    for index, reference in enumerate(entries_at(obj, "spec.valuesFrom")):
+        key, holder = field_at(reference, "valuesKey", str) or "values.yaml", _find(objects, reference.data, obj)
         text = dig(holder.data, "data", key) if holder and holder.data["kind"] == "ConfigMap" else None
-        held_by = f"{_field(reference, 'kind', str)} {_field(reference, 'name', str)}"
+        held_by = f"{field_at(reference, 'kind', str)} {field_at(reference, 'name', str)}"
         if not isinstance(text, str):
             reason = f"these values are in {held_by}, which was not read; `helm get values` prints them all"
             wrapper.unread[f"spec.valuesFrom[{index}]"] = reason
-        elif path := _field(reference, "targetPath", str):
-            data = _with_parameter(data, path, text, obj.source)
+        elif path := field_at(reference, "targetPath", str):
+            # Flux sets it in the inline values too, so it wins over them.
+            inline = with_parameter(inline, path, _target_value(reference, text), obj.source, data)
         else:
             data = merged(data, _text_values(text, f"{obj.source}: {held_by}"))
-    values = Layer(obj.source, merged(data, _field(obj, "spec.values", dict)))
+    values = Layer(obj.source, merged(data, inline))
     wrapper.layers.append(without_substitutions(values, wrapper.unread, *variables))
-    if _field(obj, "spec.postRenderers", list):
+    if field_at(obj, "spec.postRenderers", list):
         wrapper.unread["spec.postRenderers"] = "Flux patches what the chart renders; say the same with `patch`"
     return wrapper
 
 
+def _target_value(reference: Layer, text: str) -> Any:
+    """Returns what Flux sets at a `targetPath`. Quotes around the text are stripped, and keep it from being typed."""
+    if reference.data.get("literal"):
+        return text
+    if text[:1] in ("'", '"') and text.endswith(text[0]):
+        return parsed_value(text.strip("'\""), as_text=True)
+    return parsed_value(text)
+
+
 def _take_flux_chart(wrapper: Wrapper, obj: Layer, objects: Sequence[Layer]) -> None:
-    chart = Layer(obj.source, _field(obj, "spec.chart", dict))
-    if reference := _field(obj, "spec.chartRef", dict):
+    chart = Layer(obj.source, field_at(obj, "spec.chart", dict))
+    if reference := field_at(obj, "spec.chartRef", dict):
         chart = _find(objects, reference, obj) or chart
         if not chart.data:
             wrapper.chart = str(reference.get("name", ""))  # The source is usually named after its chart.
-            wrapper.version = f"that of {reference.get('kind')} {wrapper.chart}"
+            wrapper.version = f"in {reference.get('kind')} {wrapper.chart}, whose file was not given"
             return
-    wrapper.chart = _last_part(_field(chart, "spec.chart", str) or _field(chart, "spec.url", str))
-    wrapper.version = _field(chart, "spec.version", str) or _field(chart, "spec.ref.semver", str)
-    wrapper.version = wrapper.version or _field(chart, "spec.ref.tag", str).partition("@")[0]
+    wrapper.chart = _last_part(field_at(chart, "spec.chart", str) or field_at(chart, "spec.url", str))
+    wrapper.version = field_at(chart, "spec.version", str) or field_at(chart, "spec.ref.semver", str)
+    wrapper.version = wrapper.version or field_at(chart, "spec.ref.tag", str).partition("@")[0]
     if not version_in(wrapper.version):  # An object from the cluster says what a range came to.
-        wrapper.version = _field(obj, "status.lastAttemptedRevision", str) or wrapper.version
-    wrapper.value_files = [str(name) for name in _field(chart, "spec.valuesFiles", list)]
+        wrapper.version = field_at(obj, "status.lastAttemptedRevision", str) or wrapper.version
+    wrapper.value_files = [str(name) for name in field_at(chart, "spec.valuesFiles", list)]
 
 
-def _application(obj: Layer, files: Json) -> Iterator[Wrapper]:
-    name = _field(obj, "metadata.name", str)
-    for source in list(_entries(obj, "spec.sources")) or [Layer(obj.source, _field(obj, "spec.source", dict))]:
-        chart, path = _field(source, "chart", str), _field(source, "path", str)
+def _kustomize_chart(obj: Layer, entry: Layer) -> Wrapper:
+    chart, folder = field_at(entry, "name", str), Path(obj.source).parent
+    release = field_at(entry, "releaseName", str)
+    wrapper = Wrapper(
+        f"helmCharts entry {release or chart}",
+        release=release,
+        chart=chart,
+        version=field_at(entry, "version", str),
+        namespace=field_at(obj, "namespace", str) or field_at(entry, "namespace", str),
+    )
+    inline, name = field_at(entry, "valuesInline", dict), field_at(entry, "valuesFile", str)
+    way = field_at(entry, "valuesMerge", str) if inline else ""
+    wrapper.layers.append(without_substitutions(Layer(obj.source, inline), wrapper.unread))
+    if way == "merge" and name:
+        wrapper.files_above.append(folder / name)
+    elif way == "merge":
+        wrapper.unread["valuesMerge"] = "the chart's defaults win over valuesInline; keep only the keys that they lack"
+    elif name and way != "replace":
+        if os.path.isfile(folder / name):  # noqa: PTH113 (never raises)
+            wrapper.files_below.append(folder / name)
+        else:
+            wrapper.value_files.append(name)
+    wrapper.files_above += [folder / str(file) for file in field_at(entry, "additionalValuesFiles", list)]
+    return wrapper
+
+
+def _k3s_chart(obj: Layer) -> Wrapper:
+    """Reads a HelmChart of k3s or RKE2, or the HelmChartConfig that is laid over it."""
+    name = field_at(obj, "metadata.name", str)
+    wrapper = Wrapper(f"HelmChart {name}", name, _last_part(field_at(obj, "spec.chart", str)))
+    wrapper.version = field_at(obj, "spec.version", str)
+    if wrapper.chart:
+        wrapper.namespace = field_at(obj, "spec.targetNamespace", str) or field_at(obj, "metadata.namespace", str)
+    data = _text_values(field_at(obj, "spec.valuesContent", str), f"{obj.source}: spec.valuesContent")
+    data = merged(data, field_at(obj, "spec.values", dict))
+    for path, value in field_at(obj, "spec.set", dict).items():
+        data = with_parameter(data, path, parsed_value(value) if isinstance(value, str) else value, obj.source)
+    wrapper.layers.append(without_substitutions(Layer(obj.source, data), wrapper.unread))
+    if field_at(obj, "spec.valuesSecrets", list):
+        wrapper.unread["spec.valuesSecrets"] = "these values are in Secrets; `helm get values` prints them all"
+    return wrapper
+
+
+def _application_set(obj: Layer, files: Json) -> list[Wrapper]:
+    wrappers = list(_application(Layer(obj.source, field_at(obj, "spec.template", dict)), files, _GENERATOR_VARIABLE))
+    for wrapper in wrappers:
+        if field_at(obj, "spec.templatePatch", str):
+            wrapper.unread["spec.templatePatch"] = "it may set any value; `argocd app get -o yaml` prints the result"
+    return wrappers
+
+
+def _application(obj: Layer, files: Json, *variables: re.Pattern[str]) -> Iterator[Wrapper]:
+    name = field_at(obj, "metadata.name", str)
+    for source in list(entries_at(obj, "spec.sources")) or [Layer(obj.source, field_at(obj, "spec.source", dict))]:
+        chart, path = field_at(source, "chart", str), field_at(source, "path", str)
         if not (chart or path or "helm" in source.data):
             continue  # It only lends its files to another source.
-        is_oci = _field(source, "repoURL", str).startswith("oci://")
+        is_oci = field_at(source, "repoURL", str).startswith("oci://")
         wrapper = Wrapper(
             f"Application {name}",
-            release=_field(source, "helm.releaseName", str) or name,
-            chart=_last_part(chart or (_field(source, "repoURL", str) if is_oci else path)),
-            version=_field(source, "targetRevision", str) if chart or is_oci else "",
-            namespace=_field(obj, "spec.destination.namespace", str),
-            value_files=[str(file) for file in _field(source, "helm.valueFiles", list)],
+            release=field_at(source, "helm.releaseName", str) or name,
+            chart=_last_part(chart or (field_at(source, "repoURL", str) if is_oci else path)),
+            version=field_at(source, "targetRevision", str) if chart or is_oci else "",
+            namespace=field_at(obj, "spec.destination.namespace", str),
+            value_files=[str(file) for file in field_at(source, "helm.valueFiles", list)],
         )
         if path and not is_oci and "values.yaml" not in wrapper.value_files:
             wrapper.chart_values = f"{path}/values.yaml"
             wrapper.value_files.insert(0, wrapper.chart_values)
-        data, text = _field(source, "helm.valuesObject", dict), _field(source, "helm.values", str)
+        data, text = field_at(source, "helm.valuesObject", dict), field_at(source, "helm.values", str)
         data = data or _text_values(text, f"{obj.source}: helm.values")  # Argo CD reads only one of the two.
-        for parameter in _entries(source, "helm.parameters"):
+        for parameter in entries_at(source, "helm.parameters"):
             value = parameter.data.get("value", "")
-            value = str(value).lower() if isinstance(value, bool) else _field(parameter, "value", str)
-            as_text = bool(parameter.data.get("forceString"))
-            data = _with_parameter(
-                data, _field(parameter, "name", str), value, obj.source, as_text=as_text, files=files
-            )
-        wrapper.layers.append(without_substitutions(Layer(obj.source, data), wrapper.unread, _ARGO_VARIABLE))
-        for parameter in _entries(source, "helm.fileParameters"):
-            reason = f"its value is in {_field(parameter, 'path', str)}, which was not read; give it in a later file"
-            wrapper.unread[_field(parameter, "name", str)] = reason
+            value = str(value).lower() if isinstance(value, bool) else field_at(parameter, "value", str)
+            value = parsed_value(value, as_text=bool(parameter.data.get("forceString")))
+            data = with_parameter(data, field_at(parameter, "name", str), value, obj.source, files)
+        values = Layer(obj.source, data)
+        wrapper.layers.append(without_substitutions(values, wrapper.unread, _ARGO_VARIABLE, *variables))
+        for parameter in entries_at(source, "helm.fileParameters"):
+            reason = f"its value is in {field_at(parameter, 'path', str)}, which was not read; give it in a later file"
+            wrapper.unread[field_at(parameter, "name", str)] = reason
         if "plugin" in source.data:
             wrapper.unread["spec.source.plugin"] = "a plugin renders this source, and may set any value"
         yield wrapper
-
-
-def _with_parameter(
-    data: Json, name: str, text: str, source: str, *, as_text: bool = False, files: Json | None = None
-) -> Json:
-    """Returns a copy of `data` with a value set as Helm's `--set` sets it, at a path such as `tolerations[0].key`.
-
-    That is how Argo CD's parameters and Flux's `targetPath` work. `files` are the values of the files below `data`. An
-    index into a list of theirs keeps the rest of that list.
-    """
-    if not re.fullmatch(rf"{_KEY}(\.{_KEY}|{_INDEX})*", name):
-        raise ConfigError(f"{source}: got the parameter {shown(name)}. Give a path such as tolerations[0].key.")
-    steps = [int(at) if at else re.sub(r"\\(.)", r"\1", key) for at, key in re.findall(f"{_INDEX}|{_KEY}", name)]
-    if text.startswith("{") and text.endswith("}"):
-        value: Any = [_scalar(entry, as_text) for entry in re.split(r"(?<!\\),", text[1:-1])]
-    else:
-        value = _scalar(text, as_text)
-    return dict(_assigned(data, files, steps, value))
-
-
-def _scalar(text: str, as_text: bool) -> Any:
-    if not as_text and re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text):
-        return int(text)
-    plain = re.sub(r"\\(.)", r"\1", text)
-    return plain if as_text else _WORDS.get(text.lower(), plain)
-
-
-def _assigned(own: Any, below: Any, steps: Sequence[str | int], value: Any) -> Any:
-    if not steps:
-        return value
-    step = steps[0]
-    if isinstance(step, int):
-        old = below if own is None else own
-        entries = list(old) if isinstance(old, list) else []
-        entries += [None] * (step + 1 - len(entries))
-        entries[step] = _assigned(entries[step], None, steps[1:], value)
-        return entries
-    fields = own if isinstance(own, dict) else {}
-    return fields | {step: _assigned(fields.get(step), dig(below, step), steps[1:], value)}

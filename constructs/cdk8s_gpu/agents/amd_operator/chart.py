@@ -3,7 +3,7 @@
 import functools
 from typing import Any, Literal
 
-from cdk8s_gpu.agents.amd_operator.description import BUILD_IMAGE, KMM_IMAGES, PROXY_IMAGE, RELEASE, REPOSITORY, VERSION
+from cdk8s_gpu.agents.amd_operator.description import BUILD_IMAGE, KMM_IMAGES, PROXY_IMAGE, RELEASE, REPOSITORY
 from cdk8s_gpu.agents.amd_operator.device_config import device_config_schema
 from cdk8s_gpu.agents.amd_operator.props import AmdGpuOperatorProps, DeviceConfig
 from cdk8s_gpu.agents.amd_operator.render import CONTROLLER_CONFIG, KMM_CONFIG
@@ -14,7 +14,8 @@ from cdk8s_gpu.charts.draft import Draft, pull_secrets
 from cdk8s_gpu.charts.files import parse_maps
 from cdk8s_gpu.charts.keys import Open, Removable, difference, merged, without_nulls
 from cdk8s_gpu.charts.values import Values
-from cdk8s_gpu.model import Json, Version, tag_of
+from cdk8s_gpu.model import Json, Version, shown, tag_of
+from cdk8s_gpu.model.secrets import masked
 from cdk8s_gpu.model.vendors import AMD
 from cdk8s_gpu.render import WorkloadProps, builders, label_in, require_any
 
@@ -249,7 +250,7 @@ def _take_kmm(draft: Draft, chart: Values, version: Version, secrets: list[Json]
     values = chart.under("kmm")
     proxy = chart["global.proxy.env"] or {}
     if not isinstance(proxy, dict):
-        raise chart.error("global.proxy.env", f"got {proxy!r}. Give a map from name to value.")
+        raise chart.error("global.proxy.env", f"got {shown(masked(proxy))}. Give a map from name to value.")
     env = {name: str(value) for name, value in proxy.items()}
     domain = "kubernetesClusterDomain"
     if values.given(domain) and values[domain] != chart[domain]:
@@ -257,7 +258,7 @@ def _take_kmm(draft: Draft, chart: Values, version: Version, secrets: list[Json]
     related = {}
     for purpose in ("Worker", "Build", "Sign"):
         path, variable = f"controller.manager.env.relatedImage{purpose}", f"RELATED_IMAGE_{purpose.upper()}"
-        if values[path] and (values.given(path) or tag_of(version) != VERSION):
+        if values[path] and (values.given(path) or values.pins_images):
             related[variable] = values[path]
         if secret := values[f"{path}PullSecret"] or (secrets and secrets[0].get("name")):
             related[f"{variable}_PULL_SECRET"] = secret
@@ -270,7 +271,7 @@ def _take_kmm(draft: Draft, chart: Values, version: Version, secrets: list[Json]
 
 def _deployment(values: Values, container: str, version: Version, secrets: list[Json], env: dict[str, str]) -> Draft:
     draft, inner = Draft(values), values.under(container)
-    draft.take_image(inner, tag_of(version), pinned=tag_of(version) != VERSION)
+    draft.take_image(inner, tag_of(version), pinned=values.pins_images)
     draft.take(replicas="replicas", image_pull_policy=f"{container}.imagePullPolicy")
     draft.take_or_off(affinity="affinity", node_selector="nodeSelector", args=f"{container}.args")
     draft.take_or_off(resources=f"{container}.resources", security_context=f"{container}.containerSecurityContext")

@@ -12,6 +12,7 @@ from cdk8s_gpu.charts.keys import Open
 from cdk8s_gpu.charts.values import Values
 from cdk8s_gpu.model import Json, Version, shown
 from cdk8s_gpu.model.images import parse_image
+from cdk8s_gpu.model.secrets import masked
 from cdk8s_gpu.render import builders
 
 _CHECK_KEYS = {"condition": str, "message": str, "args": list}
@@ -81,7 +82,7 @@ def props(values: Values, version: Version) -> ChartProps:
 
 def _agent(values: Values) -> GcmAgent:
     # The chart starts no host engine and waits for no driver. Its checks dial an engine at the node's address.
-    draft = Draft(values, host_engine="${NODE_IP}", driver_wait_seconds=0)
+    draft = Draft(values, host_engine="${NODE_IP}", driver_wait_seconds=0, zombie_check=True)
     draft.set("gpu_count", values["gpuCount"], "gpuCount")
     draft.set("sink", values["sink"] or "stdout", "sink")
     draft.take(prometheus_port="prometheus.port", cluster_name="cluster", sink_options="sinkOpts")
@@ -94,7 +95,7 @@ def _agent(values: Values) -> GcmAgent:
 
 def _check(values: Values, index: str, entry: object) -> HealthCheck:
     if not isinstance(entry, dict):
-        raise values.error("extraChecks", f"[{index}]: got {shown(entry)}. Give a map with condition and args.")
+        raise values.error("extraChecks", f"[{index}]: got {shown(masked(entry))}. Give a map with condition and args.")
     check = values.document("extraChecks", index, _CHECK_KEYS, [entry])
     args = [str(word) if type(word) is int else word for word in check["args"] or ()]
     draft = Draft(check)

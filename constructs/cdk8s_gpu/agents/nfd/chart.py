@@ -179,11 +179,12 @@ def feature_discovery(values: Values, version: Version, parent: Values | None = 
     secrets = pull_secrets(values) or pull_secrets(values, "global.imagePullSecrets")
     if not secrets and parent and version >= (0, 19):
         secrets = pull_secrets(parent, "global.imagePullSecrets")
-    if values.is_on("gc", "enable"):
+    components: list[Component] = ["master", "worker"]
+    if _has_gc(values, version):
         draft.take(gc_interval="gc.interval")
+        components.append("gc")
     else:
         draft.set("gc", False)
-    components: tuple[Component, ...] = ("master", "worker", "gc") if values["gc.enable"] else ("master", "worker")
     for component in components:
         draft.set(component, _workload_props(values, component, release, secrets))
         draft.take(**{f"{component}_port": f"{component}.{'port' if release >= (0, 18) else 'metricsPort'}"})
@@ -198,6 +199,17 @@ def feature_discovery(values: Values, version: Version, parent: Values | None = 
         draft.set("monitoring", monitoring.build(Monitoring))
     _report_unsupported(values, release)
     return draft.build(FeatureDiscoveryProps)
+
+
+def _has_gc(values: Values, version: Version) -> bool:
+    """Tells whether the chart runs gc. Before v0.17 it does so only where there are objects to collect."""
+    if not values.is_on("gc", "enable"):
+        return False
+    uses_api = values.peek("enableNodeFeatureApi") and values.peek("featureGates.NodeFeatureAPI") is not False
+    if version >= (0, 17) or uses_api or values.peek("topologyUpdater.enable"):
+        return True
+    values.switched_off("gc", "enableNodeFeatureApi")
+    return False
 
 
 def _release(tag: str | None, chart: Version) -> Version:

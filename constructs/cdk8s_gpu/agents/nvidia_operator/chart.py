@@ -1,44 +1,102 @@
 """Reads the values of NVIDIA's chart `gpu-operator`: the operator, its ClusterPolicy, and NFD."""
 
+import functools
+import re
+
 from cdk8s_gpu.agents.chart_props import ChartProps
 from cdk8s_gpu.agents.nfd import chart as nfd
 from cdk8s_gpu.agents.nvidia_operator.operands import GPU_TOLERATION, PRIORITY_CLASS
 from cdk8s_gpu.agents.nvidia_operator.props import BY_NODE, NvidiaGpuOperatorProps, settings_by_node
-from cdk8s_gpu.agents.nvidia_operator.sections import FOR_VMS, MANAGER_IMAGE, OPERATOR_IMAGE, RELEASE, SECTIONS
+from cdk8s_gpu.agents.nvidia_operator.releases import KNOWN, NEWEST, Release, release_at
+from cdk8s_gpu.agents.nvidia_operator.sections import FOR_VMS, SECTIONS
 from cdk8s_gpu.agents.nvidia_plugin.chart import config_in
 from cdk8s_gpu.agents.nvidia_plugin.props import NvidiaConfig, NvidiaPlugin
 from cdk8s_gpu.agents.nvidia_plugin.settings import SETTINGS
+from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.charts.chart import COMMON_KEYS, HelmChart, plain_toleration
 from cdk8s_gpu.charts.draft import Draft
 from cdk8s_gpu.charts.keys import Open, merged, same
 from cdk8s_gpu.charts.values import Values
-from cdk8s_gpu.model import Json, Version, suggest, tag_of
-from cdk8s_gpu.render import WorkloadProps
+from cdk8s_gpu.model import Json, Version, suggest
+from cdk8s_gpu.render import WorkloadProps, builders
 
-_NFD_VERSION: Version = (0, 19, 0)
+_NFD_VERSIONS: dict[Version, Version] = {
+    (25, 3, 0): (0, 17, 2),
+    (25, 3, 1): (0, 17, 3),
+    (25, 10, 0): (0, 18, 2),
+    (26, 3, 0): (0, 18, 3),
+    (26, 7, 0): (0, 19, 0),
+}
+"""The release of NFD that the chart bundles, from each version on."""
 _NFD = "node-feature-discovery"
 
 _CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 _LISTS = ("imagePullSecrets", "env", "args")
-_OWN_CONFIG_MAP = "this ConfigMap is not rendered; keep the release's, or add it to the cluster"
 _PLAIN_SECTIONS = ("psa", "cdi", "hostPaths", "daemonsets")
+_ADDED_KEYS: dict[Version, str] = {(26, 3, 0): "extraObjects", (26, 7, 0): "operator.env clusterPolicy gpuCluster"}
+"""The keys that each version of the chart began to read, beside those that are new fields of the ClusterPolicy."""
+_REMOVED_KEYS: dict[Version, str] = {(26, 7, 0): "operator.initContainer"}
+_EARLY_VARIABLES = {
+    "validator.plugin.env": {"WITH_WORKLOAD": "false"},
+    "driver.manager.env": {
+        "ENABLE_GPU_POD_EVICTION": "true",
+        "ENABLE_AUTO_DRAIN": "false",
+        "DRAIN_USE_FORCE": "false",
+        "DRAIN_POD_SELECTOR_LABEL": "",
+        "DRAIN_TIMEOUT_SECONDS": "0s",
+        "DRAIN_DELETE_EMPTYDIR_DATA": "false",
+    },
+    "devicePlugin.env": {
+        "PASS_DEVICE_SPECS": "true",
+        "FAIL_ON_INIT_ERROR": "true",
+        "DEVICE_LIST_STRATEGY": "envvar",
+        "DEVICE_ID_STRATEGY": "uuid",
+        "NVIDIA_VISIBLE_DEVICES": "all",
+        "NVIDIA_DRIVER_CAPABILITIES": "all",
+    },
+    "dcgmExporter.env": {
+        "DCGM_EXPORTER_LISTEN": ":9400",
+        "DCGM_EXPORTER_KUBERNETES": "true",
+        "DCGM_EXPORTER_COLLECTORS": "/etc/dcgm-exporter/dcp-metrics-included.csv",
+    },
+    "gfd.env": {"GFD_SLEEP_INTERVAL": "60s", "GFD_FAIL_ON_INIT_ERROR": "true"},
+    "migManager.env": {"WITH_REBOOT": "false"},
+}
+"""The variables that the chart set before v25.3.3. From then on the operator has these defaults itself."""
+_SUFFIXED_VERSION = re.compile(r"[0-9.]+-\S+")
+
+
+def _nfd_version(version: Version) -> Version:
+    return _NFD_VERSIONS[max(since for since in _NFD_VERSIONS if since <= version)]
+
+
+def _at(path: str, value: object) -> Json:
+    """Returns maps within maps, with the value at this dotted path."""
+    *sections, name = path.split(".")
+    return functools.reduce(lambda inner, section: {section: inner}, reversed(sections), {name: value})
+
+
+def _early_variables(version: Version) -> dict[str, list[Json]]:
+    if version >= (25, 3, 3):
+        return {}
+    return {path: [{"name": n, "value": v} for n, v in pairs.items()] for path, pairs in _EARLY_VARIABLES.items()}
 
 
 def keys(version: Version) -> Json:
-    parts = {
-        name: _part_keys(section.image, enabled=section.on and name != "dcgm") for name, section in SECTIONS.items()
-    }
+    """Returns the keys of every known version of the chart, with the defaults of this one."""
+    release = release_at(version)
+    parts = {name: _part_keys(release.images[name], one.on and name != "dcgm") for name, one in SECTIONS.items()}
     del parts["validator"]["enabled"]
-    return merged(  # type: ignore[no-any-return]
+    result: Json = merged(
         parts,
         {
             **COMMON_KEYS,
             **dict.fromkeys((*FOR_VMS, "kataManager", "draDriver"), Open(always_listed=False)),
             "platform": {"openshift": False},
             "nfd": {"enabled": True, "nodefeaturerules": False},
-            _NFD: merged(nfd.CHART.keys(_NFD_VERSION), _bundled_nfd()),
+            _NFD: merged(nfd.CHART.keys(_nfd_version(version)), _bundled_nfd()),
             "psa": {"enabled": False},
-            "cdi": {"enabled": True, "default": bool, "nriPluginEnabled": False},
+            "cdi": {"enabled": release.series.cdi, "default": bool, "nriPluginEnabled": False},
             "sandboxWorkloads": {"enabled": False, "defaultWorkload": "container", "mode": "kubevirt"},
             "hostPaths": {"rootFS": "/", "driverInstallDir": "/run/nvidia/driver", "kubeletRootDir": str},
             "daemonsets": {
@@ -48,19 +106,19 @@ def keys(version: Version) -> Json:
                 "updateStrategy": "RollingUpdate",
                 "rollingUpdate": {"maxUnavailable": "1"},
             },
-            "operator": _operator_keys(),
+            "operator": _operator_keys(release),
             "validator": {
                 "plugin": {"env": []},
                 **dict.fromkeys(("cuda", "driver", "toolkit", "vfioPCI", "vgpuDevices", "vgpuManager"), Open()),
             },
             "mig": {"strategy": "single"},
-            "driver": _driver_keys(),
+            "driver": _driver_keys(release),
             "toolkit": {"installDir": "/usr/local/nvidia"},
             "devicePlugin": {
                 "config": {"create": False, "name": "", "default": "", "data": Open()},
                 "mps": {"root": "/run/nvidia/mps"},
             },
-            "dcgmExporter": _exporter_keys(),
+            "dcgmExporter": _exporter_keys(version),
             "migManager": {
                 "config": {"create": False, "name": "", "default": "all-disabled", "data": Open()},
                 "gpuClientsConfig": {"name": ""},
@@ -70,6 +128,9 @@ def keys(version: Version) -> Json:
             "extraObjects": [],
         },
     )
+    for path, variables in _early_variables(version).items():
+        result = merged(result, _at(path, variables))
+    return result
 
 
 def _image_keys(reference: str) -> Json:
@@ -88,18 +149,19 @@ def _part_keys(image: str, enabled: bool) -> Json:
     }
 
 
-def _operator_keys() -> Json:
+def _operator_keys(release: Release) -> Json:
     preference = {"matchExpressions": [{"key": _CONTROL_PLANE, "operator": "In", "values": [""]}]}
     preferred = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1, "preference": preference}]}
     return {
-        **_image_keys(OPERATOR_IMAGE),
+        **_image_keys(release.images["operator"]),
+        "initContainer": Open(),
         "imagePullSecrets": [],
         "env": [],
         "priorityClassName": PRIORITY_CLASS,
         "runtimeClass": "nvidia",
         "defaultRuntime": str,
         "defaultGPUMode": str,
-        "nodeSelector": Open({"kubernetes.io/os": "linux"}),
+        "nodeSelector": Open({"kubernetes.io/os": "linux"} if release.version >= (26, 7) else {}),
         "use_ocp_driver_toolkit": False,
         "cleanupCRD": False,
         "upgradeCRD": True,
@@ -115,7 +177,7 @@ def _operator_keys() -> Json:
     }
 
 
-def _driver_keys() -> Json:
+def _driver_keys(release: Release) -> Json:
     eviction = {"force": False, "timeoutSeconds": 300, "deleteEmptyDir": False}
     startup = {"initialDelaySeconds": 60, "periodSeconds": 10, "timeoutSeconds": 60, "failureThreshold": 120}
     return {
@@ -135,7 +197,7 @@ def _driver_keys() -> Json:
             "gpuPodDeletion": eviction,
             "drain": {"enable": False, "podSelector": "", **eviction},
         },
-        "manager": {**_image_keys(MANAGER_IMAGE), "env": []},
+        "manager": {**_image_keys(release.images["manager"]), "env": []},
         "repoConfig": {"configMapName": ""},
         "certConfig": {"name": ""},
         "licensingConfig": {"secretName": "", "configMapName": str, "nlsEnabled": True},
@@ -145,8 +207,8 @@ def _driver_keys() -> Json:
     }
 
 
-def _exporter_keys() -> Json:
-    monitor = {"enabled": True, "interval": "15s", "scrapeTimeout": "10s", "honorLabels": False}
+def _exporter_keys(version: Version) -> Json:
+    monitor = {"enabled": version >= (26, 7), "interval": "15s", "scrapeTimeout": "10s", "honorLabels": False}
     return {
         **dict.fromkeys(("hostPID", "enablePodLabels", "enablePodUID"), False),
         **dict.fromkeys(("annotations", "hpcJobMapping"), Open()),
@@ -173,15 +235,18 @@ def _bundled_nfd() -> Json:
 
 
 def props(values: Values, version: Version) -> ChartProps:
+    release = release_at(version)
+    if release.known_as != version and not values.is_live:
+        problem = f"the operands' images in chart {release.tag} are not known"
+        values.report("version", f"{problem}, so they are those of an earlier one; `migrate --manifest` keeps yours")
+    values.drop_unread(version, _ADDED_KEYS, _REMOVED_KEYS)
+    for path, since in release.missing_fields("ClusterPolicy").items():
+        values.drop_unread(version, {since: path}, {})
     feature_discovery = None
     if values["nfd.enabled"]:
-        feature_discovery = nfd.feature_discovery(values.under(_NFD), _NFD_VERSION, values)
+        feature_discovery = nfd.feature_discovery(values.under(_NFD), _nfd_version(version), values)
     else:
         values.switched_off(_NFD, "nfd.enabled")
-    if version != RELEASE:
-        values.report(
-            "version", f"the operator and its images are those of {tag_of(RELEASE)}, but where a key sets one"
-        )
     if not values["clusterPolicy.deployCR"]:
         values.report("clusterPolicy.deployCR", "the ClusterPolicy is always rendered")
     values.unsupported("gpuCluster", "deployCR", "GPUCluster is not rendered here; see DraDriver")
@@ -190,14 +255,32 @@ def props(values: Values, version: Version) -> ChartProps:
         values.accept(section)
     for key in ("cleanupCRD", "upgradeCRD"):
         values.leave(f"operator.{key}", "there are no hooks: the CRDs are applied first, and never deleted")
-    for path in ("cdi.default", "operator.defaultRuntime", "driver.useOpenKernelModules"):
+    ignored = ["operator.defaultRuntime", "driver.useOpenKernelModules"]
+    for path in [*ignored, "cdi.default"] if release.series.cdi else ignored:
         values.leave(path, "the operator ignores it")
-    return ChartProps(nvidia_operator=_operator(values), feature_discovery=feature_discovery)
+    _keep_objects(values)
+    return ChartProps(nvidia_operator=_operator(values, release), feature_discovery=feature_discovery)
 
 
-def _operator(values: Values) -> NvidiaGpuOperatorProps:
+def _keep_objects(values: Values) -> None:
+    """Records the ConfigMaps that the chart makes of its values, and its `extraObjects`."""
+    for section in ("migManager", "dcgmExporter"):
+        config = values.under(f"{section}.config")
+        if config["create"] and (data := config.peek("data")):
+            files = data if isinstance(data, dict) else {"dcgm-metrics.csv": data.rstrip("\n") + "\n"}
+            config.keep_objects("data", [builders.resource("v1", "ConfigMap", config.peek("name") or "", data=files)])
+        config.leave("data", f"{section}.config.create is off, so it has no effect")
+    extra = values.peek("extraObjects") or []
+    is_whole = all(dig(obj, "apiVersion") and dig(obj, "kind") and dig(obj, "metadata", "name") for obj in extra)
+    if extra and is_whole and "{{" not in str(extra):
+        values.keep_objects("extraObjects", extra)
+
+
+def _operator(values: Values, release: Release) -> NvidiaGpuOperatorProps:
     draft, spec = Draft(values), Json()
-    draft.set("controller", _controller(values.under("operator")))
+    if values.pins_images:
+        draft.set("version", release.tag)
+    draft.set("controller", _controller(values.under("operator"), release))
     # The library's defaults for these follow the platform, and the chart's do not.
     draft.set("driver", bool(values["driver.enabled"]))
     draft.set("toolkit", bool(values["toolkit.enabled"]))
@@ -208,12 +291,16 @@ def _operator(values: Values) -> NvidiaGpuOperatorProps:
         _take_driver(draft, values, spec)
     if values["migManager.enabled"]:
         draft.take(mig_config_map="migManager.config.name")
-    for name in ("migManager", "dcgmExporter"):
-        if values[f"{name}.config.create"] and values[f"{name}.config.data"]:
-            values.report(f"{name}.config.data", _OWN_CONFIG_MAP)
-        values.leave(f"{name}.config.data", f"{name}.config.create is off, so it has no effect")
     draft.set("plugin", _plugin(values, spec), "devicePlugin")
-    spec["operator"] = _changes(values.under("operator"), "runtimeClass", "use_ocp_driver_toolkit", "metrics")
+    spec["operator"] = _changes(
+        values.under("operator"), "runtimeClass", "use_ocp_driver_toolkit", "metrics", "initContainer"
+    )
+    # The library's defaults for these are not those of every chart.
+    for path in _early_variables(release.version):
+        if values.peek(f"{path.partition('.')[0]}.enabled") is not False and values[path]:
+            spec = merged(spec, _at(path, values[path]))
+    if values.peek("dcgmExporter.enabled") and not values["dcgmExporter.serviceMonitor.enabled"]:
+        spec = merged(spec, _at("dcgmExporter.serviceMonitor.enabled", False))
     for name in (*_PLAIN_SECTIONS, *SECTIONS):
         section = values.under(name)
         if name in SECTIONS and section.peek("enabled") is False and name != "gfd":
@@ -245,24 +332,37 @@ def _take_driver(draft: Draft, chart: Values, spec: Json) -> None:
     values = chart.under("driver")
     upgrade = "driver.upgradePolicy"
     draft.take(
-        driver_version="driver.version",
         kernel_module_type="driver.kernelModuleType",
         auto_upgrade=f"{upgrade}.autoUpgrade",
         max_parallel_upgrades=f"{upgrade}.maxParallelUpgrades",
         drain_on_upgrade=f"{upgrade}.drain.enable",
     )
+    wait = values.peek("upgradePolicy.waitForCompletion")
+    if wait.get("podSelector") and not wait.get("timeoutSeconds"):
+        draft.take(wait_for_jobs=f"{upgrade}.waitForCompletion.podSelector")
     if values["rdma.enabled"]:
         draft.set("gpudirect_rdma", "host" if values["rdma.useHostMofed"] else "network-operator")
     values.leave("rdma", "driver.rdma.enabled is off, so it has no effect")
     fields: Json = {}
+    version = values["version"]
+    if version and _SUFFIXED_VERSION.fullmatch(version):  # Such as a vGPU driver's, which the prop does not take.
+        fields["version"] = version
+    elif chart.pins_images or values.given("version"):
+        draft.set("driver_version", version, "driver.version")
     if deletion := _changes(values.under("upgradePolicy.gpuPodDeletion")):
         fields["upgradePolicy"] = {"podDeletion": deletion}
     if values["upgradePolicy.maxUnavailable"] not in (None, "25%"):
         fields.setdefault("upgradePolicy", {})["maxUnavailable"] = values["upgradePolicy.maxUnavailable"]
     values.leave("upgradePolicy.gpuPodDeletion")
-    if values.peek("nvidiaDriverCRD.enabled"):
+    if values.is_on("nvidiaDriverCRD"):
         fields["useNvidiaDriverCRD"] = True
-    values.unsupported("nvidiaDriverCRD", "enabled", "no NVIDIADriver is rendered; add the release's to the cluster")
+        has_default = values["nvidiaDriverCRD.deployDefaultCR"]
+        if chart.is_live:  # The release's own NVIDIADriver is copied, so that its pods stay as they are.
+            values.accept("nvidiaDriverCRD")
+        elif has_default and chart.for_module:
+            draft.set("drivers", [])
+        elif has_default:
+            values.report("nvidiaDriverCRD.enabled", "no NVIDIADriver is rendered; give `drivers`, or add your own")
     spec["driver"] = fields
 
 
@@ -299,10 +399,12 @@ def _plugin(chart: Values, spec: Json) -> NvidiaPlugin | bool:
     return plugin if plugin.model_fields_set else True
 
 
-def _controller(values: Values) -> WorkloadProps | None:
+def _controller(values: Values, release: Release) -> WorkloadProps | None:
     draft = Draft(values)
-    image = f"{values['repository']}/{values['image']}:{values['version'] or tag_of(RELEASE)}"
-    draft.set("image", image.replace(":sha256:", "@sha256:") if image != OPERATOR_IMAGE else None, "version")
+    image = f"{values['repository']}/{values['image']}:{values['version'] or release.tag}"
+    draft.set(
+        "image", image.replace(":sha256:", "@sha256:") if image != release.images["operator"] else None, "version"
+    )
     draft.take(image_pull_policy="imagePullPolicy")
     draft.take_or_off(
         priority_class_name="priorityClassName",
@@ -323,4 +425,4 @@ def _controller(values: Values) -> WorkloadProps | None:
     return controller if controller.model_fields_set else None
 
 
-CHART = HelmChart("gpu-operator", keys, props, (RELEASE, RELEASE))
+CHART = HelmChart("gpu-operator", keys, props, (KNOWN[0], NEWEST.version))

@@ -18,6 +18,7 @@ from cdk8s_gpu.charts.values import IGNORED, Values
 from cdk8s_gpu.model import Json, Version, shown, suggest, tag_of
 from cdk8s_gpu.model.hardware import NFD_PREFIX
 from cdk8s_gpu.model.platform import DriverLayout
+from cdk8s_gpu.model.secrets import masked
 from cdk8s_gpu.render import WorkloadProps, builders, label_in, require_any
 
 _SETTING_KEYS = {
@@ -135,7 +136,7 @@ def props(values: Values, version: Version) -> ChartProps:
 def _device_plugin(values: Values, version: Version) -> DevicePluginProps:
     draft = _daemon_set(values, "devicePlugin")
     draft.set("plugin", _plugin(values))
-    draft.take_image(values, tag_of(version), pinned=version != VERSION)
+    draft.take_image(values, tag_of(version), pinned=values.pins_images)
     draft.take(name="fullnameOverride", namespace="namespaceOverride", image_pull_policy="image.pullPolicy")
     draft.take(runtime_class_name="runtimeClassName")
     draft.take_or_off(affinity="affinity", node_selector="nodeSelector", tolerations="tolerations")
@@ -215,7 +216,7 @@ def _take_settings(draft: Draft, values: Values, paths: Mapping[str, str]) -> se
             value = [part.strip() for part in value.split(",")]
         if prop == "imex_channel":
             if value not in ([], [0]):
-                raise values.error(path, f"got {shown(value)}. The plugin takes [0] or [].")
+                raise values.error(path, f"got {shown(masked(value))}. The plugin takes [0] or [].")
             value = bool(value)
         draft.set(prop, value, path)
         found.add(prop)
@@ -288,7 +289,7 @@ def config_in(values: Values, key: str, name: str, text: object, fixed: set[str]
     if not any(documents):
         raise values.error(key, f".{name}: this config is empty. Give it at least `version: v1`, or remove it.")
     if len(documents) > 1 or not isinstance(documents[0], dict):
-        raise values.error(key, f".{name}: got {shown(text)}. Give the text of one config file.")
+        raise values.error(key, f".{name}: got {shown(masked(text))}. Give the text of one config file.")
     file = values.document(key, name, _FILE_KEYS, [documents[0]])
     if file["version"] not in (None, "", "v1"):
         raise file.error("version", f"got {file['version']!r}. Give v1.")
@@ -310,7 +311,9 @@ def _sharing(values: Values) -> Sharing:
     replicas = {}
     for index, entry in enumerate(values["resources"] or ()):
         if not (isinstance(entry, dict) and entry):
-            raise values.error("resources", f"[{index}]: got {shown(entry)}. Give a map with name and replicas.")
+            raise values.error(
+                "resources", f"[{index}]: got {shown(masked(entry))}. Give a map with name and replicas."
+            )
         resource = values.document("resources", str(index), _RESOURCE_KEYS, [entry])
         if not resource["name"] or resource["replicas"] is None or resource["name"] in replicas:
             raise resource.error("", "give it `replicas`, and a `name` that no other entry has.")
