@@ -2,7 +2,6 @@
 
 import ast
 import dataclasses
-import os
 import random
 import subprocess
 import sys
@@ -18,7 +17,7 @@ from cdk8s_gpu.helm._read import CHARTS
 from cdk8s_gpu.model.props import Props
 from cdk8s_gpu.suggestions.source import source
 from tests.support.checking import config_map, nfd, resource, run
-from tests.support.helm import constructs_of, synthesized
+from tests.support.helm import constructs_of, nfd_release, synthesized
 from tests.support.rendering import Objects
 from tests.support.tools import ROOT, program, upstream
 
@@ -41,33 +40,11 @@ RICH = {
 }
 RELEASES = {
     "nvidia-device-plugin-0.20.0": (NVIDIA, "0.20.0", RICH[NVIDIA]),
-    "node-feature-discovery-0.15.4": (NFD, "0.15.4", {}),
+    "node-feature-discovery-0.19.0": (NFD, "0.19.0", {}),
     "amd-gpu-operator-1.5.1": ("amd-gpu-operator", "1.5.1", {}),
     "hyperpod-health-monitoring-agent": ("health-monitoring-agent", None, {}),
-    "nvidia-gpu-operator-26.7.0": ("gpu-operator", "26.7.0", {}),
     "dcgm-exporter-4.8.2": ("dcgm-exporter", "4.8.2", {}),
 }
-
-
-@pytest.fixture
-def migrate(tmp_path, write):
-    """Runs the command, with content in place of each path."""
-
-    def migrate(values, *options, manifest=None, status=0):
-        options += ("--manifest", write(yaml.safe_dump_all(manifest))) if manifest else ()
-        result = run("migrate", "--values", write(values), "--out", tmp_path / "out", *options)
-        assert result.exit_code == status, result.output
-        return result
-
-    return migrate
-
-
-def nfd_release(*others):
-    workloads = [nfd(component) for component in ("master", "worker", "gc")]
-    for workload in workloads:
-        workload["metadata"]["labels"] = {"app.kubernetes.io/instance": "nfd", "helm.sh/chart": f"{NFD}-0.19.0"}
-        workload["spec"]["template"]["spec"]["serviceAccountName"] = "old"
-    return [*workloads, resource("v1", "ServiceAccount", "old"), *others]
 
 
 def by_hand(values, manifest=None):
@@ -159,15 +136,29 @@ def test_a_secret_stays_out_of_the_module_and_what_a_copy_needs_is_not_deleted(m
     assert [path for path in tmp_path.glob("out/*") if "hunter2" in path.read_text()] == []
 
 
-def test_the_chart_version_and_name_come_from_a_wrapper_and_unread_values_stop_the_script(migrate, tmp_path):
+def test_the_name_comes_from_a_wrapper_and_unread_values_stop_a_takeover_until_they_are_passed_over(migrate, tmp_path):
     spec = {"chart": {"spec": {"chart": NFD, "version": "0.19.0"}}, "valuesFrom": [{"kind": "Secret", "name": "more"}]}
     wrapper = resource("helm.toolkit.fluxcd.io/v2", "HelmRelease", "node-labels", spec=spec)
-    said = migrate(wrapper, manifest=nfd_release()).stdout
-    assert "- spec.valuesFrom[0]: these values are in Secret more" in said
+    assert "could not be read: spec.valuesFrom[0]." in migrate(wrapper, manifest=nfd_release(), status=2).stderr
+    assert not (tmp_path / "out").exists()
+    migrate(wrapper, "--ignore", "spec.valuesFrom[0]", manifest=nfd_release())
     assert "# - spec.valuesFrom[0]: " in (tmp_path / "out/node_labels.py").read_text()
-    command = ["/bin/sh", tmp_path / "out/node_labels_takeover.sh", "take-over", "prod", "dist/prod"]
-    done = subprocess.run(command, env={"PATH": os.devnull}, capture_output=True, text=True)  # There is no kubectl.
-    assert (done.returncode, done.stderr.partition(". ")[0]) == (1, "These values were not read: spec.valuesFrom[0]")
+
+
+def test_without_a_manifest_unread_values_are_listed(migrate):
+    spec = {"chart": {"spec": {"chart": NFD, "version": "0.19.0"}}, "valuesFrom": [{"kind": "Secret", "name": "more"}]}
+    said = migrate(resource("helm.toolkit.fluxcd.io/v2", "HelmRelease", "nfd", spec=spec)).stdout
+    assert "- spec.valuesFrom[0]: these values are in Secret more" in said
+
+
+@pytest.mark.parametrize("lost", [["nfd_takeover.sh"], ["nfd.py"], []])
+def test_a_rerun_after_a_kill_finishes(migrate, tmp_path, lost):
+    migrate({}, manifest=nfd_release())
+    whole = {path.name: path.read_bytes() for path in tmp_path.glob("out/*")}
+    for name in lost:
+        (tmp_path / "out" / name).unlink()
+    migrate({}, manifest=nfd_release())
+    assert {path.name: path.read_bytes() for path in tmp_path.glob("out/*")} == whole
 
 
 def test_several_files_follow_one_option_and_the_chart_may_have_its_version(write, tmp_path):
@@ -190,7 +181,7 @@ def test_nothing_is_overwritten(migrate, tmp_path):
         ({}, [], "do not say which chart they are for. Give --chart"),
         ({NFD: {"enabled": True}}, [], "do not say which chart"),  # The operators' charts have this section too.
         ({}, ["--chart", "nvidia-plugin"], "Did you mean 'nvidia-device-plugin'"),
-        ({}, ["--chart", f"{NVIDIA}-0.12.0"], "Give the nearest as --chart nvidia-device-plugin-VERSION"),
+        ({}, ["--chart", f"{NVIDIA}-0.12.0"], "Upgrade the release with Helm to 0.15 or later first"),
         ({"gdf": 1}, ["--chart", NVIDIA], "To pass it over, give --ignore 'gdf'"),
         ({"healthChecks": {"enabled": False}}, ["--chart", "gcm"], "turn off all of gcm"),
     ],
@@ -216,17 +207,16 @@ main()
 
 
 @pytest.mark.parametrize("section", [NFD, "labels"], ids=["own-name", "alias"])
-@pytest.mark.parametrize(("heading", "complete"), [("USER-SUPPLIED", False), ("COMPUTED", True)])
-def test_a_subchart_gets_its_section_and_what_its_umbrella_sets_is_asked_for(
-    migrate, write, tmp_path, section, heading, complete
-):
+def test_a_subchart_gets_its_section_and_what_its_umbrella_sets_is_asked_for(migrate, write, tmp_path, section):
     source = f"---\n# Source: platform/charts/{section}/templates/all.yaml\n"
     manifest = write("".join(source + yaml.safe_dump(obj) for obj in nfd_release()))
     values = yaml.safe_dump({section: {"worker": {"nodeSelector": {"team": "vision"}}}})
-    said = migrate(f"{heading} VALUES:\n{values}", "--manifest", manifest).stdout
+    refusal = migrate(f"USER-SUPPLIED VALUES:\n{values}", "--manifest", manifest, status=2).stderr
+    assert "could not be read: the larger chart's values.yaml." in refusal
+    assert "`helm get values --all`" in refusal
+    migrate(f"COMPUTED VALUES:\n{values}", "--manifest", manifest)
     (module,) = (tmp_path / "out").glob("*.py")
     assert '"team": "vision"' in module.read_text()
-    assert ("- the larger chart's values.yaml: " not in said) is complete
 
 
 def test_the_namespace_comes_from_a_wrapper_without_a_manifest_too(migrate, tmp_path):

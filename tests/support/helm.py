@@ -12,8 +12,10 @@ from pathlib import Path
 
 import cdk8s_gpu
 from cdk8s_gpu import GpuApp, GpuCluster
+from cdk8s_gpu.agents.nfd.description import REPOSITORY
 from cdk8s_gpu.cli.migrate.files import construct_for
 from cdk8s_gpu.model.props import Props
+from tests.support.checking import nfd, resource
 from tests.support.control_plane import ApiError
 from tests.support.tools import ROOT, kubernetes_bin, program
 
@@ -22,6 +24,19 @@ def constructs_of(values):
     """Each construct that a chart's values stand for, with its props."""
     parts = [*values.health, *(value for value in vars(values).values() if isinstance(value, Props))]
     return [(getattr(cdk8s_gpu, construct_for(props)), props) for props in parts]
+
+
+def nfd_release(*others, version="0.19.0"):
+    """The objects of a small release of NFD's chart."""
+    workloads = [nfd(component) for component in ("master", "worker", "gc")]
+    for workload in workloads:
+        workload["metadata"]["labels"] = {
+            "app.kubernetes.io/instance": "nfd",
+            "helm.sh/chart": f"node-feature-discovery-{version}",
+        }
+        workload["spec"]["template"]["spec"]["containers"][0]["image"] = f"{REPOSITORY}:v{version}"
+        workload["spec"]["template"]["spec"]["serviceAccountName"] = "old"
+    return [*workloads, resource("v1", "ServiceAccount", "old"), *others]
 
 
 def synthesized(*modules, **options):

@@ -1,5 +1,6 @@
 """Finds which workload of a live Helm release runs each of an agent's programs, and adopts its name and selector."""
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,10 +19,16 @@ W = TypeVar("W", bound=WorkloadProps)
 
 
 class Release:
-    def __init__(self, path: Path | str, manifests: list[Manifest], catalogue: Catalogue) -> None:
+    def __init__(
+        self, path: Path | str, manifests: list[Manifest], catalogue: Catalogue, *, exact: bool = False
+    ) -> None:
+        self.exact = exact
+        """Whether the props stand for this very release, so that its images and its set of workloads win over them."""
+        self.paused: list[Workload] = []
+        """The Deployments that must not run while the DaemonSets are replaced."""
         self._path = path
-        self._inventory = Inventory(manifests, catalogue)
-        self._workloads = [live for live in self._inventory.workloads if live.kind in ("DaemonSet", "Deployment")]
+        self.inventory = Inventory(manifests, catalogue)
+        self._workloads = [live for live in self.inventory.workloads if live.kind in ("DaemonSet", "Deployment")]
         self.kept: list[Workload] = []
         """The workloads that have been adopted."""
 
@@ -29,10 +36,10 @@ class Release:
         warn(self._path, message)
 
     def has(self, group: str, kind: str) -> bool:
-        return bool(self._inventory.of_kind(group, kind))
+        return bool(self.inventory.of_kind(group, kind))
 
     def objects(self, group: str, kind: str) -> Sequence[Object]:
-        return self._inventory.of_kind(group, kind)
+        return self.inventory.of_kind(group, kind)
 
     def find(self, program: Program, name: str = "") -> Workload | None:
         """Returns the workload that runs the program, if there is one. `name` chooses among several."""
@@ -54,9 +61,16 @@ class Release:
             "Give the output of `helm get manifest` for the release that runs it."
         )
 
-    def companions(self, props: Props, *programs: Program) -> dict[str, Any]:
+    def adopted(self, props: W, live: Workload, usual_image: str = "") -> W:
+        """Returns the props for a live workload. `usual_image` is the one that they have unless they name one."""
+        image = live.agent_container.get("image")
+        if self.exact and image and image != (props.image or usual_image):
+            props = props.replace(image=image)
+        return _as_live(props, live)
+
+    def companions(self, props: Props, *programs: Program, usual_image: str = "") -> dict[str, Any]:
         """Adopts the workloads of these programs, and returns the changed prop for each."""
-        changes = {}
+        changes: dict[str, Any] = {}
         for program in programs:
             prop, choice = program.prop, getattr(props, program.prop)
             own = choice if isinstance(choice, WorkloadProps) else WorkloadProps()
@@ -64,7 +78,10 @@ class Release:
             if live and choice is False and prop in props.model_fields_set:
                 self.warn(f"the props turn {prop} off, so {live} is not adopted. Delete it after the takeover.")
             elif live:
-                changes[prop] = as_live(own, self.keep(live))
+                changes[prop] = self.adopted(own, self.keep(live), usual_image)
+            elif self.exact and choice is not False:
+                with contextlib.suppress(ConfigError):  # A part that cannot be turned off is reported when it is added.
+                    changes[prop] = getattr(props.replace(**{prop: False}), prop)
         return changes
 
     def keep(self, live: Workload) -> Workload:
@@ -107,7 +124,7 @@ def _overlap(one: Workload, other: Workload) -> bool:
     return one is not other and (selects(one.selector, other.pod_labels) or selects(other.selector, one.pod_labels))
 
 
-def as_live(props: W, live: Workload) -> W:
+def _as_live(props: W, live: Workload) -> W:
     """Returns the props with the name and the selector of the live workload."""
     selector = live.source.spec.get("selector", {})
     labels, expressions = selector.get("matchLabels"), selector.get("matchExpressions")

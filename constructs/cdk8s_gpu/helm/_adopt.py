@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from cdk8s_gpu.agents import catalogue
 from cdk8s_gpu.analysis.reading import read_manifests
-from cdk8s_gpu.charts.release import Release, as_live
+from cdk8s_gpu.charts.release import Release
 from cdk8s_gpu.model import ConfigError, shown
 from cdk8s_gpu.model.props import Props
 
@@ -45,8 +45,8 @@ def _adopted(props: Any, release: Release) -> Any:
     if not (programs := catalogue.description_of(settings).programs):
         raise ConfigError("adopt: an agent of your own is not known. Give it the live `name` and `selector_labels`.")
     main, *others = programs
-    props = as_live(props, release.require(main, props.name))
-    changes = release.companions(settings, *(program for program in others if program.prop))
+    props = release.adopted(props, release.require(main, props.name))
+    changes = release.companions(settings, *(program for program in others if program.prop), usual_image=props.image)
     if field and changes:
         changes = {field: settings.replace(**changes)}
     return props.replace(**changes)

@@ -4,21 +4,24 @@ from typing import Any
 
 from cdk8s_gpu.agents.amd_operator.description import KMM, KMM_WEBHOOK, MANAGER, VERSION
 from cdk8s_gpu.agents.amd_operator.props import AmdGpuOperatorProps, has_kmm
-from cdk8s_gpu.charts.release import Release, as_live, without_crds
+from cdk8s_gpu.charts.release import Release, without_crds
 from cdk8s_gpu.model.images import parse_image
+from cdk8s_gpu.model.props import OMITTED
 
 
 def adopt(props: AmdGpuOperatorProps, release: Release) -> AmdGpuOperatorProps:
     manager = release.require(MANAGER, props.controller.name)
     tags = [parse_image(container.get("image", "")).tag for container in manager.containers]
-    if not props.controller.image and VERSION not in tags:
+    if not (release.exact or props.controller.image) and VERSION not in tags:
         release.warn(
             f"it runs another release of the operator than the props' {VERSION}, which may need other CRDs. "
             "Read the release's values with its version, and upgrade afterwards."
         )
-    controller = as_live(props.controller, manager)
+    controller = release.adopted(props.controller, manager)
     changes: dict[str, Any] = {"controller": controller, **without_crds(props)}
-    if has_kmm(props):
+    if has_kmm(props) and release.exact and not release.find(KMM):
+        changes |= {"kmm": False, "kmm_controller": OMITTED, "kmm_webhook": OMITTED, "kmm_config": OMITTED}
+    elif has_kmm(props):
         changes |= release.companions(props, KMM, KMM_WEBHOOK)
     elif live := release.find(KMM):
         release.warn(f"the props turn KMM off, so {live} and its webhook are not adopted.")

@@ -3,7 +3,7 @@
 from cdk8s_gpu.agents.choices import GpuHealthProps
 from cdk8s_gpu.agents.hyperpod.description import NEURON, NVIDIA
 from cdk8s_gpu.agents.hyperpod.props import HyperPodAgent
-from cdk8s_gpu.charts.release import Release, as_live
+from cdk8s_gpu.charts.release import Release
 
 
 def adopt(props: GpuHealthProps, release: Release) -> GpuHealthProps:
@@ -12,4 +12,4 @@ def adopt(props: GpuHealthProps, release: Release) -> GpuHealthProps:
     live = release.require(NVIDIA if agent.accelerator == "nvidia" else NEURON, props.name)
     if not (agent.region or props.image):  # The chart looked the region up in the cluster.
         props = props.replace(image=live.agent_container.get("image", ""))
-    return as_live(props, live)
+    return release.adopted(props, live)

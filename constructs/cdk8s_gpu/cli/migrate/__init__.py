@@ -34,7 +34,7 @@ class _Command(click.Command):
     metavar="FILE...",
     multiple=True,
     required=True,
-    help="Values files, the output of `helm get values`, a HelmRelease or an Application. Later files win.",
+    help="Values files, the output of `helm get values`, or a HelmRelease or the like. Later files win.",
 )
 @click.option("--out", metavar="DIR", required=True, help="The folder to write into.")
 @click.option("--chart", metavar="NAME", default="", help="With or without -VERSION. Default: what the files say.")
@@ -46,8 +46,8 @@ def command(
 ) -> None:
     """Write a Helm release as a Python module with a function add_agents(cluster).
 
-    With --manifest it keeps the live names and selectors, and also writes a script that takes the release over or
-    rolls that back. Nothing is contacted, and no file is ever overwritten.
+    With --manifest it keeps the live names, selectors and images, and also writes a script that takes the release
+    over or rolls that back. Nothing is contacted, and no file is ever overwritten.
     """
     from cdk8s_gpu.cli.migrate.files import module_text, script_text
     from cdk8s_gpu.cli.migrate.migration import read_release
@@ -70,16 +70,26 @@ def _report(migration: "Migration", paths: list[str]) -> Iterator[str]:
     if migration.version_is_assumed:
         option = f"--chart {migration.chart}-VERSION"
         yield f"That version is assumed. If `helm list` shows another, start again with {option}."
-    if migration.takeover:
-        copied, superseded, left = migration.takeover.leftovers
-        deleter = "Helm" if migration.takeover.release_stays else "the script"
-        for heading, objects in (
-            ("Copied into the module, since no construct renders them:", copied),
-            (f"Replaced under other names, so {deleter} will delete them:", superseded),
-            ("Left in the cluster, and not in the module. Manage these yourself:", left),
-        ):
-            if objects:
-                yield from ("", heading, *(f"- {obj['kind']} {obj['metadata']['name']}" for obj in objects))
+    copied, superseded, left = migration.leftovers
+    deleter = "Helm" if migration.takeover and migration.takeover.release_stays else "the script"
+    for heading, objects in (
+        ("Added, since their constructs cannot leave them out:", migration.added_workloads()),
+        ("Copied into the module, since no construct renders them:", copied),
+        (f"Replaced under other names, so {deleter} will delete them:", superseded),
+        ("Not in the module, since they may hold a secret or be shared. Manage these yourself:", left),
+    ):
+        if objects:
+            yield from ("", heading, *(f"- {obj['kind']} {obj['metadata']['name']}" for obj in objects))
+    if migration.moved.keys:
+        secret = migration.moved.secret
+        yield from ("", f"These may be secret, so the module reads them from the Secret {secret}. Create it with them:")
+        yield from (f"- {key}" for key in migration.moved.keys)
+    for heading, errors in (
+        ("Waived in the module. Make sure that these do not hold for your cluster:", migration.waived),
+        ("The module will not synthesize until you or the rest of your app mend these:", migration.errors),
+    ):
+        if errors:
+            yield from ("", heading, *(line for error in errors for line in f"- {error}".splitlines()))
     if migration.unread:
         yield from ("", "Not read, so the module may lack values that are in effect:")
         yield from (f"- {path}: {migration.not_carried[path]}." for path in migration.unread)

@@ -4,12 +4,11 @@ import shlex
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
-from cdk8s_gpu.analysis.inventory import dig
-from cdk8s_gpu.cli.migrate.migration import Migration, Takeover
+from cdk8s_gpu.cli.migrate.leftovers import required_classes
+from cdk8s_gpu.cli.migrate.migration import WORKLOADS, Migration, Takeover
 from cdk8s_gpu.model import Json
-from cdk8s_gpu.model.manifests import CRITICAL_CLASSES, api_group
+from cdk8s_gpu.model.manifests import api_group
 from cdk8s_gpu.model.props import Props
-from cdk8s_gpu.model.wording import printable
 from cdk8s_gpu.output.layout import cluster_files, identity
 from cdk8s_gpu.render.start_up import script
 from cdk8s_gpu.suggestions.source import Call, Code, import_of, names_in, source
@@ -29,12 +28,10 @@ def _add_object(cluster: GpuCluster, id: str, manifest: dict[str, Any]) -> None:
     for key, value in manifest.items():
         obj.add_json_patch(JsonPatch.add(f"/{key}", value))"""
 
-_WORKLOADS = ("DaemonSet", "Deployment")  # In this order, NFD's workers have reported when its new master starts.
-
 
 def module_text(migration: Migration) -> str:
     calls = [Call(construct_for(props), Code("cluster"), id, props) for id, props in migration.constructs.items()]
-    copied = migration.takeover.leftovers.copied if migration.takeover else []
+    copied = migration.leftovers.copied
     imports = import_of(sorted({"GpuCluster", *names_in(calls)}, key=str.lower), _WIDTH)
     lines = [f'"""The agents of the chart {migration.chart}, as a Helm release ran them."""', ""]
     if copied:
@@ -43,7 +40,7 @@ def module_text(migration: Migration) -> str:
     lines += [source(call, 1, width=_WIDTH) for call in calls]
     if copied:
         lines += ["    _add_copies(cluster)", "", "", "def _add_copies(cluster: GpuCluster) -> None:"]
-        lines += ['    """What the release had and no construct renders. Delete what you do not need."""']
+        lines += ['    """Adds what the release had and no construct renders. Delete what you do not need."""']
         lines += [source(_copy(migration.name, obj), 1, width=_WIDTH) for obj in copied]
         lines += ["", "", _ADD_OBJECT]
     return "\n".join(lines) + "\n"
@@ -68,35 +65,28 @@ def _not_carried(migration: Migration) -> Iterator[str]:
 
 def script_text(migration: Migration, takeover: Takeover) -> str:
     live = {identity(obj) for obj in takeover.live}
-    ours = [*takeover.rendered, *takeover.leftovers.copied]
-    workloads = [obj for kind in _WORKLOADS for obj in ours if obj["kind"] == kind]
-    witness = next(obj for obj in takeover.rendered if obj["kind"] in _WORKLOADS and identity(obj) in live)
-    superseded = [] if takeover.release_stays else takeover.leftovers.superseded
+    ours = [*migration.rendered, *migration.leftovers.copied]
+    workloads = [obj for kind in WORKLOADS for obj in ours if obj["kind"] == kind]
+    adopted = [obj for obj in migration.rendered if obj["kind"] in WORKLOADS and identity(obj) in live]
+    superseded = [] if takeover.release_stays else migration.leftovers.superseded
+    namespace = adopted[0]["metadata"]["namespace"]
+    needed = [f"{kind.lower()}/{name}" for kind, name in required_classes(workloads)]
+    needed += [f"secret/{migration.moved.secret}"] if migration.moved.keys else []
     return script(
         __package__,
         "takeover.sh",
         module=migration.name,
         stays="yes" if takeover.release_stays else "no",
-        witness=shlex.quote(_reference(witness)),
-        namespace=shlex.quote(witness["metadata"]["namespace"]),
-        unread=shlex.quote(printable(", ".join(migration.unread))),
+        witness=shlex.quote(_reference(adopted[0])),
+        namespace=shlex.quote(namespace),
         objects=_files([obj for obj in ours if obj not in workloads]),
         workloads=_files(workloads),
+        adopted=_files(adopted),
         added=_files([obj for obj in ours if identity(obj) not in live]),
-        classes=_commands(["require", name] for name in _required_classes(workloads)),
+        needed=_commands(["require", name] for name in needed),
+        paused=_commands(["pause", f"deployment/{name}"] for name in takeover.paused),
         superseded=_commands(["remove", _reference(obj), obj["metadata"].get("namespace", "")] for obj in superseded),
     )
-
-
-def _required_classes(workloads: Sequence[Json]) -> list[str]:
-    """Returns the PriorityClasses and RuntimeClasses that the cluster must have, as kubectl names them."""
-    classes = set()
-    for workload in workloads:
-        pod = dig(workload, "spec", "template", "spec") or {}
-        for kind, field in (("priorityclass", "priorityClassName"), ("runtimeclass", "runtimeClassName")):
-            if pod.get(field) and pod[field] not in CRITICAL_CLASSES:
-                classes.add(f"{kind}/{pod[field]}")
-    return sorted(classes)
 
 
 def _reference(obj: Json) -> str:

@@ -93,14 +93,15 @@ class LiveManifest:
 
         A chart that was installed from its source tree may have a stale version, and the right `appVersion`.
         """
-        known = CHARTS[chart].versions
         for obj in self.objects:
             name, version = split_version(_label(obj, "helm.sh/chart"))
             if chart_named(CHARTS, name) == chart or name == self._aliases.get(chart):
-                for text in (version, _label(obj, "app.kubernetes.io/version")):
-                    if known and known[0][:2] <= version_in(text)[:2] <= known[1][:2]:
+                of_app = _label(obj, "app.kubernetes.io/version")
+                for text in (version, of_app):
+                    if CHARTS[chart].knows(version_in(text)):
                         return text
-                return version
+                is_a_build = of_app and not version_in(of_app)
+                return "" if is_a_build and CHARTS[chart].versions else version
         return ""
 
     def release(self) -> str:

@@ -1,5 +1,6 @@
 """Works out the constructs that stand for a Helm release, and what becomes of the release's other objects."""
 
+import contextlib
 import dataclasses
 import keyword
 import re
@@ -8,45 +9,28 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cdk8s_gpu import platforms
 from cdk8s_gpu.agents import catalogue
 from cdk8s_gpu.agents.chart_props import ChartProps
-from cdk8s_gpu.analysis.inventory import dig
-from cdk8s_gpu.analysis.inventory.workloads import TEMPLATE_PATHS
+from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.reading import Manifest
 from cdk8s_gpu.charts.chart import chart_named
 from cdk8s_gpu.charts.keys import without_nulls
 from cdk8s_gpu.charts.release import Release
-from cdk8s_gpu.charts.sources import VERSION_PATH, read_sources
+from cdk8s_gpu.charts.sources import VERSION_PATH, Sources, read_sources
+from cdk8s_gpu.cli.migrate.leftovers import Leftovers, referred_to, sort_leftovers
 from cdk8s_gpu.cli.migrate.live import LiveManifest, split_version
+from cdk8s_gpu.cli.migrate.preview import rendered_objects, usual_namespace, with_waivers
+from cdk8s_gpu.cli.migrate.secrets import MovedVariables, secrets_hidden, with_secret_references
 from cdk8s_gpu.helm._adopt import adopt_from
 from cdk8s_gpu.helm._read import CHARTS, props_of
-from cdk8s_gpu.model import ConfigError, Json, shown, suggest
-from cdk8s_gpu.model.manifests import api_group
+from cdk8s_gpu.model import ConfigError, Json, shown, suggest, version_in
 from cdk8s_gpu.model.props import Props
 from cdk8s_gpu.model.versions import version_text
 from cdk8s_gpu.output.layout import identity, without_stray_namespaces
-from cdk8s_gpu.render import Target, WorkloadDefaults, workload
-from cdk8s_gpu.render.cluster_facts import ClusterFacts
-from cdk8s_gpu.render.objects import finished_objects
-from cdk8s_gpu.render.start_up import with_start_up
 
-_HELMS_OWN = ("app.kubernetes.io/managed-by", "helm.sh/chart", "meta.helm.sh/", "kubectl.kubernetes.io/last-applied-")
-_BINDINGS = ("RoleBinding", "ClusterRoleBinding")
-Identity = tuple[str, str, str]
+WORKLOADS = ("DaemonSet", "Deployment")  # In this order, NFD's workers have reported when its new master starts.
 
 _RESERVED_NAMES = {*keyword.kwlist, *sys.stdlib_module_names, "main", "cdk8s", "cdk8s_gpu", "constructs"}
-
-
-class Leftovers(NamedTuple):
-    """The objects of a release that no construct renders under the same name."""
-
-    copied: list[Json]
-    """They go into the module as they are."""
-    superseded: list[Json]
-    """They served only the workloads that are replaced, which get their own. The script deletes them."""
-    left: list[Json]
-    """They stay in the cluster and out of the module: a Secret must not reach Git, and a Namespace may be shared."""
 
 
 class Takeover(NamedTuple):
@@ -54,9 +38,8 @@ class Takeover(NamedTuple):
 
     live: list[Json]
     """The release's objects, each with its namespace."""
-    rendered: list[Json]
-    """What the constructs render in a cluster that adds nothing of its own."""
-    leftovers: Leftovers
+    paused: list[str]
+    """The names of the Deployments that must not run while the DaemonSets are replaced."""
     release_stays: bool
     """Whether the chart is one part of a larger release."""
 
@@ -71,10 +54,25 @@ class Migration(NamedTuple):
     version_is_assumed: bool
     constructs: dict[str, Props]
     """The props of each construct, by its id."""
+    rendered: list[Json]
+    """What the constructs render in a cluster that adds nothing of its own. It is empty if they cannot be rendered."""
+    leftovers: Leftovers
+    moved: MovedVariables
+    waived: list[str]
+    """The errors of synthesis for which the module has a waiver."""
+    errors: list[str]
+    """The errors of synthesis that remain."""
     not_carried: dict[str, str]
     unread: list[str]
     """The paths in `not_carried` of values that may be in effect, and that could not be read."""
     takeover: Takeover | None
+
+    def added_workloads(self) -> list[Json]:
+        """Returns the DaemonSets and Deployments that a takeover would add to the release."""
+        if not self.takeover:
+            return []
+        live = {identity(obj) for obj in self.takeover.live}
+        return [obj for obj in self.rendered if obj["kind"] in WORKLOADS and identity(obj) not in live]
 
 
 def read_release(
@@ -87,29 +85,82 @@ def read_release(
     chart = chart_named(CHARTS, named) or (live.chart() if live else "")
     paths = [Path(path) for path in values]
     sources = read_sources(CHARTS, chart, paths, ignore, subchart=live.subchart(chart) if live else "")
+    sources.namespace = namespace or sources.namespace
+    with secrets_hidden(sources.layers):
+        return _migration(sources, _live_version(live, sources.chart, version) if live else version, live, ignore)
+
+
+def _live_version(live: LiveManifest, chart: str, given: str) -> str:
+    """Returns the version to read the release at. Any other than its own would make the takeover an upgrade."""
+    own = live.version_of(chart)
+    if given and version_in(own) and version_in(own) != version_in(given):
+        raise ConfigError(f"--chart: got version {given}, and {live.name} is of {own}. Leave the version out.")
+    return given or own
+
+
+def _migration(sources: Sources, version: str, live: LiveManifest | None, ignore: Sequence[str]) -> Migration:
     chart, known = sources.chart, CHARTS[sources.chart].versions
-    version = version or (live.version_of(chart) if live else "")
-    result = props_of(sources, version or None, ignore, in_command=True)
+    result = props_of(sources, version or None, ignore, in_command=True, is_live=bool(live))
+    unread = [path for path, reason in sources.unread.items() if result.not_carried[path] == reason]
     if not (parts := dict(_constructs_in(result))):
         raise ConfigError(f"These values turn off all of {chart} that is rendered here, so nothing was written.")
     name, takeover = sources.release or (live and live.release()) or chart, None
     if live:
-        parts, takeover = _take_over(parts, live, namespace or sources.namespace)
+        _require_all_values([path for path in unread if path != VERSION_PATH])
+        parts, takeover = _take_over(parts, live, sources.namespace)
         name = f"{name}-{chart}" if takeover.release_stays and name != chart else name
-    else:
-        parts = {id: _in_namespace(props, namespace or sources.namespace) for id, props in parts.items()}
-    version = version or ("" if VERSION_PATH in sources.unread else sources.version)
     name = _module_name(name)
+    parts = {id: _in_namespace(props, sources.namespace) for id, props in parts.items()}
+    parts, moved = with_secret_references(parts, f"{name.replace('_', '-')}-secrets", sources.layers)
+    parts, rendered, leftovers = _with_other_objects(parts, sources, takeover)
+    parts, waived, errors = with_waivers(parts, leftovers.copied)
+    version = version or ("" if VERSION_PATH in sources.unread else sources.version)
     return Migration(
         name=name,
         chart=chart,
         version=version or (version_text(known[1]) if known else ""),
         version_is_assumed=bool(known and not version),
         constructs={f"{name}-{id}".replace("_", "-"): props for id, props in parts.items()},
+        rendered=rendered,
+        leftovers=leftovers,
+        moved=moved,
+        waived=waived,
+        errors=errors,
         not_carried=dict(result.not_carried),
-        unread=[path for path, reason in sources.unread.items() if result.not_carried[path] == reason],
+        unread=unread,
         takeover=takeover,
     )
+
+
+def _require_all_values(unread: Sequence[str]) -> None:
+    if unread:
+        raise ConfigError(
+            f"A takeover would drop what could not be read: {', '.join(unread)}. Nothing was written. "
+            "Give the output of `helm get values --all` as the only --values, or do as each warning above says. "
+            "What you put into the module yourself, pass over with --ignore and its name."
+        )
+
+
+def _with_other_objects(
+    parts: dict[str, Any], sources: Sources, takeover: Takeover | None
+) -> tuple[dict[str, Props], list[Json], Leftovers]:
+    """Returns the constructs, what they render, and what becomes of the objects that they do not render."""
+    if takeover:
+        rendered = rendered_objects(parts)
+        own, namespace = takeover.live, next(iter(parts.values())).namespace
+    else:
+        rendered, main = [], list(parts.values())[-1]
+        with contextlib.suppress(ConfigError):  # The report gives this error, for the user to mend in the module.
+            rendered = rendered_objects(parts)
+        namespace = main.namespace or usual_namespace(main)
+        own = without_stray_namespaces([_in_release(obj, namespace) for obj in sources.objects])
+    siblings = without_stray_namespaces(referred_to(sources.siblings, rendered, namespace))
+    if takeover:
+        others = {identity(obj): obj for obj in (*siblings, *own)}
+        return parts, rendered, sort_leftovers(list(others.values()), rendered)
+    if own or siblings:  # The copies must be where the constructs are, whatever the cluster's namespace is.
+        parts = {id: _in_namespace(props, namespace) for id, props in parts.items()}
+    return parts, rendered, sort_leftovers([*siblings, *own], [])
 
 
 def _constructs_in(result: ChartProps) -> Iterator[tuple[str, Props]]:
@@ -136,119 +187,25 @@ def _in_namespace(props: Any, namespace: str) -> Any:
 def _take_over(parts: dict[str, Props], live: LiveManifest, namespace: str) -> tuple[dict[str, Props], Takeover]:
     adopted: dict[str, Any] = {}
     workloads: list[Manifest] = []
+    paused: list[Workload] = []
     for id, props in parts.items():
-        release = Release(live.name, live.objects, catalogue.known_agents())
+        release = Release(live.name, live.objects, catalogue.known_agents(), exact=True)
         adopted[id] = adopt_from(_in_namespace(props, namespace), release)
         workloads += [obj for obj in live.objects if any(obj.body is kept.source.original for kept in release.kept)]
+        paused += release.paused
     namespace = namespace or next(filter(None, (props.namespace for props in adopted.values())), "")
     if not namespace:
         raise ConfigError(f"{live.name}: it does not say which namespace the release is in. Give --namespace.")
     adopted = {id: _in_namespace(props, namespace) for id, props in adopted.items()}
     part = live.part_with(workloads)
-    bodies = without_stray_namespaces([_body_in_namespace(obj, namespace) for obj in part])
-    rendered = [obj for props in adopted.values() for obj in _rendered(props)]
-    return adopted, Takeover(bodies, rendered, _sort_leftovers(bodies, rendered), len(part) < len(live.objects))
+    for obj in part:
+        if not obj.body["metadata"].get("name"):
+            raise ConfigError(f"{obj.file}:{obj.line}: this object has no name. Give `helm get manifest`'s output.")
+    bodies = without_stray_namespaces([_in_release(obj.body, namespace) for obj in part])
+    return adopted, Takeover(bodies, [workload.name for workload in paused], len(part) < len(live.objects))
 
 
-def _body_in_namespace(obj: Manifest, namespace: str) -> Json:
+def _in_release(obj: Json, namespace: str) -> Json:
     """Returns the object with the release's namespace if it has none, as Helm installs it."""
-    body: Json = without_nulls(obj.body)
-    if not body["metadata"].get("name"):
-        raise ConfigError(f"{obj.file}:{obj.line}: this {body['kind']} has no name. Give `helm get manifest`'s output.")
+    body: Json = without_nulls(obj)
     return body | {"metadata": body["metadata"] | {"namespace": body["metadata"].get("namespace") or namespace}}
-
-
-def _rendered(props: Any) -> list[Json]:
-    """Returns a construct's objects without making the construct, which would start Node.js."""
-    target = Target(ClusterFacts(create_namespace=False), platforms.GENERIC, props.namespace, lambda _: None)
-
-    def without_hooks(spec: WorkloadDefaults) -> tuple[WorkloadDefaults, Json]:
-        script = getattr(props, "init_script", "")
-        spec = with_start_up(spec, [script] if script else [])
-        return spec, workload.pod_spec(spec, target)
-
-    _, settings = catalogue.settings_in(props)
-    parts = catalogue.renderer_of(settings)(target, props, settings)
-    return [obj.manifest for obj in finished_objects(target, props, parts, without_hooks)]
-
-
-def _sort_leftovers(release: Sequence[Json], rendered: Sequence[Json]) -> Leftovers:
-    """Decides what becomes of each object that is not rendered. In doubt, it is copied."""
-    ours = {identity(obj) for obj in rendered}
-    replaced = [obj for obj in release if identity(obj) in ours]
-    others = [obj for obj in release if identity(obj) not in ours]
-    left = [obj for obj in others if obj["kind"] in ("Secret", "Namespace")]
-    others = [obj for obj in others if obj not in left]
-    unneeded = _unneeded(others, replaced, rendered)
-    copied = [_without_helm(obj) for obj in others if identity(obj) not in unneeded]
-    return Leftovers(copied, [obj for obj in others if identity(obj) in unneeded], left)
-
-
-def _unneeded(others: Sequence[Json], replaced: Sequence[Json], rendered: Sequence[Json]) -> set[Identity]:
-    """Returns those of `others` that only served the replaced workloads: accounts, roles, ConfigMaps and monitors."""
-    users = [obj for obj in others if obj["kind"] not in _BINDINGS]
-    accounts = {
-        *_used(replaced, "ServiceAccount"),
-        *(identity(obj) for obj in replaced if obj["kind"] == "ServiceAccount"),
-    }
-    # The pods that an operator makes run under accounts that we render too, with rights of our own.
-    accounts -= set(_used(users, "ServiceAccount"))
-    bindings = [obj for obj in others if _binds_only(obj, accounts)]
-    staying = [obj for obj in (*others, *rendered) if obj not in bindings]
-    old_bindings = [obj for obj in (*bindings, *replaced) if obj["kind"] in _BINDINGS]
-    unneeded = {*map(identity, bindings), *map(_role_of, old_bindings), *accounts, *_used(replaced, "ConfigMap")}
-    unneeded -= {*_used(staying, "ConfigMap"), *_used(staying, "ServiceAccount")}
-    for obj in staying:
-        if obj["kind"] in _BINDINGS:
-            unneeded -= {_role_of(obj), *_subjects(obj)}
-    runs_pods = any((api_group(obj), obj["kind"]) in TEMPLATE_PATHS for obj in others)
-    if any(obj["kind"] == "PodMonitor" for obj in rendered) and not runs_pods:  # Each pod would be scraped twice.
-        unneeded |= {identity(obj) for obj in others if obj["kind"] in ("PodMonitor", "ServiceMonitor")}
-    return unneeded
-
-
-def _binds_only(obj: Json, accounts: set[Identity]) -> bool:
-    """Tells whether the object is a binding whose subjects are all among these accounts."""
-    return obj["kind"] in _BINDINGS and bool(obj.get("subjects")) and set(_subjects(obj)) <= accounts
-
-
-def _used(objects: Sequence[Json], kind: str) -> Iterator[Identity]:
-    """Yields the ServiceAccounts or ConfigMaps that the objects name, at any depth."""
-    for obj in objects:
-        for key, value in _fields(obj.get("spec")):
-            if kind == "ServiceAccount":
-                name = key in ("serviceAccountName", "serviceAccount") and value
-            else:  # A custom resource calls such a field what it likes.
-                name = "config" in key.lower() and (dig(value, "name") or value)
-            if isinstance(name, str):
-                yield kind, obj["metadata"].get("namespace", ""), name
-
-
-def _fields(data: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(data, dict):
-        yield from data.items()
-        data = list(data.values())
-    if isinstance(data, list):
-        for inner in data:
-            yield from _fields(inner)
-
-
-def _subjects(binding: Json) -> list[Identity]:
-    namespace = binding["metadata"].get("namespace", "")
-    subjects = binding.get("subjects") or ()
-    return [(one.get("kind"), one.get("namespace") or namespace, one.get("name")) for one in subjects]
-
-
-def _role_of(binding: Json) -> Identity:
-    kind = dig(binding, "roleRef", "kind")
-    return kind, binding["metadata"].get("namespace", "") if kind == "Role" else "", dig(binding, "roleRef", "name")
-
-
-def _without_helm(obj: Json) -> Json:
-    """Returns the object without Helm's own metadata. A pod template keeps it, so that its pods do not restart."""
-    metadata = {key: obj["metadata"][key] for key in ("name", "namespace") if key in obj["metadata"]}
-    for part in ("labels", "annotations"):
-        entries = (obj["metadata"].get(part) or {}).items()
-        if kept := {key: value for key, value in entries if value is not None and not key.startswith(_HELMS_OWN)}:
-            metadata[part] = kept
-    return {key: metadata if key == "metadata" else value for key, value in obj.items() if key != "status"}

@@ -8,14 +8,14 @@
 # Each rollout may take as long as TIMEOUT says. The default is 30m.
 set -eu
 
-# Values that the release may use, and that could not be read. Put them into @module@.py, then empty this.
-unread=@unread@
-
 # These files are applied, which keeps what others have added to the objects, such as finalizers.
 objects='@objects@
 '
 # These replace the live workloads whole and in this order. Applying them would leave fields that Helm set.
 workloads='@workloads@
+'
+# The constructs take these workloads over. Any other file is passed over if you have taken it out of the module.
+adopted='@adopted@
 '
 # The release does not have these, so the way back deletes them.
 added='@added@
@@ -27,8 +27,13 @@ witness=@witness@
 witness_namespace=@namespace@
 
 # Without these, the new pods would be refused after the old ones have stopped.
-require_classes() {
-@classes@
+require_needed() {
+@needed@
+}
+
+# These would act on what the old pods leave behind as they stop. Their own replacement starts them again.
+pause_controllers() {
+@paused@
 }
 
 # These served only the old pods.
@@ -42,10 +47,18 @@ fail() {
 }
 
 kube() { kubectl --context="$context" "$@"; }
-require() { kube get "$1" -o name > /dev/null || fail "$1 is missing. Create it, and run this again."; }
 remove() { kube delete "$1" --namespace="$2" --ignore-not-found; }
 of_witness() { kube get "$witness" --namespace="$witness_namespace" -o "jsonpath={.metadata.$1}"; }
 helm_secrets() { kube "$@" --namespace="$release_namespace" --selector="owner=helm,name=$release"; }
+
+require() {
+  kube get "$1" --namespace="$witness_namespace" -o name > /dev/null || fail "$1 is missing. Create it, and run this again."
+}
+
+pause() {
+  kube scale "$1" --namespace="$witness_namespace" --replicas=0
+  kube rollout status "$1" --namespace="$witness_namespace" --timeout="${TIMEOUT:-30m}"
+}
 
 create_if_missing() {
   live=$(kube get -f "$1" --ignore-not-found -o name)
@@ -57,8 +70,9 @@ gather() {
   rm -rf "${record:?}/$1"
   mkdir "$record/$1"
   for name in $2; do
-    cp "$folder"/*/"$name" "$record/$1/" ||
-      fail "$folder lacks $name. Call add_agents of @module@.py in your app and synthesize, or take it off this script's lists."
+    for file in "$folder"/*/"$name"; do
+      if [ -f "$file" ]; then cp "$file" "$record/$1/"; fi
+    done
   done
 }
 
@@ -94,8 +108,9 @@ save_record() {
     echo "No Helm release owns $witness, as under Argo CD. There is none to save or to retire."
   fi
   for name in $added; do
-    live=$(kube get -f "$folder"/*/"$name" --ignore-not-found -o name)
-    if [ -z "$live" ]; then cp "$folder"/*/"$name" "$record/added/"; fi
+    [ -f "$record/ours/$name" ] || continue
+    live=$(kube get -f "$record/ours/$name" --ignore-not-found -o name)
+    if [ -z "$live" ]; then cp "$record/ours/$name" "$record/added/"; fi
   done
   printf '%s\n' "$release" "$release_namespace" "$revision" > "$record/release.part"
   mv "$record/release.part" "$record/release"
@@ -133,13 +148,20 @@ take_over() {
   echo '*' > "$records/.gitignore"
   gather objects "$objects"
   gather ours "$objects $workloads"
+  for name in $adopted; do
+    [ -f "$record/ours/$name" ] ||
+      fail "$folder lacks $name. Call add_agents of @module@.py in your app, keep its workloads, and synthesize."
+  done
   save_record
   read_record
 
   create_prerequisites
   if [ -n "$(ls "$record/objects")" ]; then kube apply -f "$record/objects"; fi
-  require_classes
-  for name in $workloads; do replace_workload "$record/ours/$name"; done
+  require_needed
+  pause_controllers
+  for name in $workloads; do
+    if [ -f "$record/ours/$name" ]; then replace_workload "$record/ours/$name"; fi
+  done
 
   if [ "$release_stays" = yes ]; then
     kube annotate -f "$record/ours" --overwrite helm.sh/resource-policy=keep
@@ -186,9 +208,6 @@ case "${1:-} $#" in
   *) fail "Usage: sh $0 take-over CONTEXT FOLDER, or: sh $0 roll-back CONTEXT" ;;
 esac
 [ -n "$context" ] || fail "CONTEXT is empty. Give a name that 'kubectl config get-contexts' lists."
-if [ "$1" = take-over ] && [ -n "$unread" ]; then
-  fail "These values were not read: $unread. Put them into @module@.py, and empty 'unread' in this script."
-fi
 
 # Helm's history of the release may hold secrets, so Git ignores it. Each cluster and release has a record of its own.
 cluster=$(kube get namespace kube-system -o 'jsonpath={.metadata.uid}')
