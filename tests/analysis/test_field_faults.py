@@ -90,13 +90,9 @@ class TestAnInstanceTypeThatTheListLacks:
         assert (found.check, found.severity) == ("uncovered-node", "error")
         assert "on node new. This DaemonSet does not list the instance type ml.p7.48xlarge" in found.problem
 
-    def test_the_prop_that_the_error_names_extends_the_list(self):
+    def test_a_declared_pool_extends_the_list(self):
         facts = {"platform": platforms.HYPERPOD, "node_pools": [NodePool("p7", labels=NEW_TYPE)]}
-        agent = HyperPodAgent(region="us-west-2")
-        with pytest.raises(ConfigError, match=r"(?s)on pool p7.*`extra_instance_types`"):
-            render((GpuHealthDaemonSet, GpuHealthProps(agent=agent)), **facts)
-        props = GpuHealthProps(agent=agent.replace(extra_instance_types=["ml.p7.48xlarge"]))
-        manifests = render((GpuHealthDaemonSet, props), **facts)
+        manifests = render((GpuHealthDaemonSet, GpuHealthProps(agent=HyperPodAgent(region="us-west-2"))), **facts)
         assert placed(manifests, [node("new", NEW_TYPE)]) == {"health-monitoring-agent": ["new"]}
 
 

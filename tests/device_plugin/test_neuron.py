@@ -19,10 +19,11 @@ def instance_types(**settings):
 def test_it_is_unprivileged_and_may_update_pods_and_its_nodes_status():
     objects = rendered()
     assert objects.container()["securityContext"]["capabilities"] == {"drop": ["ALL"]}
-    assert host_mounts(objects.pod()).keys() == {"/var/lib/kubelet/device-plugins", "/run"}
+    assert host_mounts(objects.pod()).keys() == {"/var/lib/kubelet/device-plugins", "/run", "/opt/aws"}
     assert rights(objects, objects.pod()["serviceAccountName"]) >= {
         ("cluster", "nodes/status", "patch"),
         ("cluster", "pods", "patch"),
+        ("cluster", "nodes/proxy", "get"),
     }
     assert objects.one("ServiceAccount")["automountServiceAccountToken"] is True
 
@@ -31,6 +32,11 @@ def test_it_runs_on_neuron_instances_of_ec2_and_hyperpod_and_on_no_others():
     types = instance_types()
     assert {"inf1.xlarge", "trn1n.32xlarge", "trn2.48xlarge", "ml.trn2.48xlarge"} <= set(types)
     assert all(each.removeprefix("ml.").startswith(("inf", "trn")) for each in types)
+
+
+def test_the_image_is_the_one_whose_chart_lists_trainium_2_and_3():
+    assert rendered().container()["image"].endswith(":2.32.0.0")
+    assert {"trn3.48xlarge", "trn3n.48xlarge", "trn3en.24xlarge", "trn3s-es.48xlarge"} <= set(instance_types())
 
 
 def test_the_instance_types_can_be_extended_or_replaced():

@@ -41,19 +41,27 @@ def beside(operator, *agents, pools=None):
 @pytest.mark.parametrize("own", [pool("b", {f"{DEPLOY}driver": "false"}), pool("b", has_driver=True)])
 def test_a_pool_with_its_own_driver_needs_an_agent_of_its_own(construct, props, own, capsys):
     pools = [pool("a"), own]
-    if construct is DraDriver:  # Its init container waits for ever, while the plugin may get NVML from the runtime.
-        with pytest.raises(ConfigError) as error:
-            beside(OPERATOR, construct, pools=pools)
-        printed = str(error.value)
-    else:
+    with pytest.raises(ConfigError) as error:
         beside(OPERATOR, construct, pools=pools)
-        printed = capsys.readouterr().err
+    printed = str(error.value)
     assert "[wrong-node]" in printed
     assert "On pool b it" in printed
     assert "in /run/nvidia/driver, where the operator installs none" in printed
-    split = (construct, props(except_pools=["b"])), (construct, props(name="host", pools=["b"], driver=HOST))
-    beside(OPERATOR, *split, pools=pools)
+    split = (construct, props(except_pools=["b"])), (construct, props(name="host", pools=["b"]))
+    assert beside(OPERATOR, *split, pools=pools).env("host").get("NVIDIA_DRIVER_ROOT", "/") == "/"
     assert "looks for the driver" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("pools", [[], [pool("a")]])
+def test_compute_domains_exit_on_a_driver_before_570_158_01(pools):
+    def with_driver(version):
+        operator = NvidiaGpuOperator, NvidiaGpuOperatorProps(driver_version=version)
+        agent = DraDriver, DraDriverProps(compute_domains=True)
+        return render(FeatureDiscovery, operator, agent, kubernetes="1.36", node_pools=pools)
+
+    with pytest.raises(ConfigError, match=r"exits on the driver 565\.57\.01, and needs 570\.158\.01"):
+        with_driver("565.57.01")
+    assert with_driver("580.126.20").one("ClusterPolicy")
 
 
 def test_the_operators_root_is_empty_when_its_driver_is_off():

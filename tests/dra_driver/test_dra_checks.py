@@ -74,12 +74,31 @@ def test_a_gate_that_is_newer_than_the_image_is_found():
     assert "v0.5.0" in the_finding(None, [driver(FEATURE_GATES="ConsumableShares=true")]).remedy
 
 
-@pytest.mark.parametrize(("tag", "severity"), [("v0.4.1", "error"), ("v0.5.0", "warning")])
+@pytest.mark.parametrize(("tag", "severity"), [("v0.5.0", "error"), ("v0.5.9", "warning")])
 def test_a_misspelt_gate_is_an_error_where_all_gates_are_known(tag, severity):
     misspelt = driver(FEATURE_GATES="MpsSupport=true,ContextualLogging=true")
     container_of(misspelt)["image"] = f"mirror.example/renamed:{tag}"
     finding = the_finding("agent-config", [misspelt])
     assert (finding.severity, "MPSSupport" in finding.remedy) == (severity, True)
+
+
+def test_a_driver_with_no_device_class_is_an_error_where_its_other_objects_are_in_the_input():
+    account = resource("v1", "ServiceAccount", "dra-account-kubeletplugin")
+    for nodes in ([], [gpu_node()]):
+        assert the_finding("missing-plugin", [driver(), account], nodes).severity == "error"
+        assert not findings("missing-plugin", [driver(), account, device_class()], nodes)
+        assert not findings("missing-plugin", [driver()], nodes)
+
+
+@pytest.mark.parametrize(
+    ("version", "gates", "count"),
+    [("570.148.08", "", 1), ("570.158.01", "", 0), ("570.148.08", "IMEXDaemonsWithDNSNames=false", 0)],
+)
+def test_compute_domains_on_a_node_whose_driver_they_exit_on_are_an_error(version, gates, count):
+    nodes = [gpu_node(labels={"nvidia.com/cuda.driver-version.full": version})]
+    both = driver("gpu-kubelet-plugin", "compute-domain-kubelet-plugin", FEATURE_GATES=gates)
+    assert [finding.severity for finding in findings("agent-version", [both], nodes)] == ["error"] * count
+    assert not findings("agent-version", [driver()], nodes)
 
 
 def test_mps_that_is_turned_on_without_its_rights_is_found():

@@ -158,6 +158,19 @@ def test_gates_reach_every_program_and_mps_brings_its_rights():
     assert ("namespace", "apps/deployments", "create") in rights(objects, PLUGIN) - rights(render(DraDriver), PLUGIN)
 
 
+def test_a_gate_that_the_release_lacks_is_an_error_and_a_later_release_may_have_it():
+    with pytest.raises(ConfigError, match="Did you mean 'MPSSupport'"):
+        render(dra(feature_gates={"MpsSupport": True}))
+    later = render(dra(feature_gates={"Later": True}, image="example.com/dra:v0.9.0"))
+    assert later.env(PLUGIN)["FEATURE_GATES"] == "Later=true"
+
+
+def test_its_mps_pods_get_the_pull_secrets_from_the_release_that_passes_them_on():
+    images = Images(pull_secrets=["a", "b"])
+    assert render(dra(), images=images).env()["IMAGE_PULL_SECRETS"] == "a,b"
+    assert "IMAGE_PULL_SECRETS" not in render(dra(image="example.com/dra:v0.4.1"), images=images).env()
+
+
 def test_several_controllers_elect_a_leader():
     objects = render(dra(compute_domains=True, controller=WorkloadProps(replicas=2)))
     assert objects.env(CONTROLLER)["LEADER_ELECTION_ENABLED"] == "true"
@@ -189,7 +202,6 @@ def test_monitoring_scrapes_the_port_that_is_served():
         ({"gpus": False}, "nothing to run"),
         ({"controller": WorkloadProps()}, "no effect without compute_domains"),
         ({"gpus": False, "compute_domains": True, "extended_resource": True}, "no effect with gpus=False"),
-        ({"feature_gates": {"MpsSupport": True}}, "MPSSupport"),
         ({"feature_gates": {"A=true,B": True}, "image": "example.com/dra:1"}, "a gate's name"),
         ({"feature_gates": {"PassthroughSupport": True}}, "not rendered"),
         ({"feature_gates": {"DynamicMIG": True, "MPSSupport": True}}, "DynamicMIG rules out MPSSupport"),

@@ -77,14 +77,20 @@ def test_the_report_says_how_many_pods_share_the_cards(tmp_path):
     assert "`rdma/ib`: count not known (shared, 8 replicas each)" in (tmp_path / "lab/PLACEMENT.md").read_text()
 
 
-def test_the_hosts_registry_moves_with_the_kubelets_root():
-    mounts = host_mounts(render(rdma(), platform=platforms.K0S).pod())
-    assert mounts["/var/lib/kubelet/plugins_registry"] == "/var/lib/k0s/kubelet/plugins_registry"
+def test_where_the_kubelets_root_has_moved_it_has_no_registry_since_it_would_name_a_socket_that_is_not_there():
+    registry = "/var/lib/kubelet/plugins_registry"
+    assert host_mounts(render(rdma()).pod())[registry] == registry
+    for platform in (platforms.K0S, platforms.MICROK8S):
+        assert host_mounts(render(rdma(), platform=platform).pod()).keys() == {
+            "/var/lib/kubelet/device-plugins",
+            "/dev",
+        }
 
 
 @pytest.mark.parametrize(
     ("make", "message"),
     [
+        (lambda: RdmaResource("a", link_types=["ethernet"]), "ether"),
         (lambda: RdmaResource("hca-a"), "no hyphen"),
         (lambda: RdmaResource("a", prefix="kubernetes.io"), "a prefix of your own"),
         (lambda: RdmaResource("a", vendors=["mellanox"]), "hexadecimal"),

@@ -182,8 +182,7 @@ def test_a_second_nfd_beside_the_platforms_is_refused():
 @pytest.mark.parametrize(
     ("props", "message"),
     [
-        ({"version": "v0.14.6"}, "Give a release from v0.15.0 to v0.19.x"),
-        ({"version": "v0.20.0"}, "For a newer one, give the nearest and set each image"),
+        ({"version": "v0.14.6"}, "Give a release from v0.15.0 on"),
         ({"version": "0.19"}, "version: got '0.19'"),
         ({"worker": False}, "worker: got False"),
         ({"gc_interval": "1 hour"}, "Give a duration"),

@@ -39,7 +39,7 @@ def amd(**pod):
 
 
 def variables(tag="4.9.0", **values):
-    return [dcgm(tag=tag, variables=values)]
+    return [dcgm(tag=tag, variables={"NVIDIA_MIG_MONITOR_DEVICES": "", **values})]
 
 
 CLAIMS = resource("resource.k8s.io/v1", "DeviceClass", "gpu.nvidia.com", None)
@@ -62,7 +62,7 @@ CASES = {
         "line 2 is 'DCGM_FI_DEV_GPU_TEMP, gauge'",
     ),
     "new-field": (
-        *(with_counters(dcgm(tag=tag), "DCGM_FI_DEV_NVLINK_RECOVERY_TOTAL, counter, x") for tag in (OLD, "4.9.0")),
+        *(with_counters(*variables(tag), "DCGM_FI_DEV_NVLINK_RECOVERY_TOTAL, counter, x") for tag in (OLD, "4.9.0")),
         {},
         "error",
         "release 4.8.2 does not know",
@@ -104,8 +104,20 @@ CASES = {
     "allowlist": (
         *(variables(tag, DCGM_EXPORTER_KUBERNETES_ENABLE_POD_LABELS="true") for tag in ("4.9.0", OLD)),
         {},
-        "warning",
+        "error",
         "no allowlist",
+    ),
+    "mig-monitor": ([dcgm(tag="4.9.0")], [dcgm(tag="4.9.0", container=ADMIN)], {}, "warning", "does not start it"),
+    "processes": (
+        [dcgm(variables={"KUBERNETES_VIRTUAL_GPUS": "true"}, hostPID=True)],
+        [
+            dcgm(
+                variables={"KUBERNETES_VIRTUAL_GPUS": "1", "DCGM_EXPORTER_KUBERNETES_ENABLE_POD_UID": "1"}, hostPID=True
+            )
+        ],
+        {},
+        "warning",
+        "utilisation and memory are 0",
     ),
     "claims": ([CLAIMS, dcgm()], [CLAIMS, *variables(KUBERNETES_ENABLE_DRA="1")], {}, "warning", "DeviceClass"),
 }
@@ -137,21 +149,21 @@ def test_what_may_be_right_is_left_alone(manifests):
 @pytest.mark.parametrize(
     ("plugin", "settings", "prop"),
     [
-        (NvidiaPlugin(time_slicing=Sharing(4, rename_by_default=True)), {"shared_gpus": True}, "`shared_gpus=True`"),
-        (GkePlugin(), {"gpu_id_type": "device-name"}, "`gpu_id_type`"),
+        (NvidiaPlugin(time_slicing=Sharing(4, rename_by_default=True)), {"shared_gpus": False}, "`shared_gpus=True`"),
+        (GkePlugin(), {"gpu_id_type": "uid"}, "`gpu_id_type`"),
     ],
 )
-def test_synthesis_names_the_prop_that_a_plugin_beside_it_needs(capsys, plugin, settings, prop):
+def test_synthesis_names_the_prop_that_contradicts_a_plugin_beside_it(capsys, plugin, settings, prop):
     plugin = DevicePlugin, DevicePluginProps(plugin=plugin)
-    render(plugin, exporter())
-    assert prop in capsys.readouterr().err
     render(plugin, exporter(DcgmExporter(**settings)))
+    assert prop in capsys.readouterr().err
+    render(plugin, exporter())
     assert capsys.readouterr().err == ""
 
 
 @pytest.mark.parametrize("values", [{"KUBERNETES_ENABLE_DRA": "true"}, {"DCGM_REMOTE_HOSTENGINE_INFO": "tcp://a:1"}])
 def test_a_setting_that_is_newer_than_the_image_is_found(values):
-    assert "4.8.3" in the_finding("agent-version", variables(OLD, **values), kubernetes=(1, 34)).remedy
+    assert "4.8.4" in the_finding("agent-version", variables(OLD, **values), kubernetes=(1, 34)).remedy
     assert findings("agent-version", variables(**values), kubernetes=(1, 34)) == []
 
 
@@ -206,5 +218,5 @@ def test_a_pusher_does_not_cover_for_an_exporter():
 
 def test_a_renamed_resource_must_be_listed_too():
     plugin = DevicePlugin, DevicePluginProps(plugin=NvidiaPlugin(time_slicing=Sharing(4, rename_by_default=True)))
-    objects = render(plugin, exporter(extra_env={"KUBERNETES_VIRTUAL_GPUS": "true"}))
+    objects = render(plugin, exporter(extra_env={"NVIDIA_RESOURCE_NAMES": ""}))
     assert the_finding("agent-config", objects).remedy == "Set NVIDIA_RESOURCE_NAMES=nvidia.com/gpu.shared."

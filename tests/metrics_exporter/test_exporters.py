@@ -52,7 +52,21 @@ def test_on_gke_it_mounts_the_driver_is_never_ready_without_a_gpu_and_matches_by
 
 
 def test_dcgms_library_is_found_without_the_linkers_cache():
-    assert render(MetricsExporter, platform=platforms.EKS_BOTTLEROCKET).env()["LD_LIBRARY_PATH"] == "/usr/lib"
+    path = render(MetricsExporter, platform=platforms.EKS_BOTTLEROCKET).env()["LD_LIBRARY_PATH"]
+    assert path.split(":") == ["/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "props", "devices"),
+    [
+        ({}, {}, "all"),
+        ({"profiling": False}, {}, ""),
+        ({"host_engine": "dcgm:5555"}, {}, ""),
+        ({"profiling": False}, {"security_context": {"privileged": True}}, "all"),
+    ],
+)
+def test_mig_is_monitored_with_sys_admin_and_never_without_since_the_runtime_would_refuse(settings, props, devices):
+    assert render(exporter(DcgmExporter(**settings), **props)).env()["NVIDIA_MIG_MONITOR_DEVICES"] == devices
 
 
 def test_a_script_can_run_before_it():
@@ -118,7 +132,7 @@ def test_it_leaves_alone_the_nodes_that_aks_serves():
 
 def test_a_newer_image_exports_the_same_series_and_an_older_one_gets_no_name_that_it_would_exit_on():
     usual = counters(render(MetricsExporter))
-    assert counters(render(exporter(image=f"{IMAGE}:4.9.0"))) == usual
+    assert counters(render(exporter(image=f"{IMAGE}:4.10.0"))) == usual
     for tag in ("4.5.3-4.8.2-distroless", "custom"):
         assert usual.keys() - counters(render(exporter(image=f"{IMAGE}:{tag}"))).keys() == {
             "DCGM_FI_DEV_NVLINK_RECOVERY_TOTAL",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cdk8s_gpu import AmdExporter, DcgmExporter, FeatureDiscovery, Monitoring, NodePool
+from cdk8s_gpu import AmdExporter, ConfigError, DcgmExporter, FeatureDiscovery, Monitoring, NodePool
 from tests.support.checking import findings, gpu_node, resource
 from tests.support.exporters import dcgm, exporter
 from tests.support.rendering import render
@@ -25,13 +25,25 @@ def warnings_of(request, capsys):
 @pytest.mark.parametrize("stack", ["prometheus-operator", "google"])
 def test_a_pool_of_another_size_is_reported(warnings_of, stack):
     props = {"monitoring": Monitoring(stack=stack)}
-    assert "expects 8 GPUs in a node, and would always fire for pool small, with 1" in warnings_of((8, props))
+    with pytest.raises(ConfigError, match="expects 8 GPUs in a node, and would always fire for pool small, with 1"):
+        warnings_of((8, props))
     assert "expects 1 GPU in a node, and would overlook a lost GPU on pool large, with 8" in warnings_of((1, props))
 
 
 def test_an_exporter_for_each_size_clears_it(warnings_of):
     large, small = ({"name": name, "pools": [name], "monitoring": True} for name in ("large", "small"))
     assert "wrong-node" not in warnings_of((8, large), (1, small))
+
+
+@pytest.mark.parametrize(("vendor", "settings"), [("nvidia", DcgmExporter), ("amd", AmdExporter)])
+def test_pools_of_one_size_give_the_number(vendor, settings):
+    def rules(size, **given):
+        pools = [NodePool("a", accelerator=vendor, **size), NodePool("cpu", accelerator=False)]
+        return render(FeatureDiscovery, exporter(settings(**given), monitoring=True), node_pools=pools).all(
+            "PrometheusRule"
+        )
+
+    assert rules({"gpu_count": 8}) == rules({}, gpu_count=8) != rules({})
 
 
 def test_nothing_is_expected_without_the_number_or_the_alert(warnings_of):

@@ -21,6 +21,7 @@ DEVICE_CONFIG = "DeviceConfig default"
 HEALTH_AGENTS = ("health-monitoring-agent", "health-monitoring-agent-non-nvidia")
 
 _NFD = "feature.node.kubernetes.io/"
+_NVIDIA_IMAGE = "nvcr.io/nvidia/k8s-device-plugin"
 _ROLE = "node-role.kubernetes.io/"
 _CONFIG_DIR = "container.volumeMounts./etc/kubernetes/node-feature-discovery"
 _AMD_TOLERATION = "none -> [{effect: NoSchedule, key: amd.com/gpu, operator: Exists}]"
@@ -105,6 +106,7 @@ DELIBERATE = {
         ),
         ([AMD], [WORKER], "container.args: [-feature-gates=NodeFeatureGroupAPI=false, -port=8080] -> [-port=8080]"),
     ],
+    "Patch release": _for_nvidia(f"container.image: {_NVIDIA_IMAGE}:v0.20.0 -> {_NVIDIA_IMAGE}:v0.20.2"),
     "No idle MPS daemon": [([NVIDIA], [MPS], "only upstream")],
     "Mounts by mode": [
         (ANY_NVIDIA, [PLUGIN], *_left_out("container.", "env.MPS_ROOT")),
@@ -160,11 +162,13 @@ DELIBERATE = {
             [AMD],
             [DEVICE_CONFIG],
             "devicePlugin.devicePluginImage: rocm/k8s-device-plugin:latest"
-            " -> docker.io/rocm/k8s-device-plugin:1.31.0.9",
+            " -> docker.io/rocm/k8s-device-plugin:1.31.0.10",
             "devicePlugin.nodeLabellerImage: rocm/k8s-device-plugin:labeller-latest"
-            " -> docker.io/rocm/k8s-device-plugin:labeller-1.31.0.9",
+            " -> docker.io/rocm/k8s-device-plugin:labeller-1.31.0.10",
             "commonConfig.utilsContainer.image: docker.io/rocm/gpu-operator-utils:latest"
             " -> docker.io/rocm/gpu-operator-utils:v1.5.1",
+            "metricsExporter.image: docker.io/rocm/device-metrics-exporter:v1.5.1"
+            " -> docker.io/rocm/device-metrics-exporter:v1.5.2",
         )
     ],
     "Node facts": [

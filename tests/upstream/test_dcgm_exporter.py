@@ -19,7 +19,7 @@ def left_out(*paths):
 
 
 DELIBERATE = {
-    "Release": [f"container.image: {IMAGE}:4.5.3-4.8.2-distroless -> {IMAGE}:4.6.1-4.8.4-distroless"],
+    "Release": [f"container.image: {IMAGE}:4.5.3-4.8.2-distroless -> {IMAGE}:4.9.0"],
     "Nodes": [
         *(f"requires: + {NFD}pci-{device}10de.present=true" for device in ("", "0300_", "0302_")),
         "requires: + nvidia.com/gpu.present=true",
@@ -45,7 +45,8 @@ DELIBERATE = {
         "rights: - namespace configmaps/exporter-metrics-config-map get",
         *left_out("container.args", "container.volumeMounts./etc/dcgm-exporter/default-counters.csv"),
     ],
-    "Libraries": ["container.env.LD_LIBRARY_PATH: none -> /usr/lib"],
+    "Libraries": ["container.env.LD_LIBRARY_PATH: none -> /usr/lib/x86_64-linux-gnu:/usr/lib/aarch64-linux-gnu"],
+    "MIG": ["container.env.NVIDIA_MIG_MONITOR_DEVICES: none -> all"],
     "No Service": left_out("Service dcgm-exporter", "ServiceMonitor dcgm-exporter"),
     "Rollout": ["updateStrategy.rollingUpdate.maxUnavailable: 1 -> 10%"],
     "Defaults": [

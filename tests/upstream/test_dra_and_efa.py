@@ -20,7 +20,17 @@ EFA = "efa-aws-efa-k8s-device-plugin"
 POLICY = ("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
 GPUS, DOMAINS, CONTROLS = f"{PLUGIN}: container", f"{PLUGIN}: compute-domains", f"{CONTROLLER}: container"
 
+IMAGE = "registry.k8s.io/dra-driver-nvidia/dra-driver-nvidia-gpu"
+
 DRA_DIFFERENCES = {
+    "Release": [
+        *(f"{name}.image: {IMAGE}:v0.4.1 -> {IMAGE}:v0.5.0" for name in (GPUS, DOMAINS, CONTROLS)),
+        f"{PLUGIN}: init-container.image: {IMAGE}:v0.4.1 -> {IMAGE}:v0.5.0",
+        *(f"{name}.env.IMAGE_NAME: {IMAGE}:v0.4.1 -> {IMAGE}:v0.5.0" for name in (GPUS, CONTROLS)),
+        f"{GPUS}.env.IMAGE_PULL_POLICY: none -> IfNotPresent",
+        f"{PLUGIN}: rights: - cluster nodes get,list,update,watch",
+        f"{PLUGIN}: rights: + cluster nodes get,list,patch,update,watch",
+    ],
     "Admission policy": [
         *(f"{kind} {PLUGIN}-resourceslices: only ours" for kind in POLICY),
         *(f"{kind} resourceslices-policy-dra-driver-nvidia-gpu: only upstream" for kind in POLICY),

@@ -28,7 +28,7 @@ def miscounting_alert(cluster: ClusterView, exporter: Workload) -> Findings:
         for count in sorted(by_count.keys() - {expected}):
             outcome = "would always fire for" if count < expected else "would overlook a lost GPU on"
             yield Finding(
-                "warning",
+                "error" if count < expected else "warning",
                 exporter,
                 f"Its alert {_ALERT} expects {expected} GPU{'s' if expected > 1 else ''} in a node, "
                 f"and {outcome} {name_nodes(by_count[count])}, with {count}.",

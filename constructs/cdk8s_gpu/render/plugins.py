@@ -6,8 +6,9 @@ from typing import Literal
 from cdk8s_gpu.analysis.descriptions import Device
 from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool
 from cdk8s_gpu.analysis.nodes.node import UNKNOWN
-from cdk8s_gpu.model import ConfigError, Json
+from cdk8s_gpu.model import ConfigError, Json, Version, version_in
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE
+from cdk8s_gpu.model.images import overridden, parse_image
 from cdk8s_gpu.model.props import given, given_props
 from cdk8s_gpu.model.taints import ADD_ONS_ONLY
 from cdk8s_gpu.model.vendors import VENDORS, VendorName
@@ -59,9 +60,20 @@ def pools_of(nodes: list[Node]) -> tuple[str, ...]:
     return tuple(sorted({node.pool for node in nodes}))
 
 
+def gpu_count_of(nodes: list[Node]) -> int:
+    """Returns the number of GPUs in each of the nodes, or 0 if they differ or one does not say."""
+    counts = {node.hardware.gpu_count or 0 for node in nodes}
+    return counts.pop() if len(counts) == 1 else 0
+
+
 def instance_types_of(nodes: list[Node]) -> list[str]:
     """Returns the nodes' known instance types, sorted so that reordering the pools restarts nothing."""
     return sorted({node.labels.get(INSTANCE_TYPE, UNKNOWN) for node in nodes} - {UNKNOWN})
+
+
+def release_run(target: Target, image: str) -> Version:
+    """Returns the release that runs for this image after the cluster's overrides. It is empty if no tag tells."""
+    return version_in(parse_image(overridden(target.cluster.images, image)).tag)
 
 
 def companion_props(plugin: WorkloadProps, own: WorkloadProps | bool, *also_inherited: str) -> WorkloadProps:

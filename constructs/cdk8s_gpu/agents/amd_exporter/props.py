@@ -14,7 +14,7 @@ class AmdExporter(Props):
     """The exporter's `config.json`. With `monitoring`, the fields that the alerts and the dashboard read are added to
     its `GPUConfig.Fields`, if it lists any. Default: no file, and so every field."""
     gpu_count: Count = OMITTED
-    """The number of GPUs that each node should have, for the alert `GpuMissing`. Default: the most that the node had in
-    the last six hours."""
+    """The number of GPUs that each node should have, for the alert `GpuMissing`. Default: the `gpu_count` of its pools
+    if they all state the same, or else the most that the node had in the last six hours."""
     wait_for_driver: bool = True
     """Whether the exporter starts only once the `amdgpu` driver is loaded."""

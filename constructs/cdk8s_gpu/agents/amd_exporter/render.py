@@ -16,7 +16,7 @@ from cdk8s_gpu.model.manifests import Json
 from cdk8s_gpu.model.props import pick
 from cdk8s_gpu.model.vendors import AMD
 from cdk8s_gpu.render import Account, Target, WorkloadDefaults, builders, require_any
-from cdk8s_gpu.render.plugins import refuse_driver
+from cdk8s_gpu.render.plugins import declared_nodes, gpu_count_of, refuse_driver
 from cdk8s_gpu.render.target import AMD64
 
 _NAME = "amd-metrics-exporter"
@@ -62,7 +62,7 @@ def render(target: Target, props: MetricsExporterProps, exporter: AmdExporter) -
         "volumes": [builders.host_volume(volume, outside, type) for volume, outside, _, type in paths],
     }
     config = dict(exporter.config or {})
-    monitored = telemetry(_prefix(config), exporter.gpu_count or 0)
+    monitored = telemetry(_prefix(config), exporter.gpu_count or gpu_count_of(declared_nodes(target, props, "amd")))
     workload = WorkloadDefaults(
         name=name,
         props=props,

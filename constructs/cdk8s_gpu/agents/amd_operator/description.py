@@ -8,13 +8,12 @@ from cdk8s_gpu.analysis.descriptions import Job, Right
 from cdk8s_gpu.analysis.inventory import CustomResource, Description, Object, Program, Workload
 from cdk8s_gpu.analysis.shapes import shape_of_view
 from cdk8s_gpu.analysis.views import Container, Toleration
-from cdk8s_gpu.model import Version, tag_of
+from cdk8s_gpu.model import Json, Version, tag_of
 
 RELEASE: Version = (1, 5, 1)
 VERSION = tag_of(RELEASE)
 REPOSITORY = "docker.io/rocm/gpu-operator"
-_KMM_NAME = "kernel-module-management"
-KMM_IMAGES = f"docker.io/rocm/{_KMM_NAME}"
+KMM_IMAGES = "docker.io/rocm/kernel-module-management"
 BUILD_IMAGE = "gcr.io/kaniko-project/executor:v1.23.2"
 PROXY_IMAGE = "quay.io/brancz/kube-rbac-proxy:v0.18.1"
 
@@ -23,47 +22,56 @@ MAKE_OPERANDS = Right("apps", "daemonsets daemonsets/status", "get list watch cr
 """No release of the operator makes a plugin without these two rights. rights.py has the others."""
 
 _OPERANDS = (
-    (PLUGIN, "device-plugin", "enableDevicePlugin", "devicePluginTolerations"),
-    (LABELLER, "node-labeller", "enableNodeLabeller", "nodeLabellerTolerations"),
+    (PLUGIN, "device-plugin", "enableDevicePlugin", "devicePluginTolerations", "devicePluginImage"),
+    (LABELLER, "node-labeller", "enableNodeLabeller", "nodeLabellerTolerations", "nodeLabellerImage"),
 )
 
 
 def _operands(config: Object) -> Iterator[Workload]:
     """Yields the DaemonSets that the operator will make for a DeviceConfig."""
     settings = config.spec.get("devicePlugin", {})
-    for program, suffix, switch, tolerations in _OPERANDS:
+    for program, suffix, switch, tolerations, image in _OPERANDS:
         if "devicePlugin" in config.spec and settings.get(switch, True):
             pod = {"nodeSelector": config.spec.get("selector", {}), "tolerations": settings.get(tolerations, [])}
-            yield Workload(config, {"spec": pod}, program, f"{config.name}-{suffix}", "spec.devicePlugin")
+            yield _operand(config, pod, program, suffix, "devicePlugin", settings.get(image))
     exporter = config.spec.get("metricsExporter", {})
     if exporter.get("enable"):
         selector = exporter.get("selector", config.spec.get("selector", {}))
         pod = {"nodeSelector": selector, "tolerations": exporter.get("tolerations", [])}
         if exporter.get("hostNetwork"):
             pod |= {"hostNetwork": True, "containers": [{"ports": [{"containerPort": exporter.get("port", PORT)}]}]}
-        yield Workload(config, {"spec": pod}, EXPORTER, f"{config.name}-metrics-exporter", "spec.metricsExporter")
+        yield _operand(config, pod, EXPORTER, "metrics-exporter", "metricsExporter", exporter.get("image"))
 
 
-def _controller(title: str, prop: str, argument: str, *image_names: str) -> Program:
+def _operand(config: Object, pod: Json, program: Program, suffix: str, section: str, image: object) -> Workload:
+    operand = Workload(config, {"spec": pod}, program, f"{config.name}-{suffix}", f"spec.{section}")
+    if isinstance(image, str):
+        operand.agent_container = {"image": image}
+    return operand
+
+
+def _controller(title: str, prop: str, argument: str, repository: str) -> Program:
     def recognises(container: Container) -> bool:  # KMM's webhook server reads its controller's config too.
         args = container.get("args", ())
         return argument in args and (prop == "kmm_webhook" or "--enable-module" not in args)
 
-    needed = (WATCH_NODES, MAKE_OPERANDS) if prop == "controller" else ()
+    is_manager = prop == "controller"
+    needed = (WATCH_NODES, MAKE_OPERANDS) if is_manager else ()
+    image_names = ("rocm-gpu-operator", "amd-gpu-operator") if is_manager else (repository.rpartition("/")[2],)
     return Program(
         title=title,
         job=Job.CONTROLLER,
         prop=prop,
+        image=f"{repository}:{VERSION}",
         image_names=image_names,
         recognises=recognises,
         rights=lambda *_: needed,
     )
 
 
-_MANAGER_IMAGES = ("rocm-gpu-operator", "amd-gpu-operator")
-MANAGER = _controller("AMD operator", "controller", "--config=controller_manager_config.yaml", *_MANAGER_IMAGES)
-KMM = _controller("KMM controller", "kmm_controller", "--config=controller_config.yaml", f"{_KMM_NAME}-operator")
-KMM_WEBHOOK = _controller("KMM webhook", "kmm_webhook", "--enable-module", f"{_KMM_NAME}-webhook-server")
+MANAGER = _controller("AMD operator", "controller", "--config=controller_manager_config.yaml", REPOSITORY)
+KMM = _controller("KMM controller", "kmm_controller", "--config=controller_config.yaml", f"{KMM_IMAGES}-operator")
+KMM_WEBHOOK = _controller("KMM webhook", "kmm_webhook", "--enable-module", f"{KMM_IMAGES}-webhook-server")
 
 _TOLERATIONS = [shape_of_view(Toleration)]
 _PLUGIN_FIELDS = {

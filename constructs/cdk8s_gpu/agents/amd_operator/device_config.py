@@ -75,7 +75,8 @@ def _is_on(spec: Json, part: str) -> bool:
 def _manifest(target: Target, config: DeviceConfig, kmm: bool) -> Json:
     props: Any = config  # Kubernetes types are stored as dicts, whatever the annotation says.
     default_tolerations = target.tolerations("amd", toleration(AMD.resource, "NoSchedule"))
-    tolerations = [*pick(props.tolerations, default_tolerations), *(props.extra_tolerations or ())]
+    chosen = [*(pick(props.tolerations, default_tolerations) or ()), *(props.extra_tolerations or ())]
+    tolerations = target.with_cluster_taints(chosen)
     usual = _spec(target, config, tolerations)
     draft = resource("amd.com/v1alpha1", "DeviceConfig", config.name, target.namespace, spec=usual)
     if target.cluster.waive:

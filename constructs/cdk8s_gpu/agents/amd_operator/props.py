@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 import pydantic
 
-from cdk8s_gpu.agents.amd_operator.description import VERSION
+from cdk8s_gpu.agents.amd_exporter.description import EXPORTER
 from cdk8s_gpu.agents.amd_plugin.description import LABELLER, PLUGIN
 from cdk8s_gpu.model import ConfigError
 from cdk8s_gpu.model.images import Image
@@ -50,7 +50,7 @@ class DeviceConfig(Props):
     """The labeller's image."""
     metrics_exporter: bool = True
     """Whether the exporter runs. It serves GPU metrics, and tells the plugin of unhealthy GPUs."""
-    metrics_exporter_image: Image = f"docker.io/rocm/device-metrics-exporter:{VERSION}"
+    metrics_exporter_image: Image = EXPORTER.image
     """The exporter's image."""
     resource_naming: Literal["single", "mixed"] = OMITTED
     """`mixed` advertises partitions by name. Default: `single`."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from cdk8s_gpu.agents.amd_operator.description import BUILD_IMAGE, KMM_IMAGES, REPOSITORY, VERSION
+from cdk8s_gpu.agents.amd_operator.description import BUILD_IMAGE, KMM, KMM_IMAGES, KMM_WEBHOOK, MANAGER, VERSION
 from cdk8s_gpu.agents.amd_operator.device_config import device_class, device_configs, exporter_monitoring
 from cdk8s_gpu.agents.amd_operator.props import AmdGpuOperatorProps, DeviceConfig, has_kmm
 from cdk8s_gpu.agents.amd_operator.rights import controller_account, kmm_account, operand_accounts
@@ -93,7 +93,7 @@ def _controller(target: Target, props: AmdGpuOperatorProps) -> WorkloadDefaults:
     name = pick(props.controller.name, f"{props.name}-controller-manager")
     container = {
         "name": "manager",
-        "image": f"{REPOSITORY}:{VERSION}",
+        "image": MANAGER.image,
         "env": [
             *_OWN_NAMESPACE,
             *builders.env(KUBERNETES_CLUSTER_DOMAIN=props.cluster_domain, SIM_ENABLE="false"),
@@ -125,14 +125,14 @@ def _kmm_deployments(
     domain = builders.env(KUBERNETES_CLUSTER_DOMAIN=props.cluster_domain)
     manager = {
         "name": "manager",
-        "image": f"{KMM_IMAGES}-operator:{VERSION}",
+        "image": KMM.image,
         "env": [*_OWN_NAMESPACE, *builders.env(**related, **secrets), *domain],
         "ports": [{"name": "metrics", "containerPort": config.port("metrics.bindAddress"), "protocol": "TCP"}],
         "resources": builders.resources("10m", "64Mi", "384Mi", "500m"),
     }
     server = {
         "name": "webhook-server",
-        "image": f"{KMM_IMAGES}-webhook-server:{VERSION}",
+        "image": KMM_WEBHOOK.image,
         "args": ["--enable-module", "--enable-namespace", "--enable-preflightvalidation"],
         "env": domain,
         "ports": [{"name": "webhook-server", "containerPort": config.port("webhookPort"), "protocol": "TCP"}],

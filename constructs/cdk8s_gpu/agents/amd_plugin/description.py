@@ -10,7 +10,7 @@ from cdk8s_gpu.analysis.inventory.catalogue import image_path
 from cdk8s_gpu.model.images import parse_image
 from cdk8s_gpu.model.vendors import AMD
 
-REPOSITORY, _VERSION = "docker.io/rocm/k8s-device-plugin", "1.31.0.9"
+REPOSITORY, _VERSION = "docker.io/rocm/k8s-device-plugin", "1.31.0.10"
 
 LABEL_NODES = (Right("", "nodes", "get list watch update"),)
 

@@ -22,13 +22,15 @@ from cdk8s_gpu.analysis.checks.base import ClusterView, for_programs, name_nodes
 from cdk8s_gpu.analysis.checks.shared_nodes import meeting, reached
 from cdk8s_gpu.analysis.descriptions import Job
 from cdk8s_gpu.analysis.finding import Finding, Findings, Prop, probe_prop
-from cdk8s_gpu.analysis.inventory import Objects, Program, Workload, dig
+from cdk8s_gpu.analysis.inventory import Objects, Program, Workload, dig, env_value
 from cdk8s_gpu.analysis.placement import Group
 from cdk8s_gpu.model.errors import shown
 from cdk8s_gpu.model.quantities import amount_of
 from cdk8s_gpu.model.versions import Version, version_text
 
 _MIB = 2**20
+_OLDEST_ADVISED: Version = (4, 8, 4)
+"""The releases before this one exit on a node whose runtime drops DCGM from the linker's cache."""
 
 
 def _misdirected_probes(cluster: ClusterView, workload: Workload) -> Findings:
@@ -57,6 +59,7 @@ def _misconfigured(cluster: ClusterView, workload: Workload) -> Findings:
     yield from _unknown_fields(workload, counters)
     yield from _bad_values(workload)
     yield from _lacking_privilege(workload, counters)
+    yield from _refused_mig_monitoring(workload)
     yield from _short_of_memory(cluster, workload)
     yield from misplaced_socket(cluster, workload)
     yield from unnamed_workloads(cluster, workload)
@@ -66,7 +69,7 @@ def _too_old(cluster: ClusterView, workload: Workload) -> Findings:
     release, fixed = _release(workload), (4, 8, 3)
     if not release or release >= fixed:
         return
-    image, remedy = f"release {version_text(release)}", f"Use release {version_text(fixed)} or later."
+    image, remedy = f"release {version_text(release)}", f"Use release {version_text(_OLDEST_ADVISED)} or later."
     if "://" in (settings.ENGINE.value_in(workload) or ""):
         problem = f"Its engine's address is a URI, and {image} takes only host:port."
         yield Finding("error", workload, problem, remedy, ["image"])
@@ -93,7 +96,8 @@ def _unknown_fields(workload: Workload, counters: list[Line]) -> Findings:
     for line in counters:
         if release and release < SINCE.get(line.field, ()):
             problem = f"It exits on the counter {line.field}, which release {version_text(release)} does not know."
-            remedy = f"Take it out of the list, or use release {version_text(SINCE[line.field])} or later."
+            advised = max(SINCE[line.field], _OLDEST_ADVISED)
+            remedy = f"Take it out of the list, or use release {version_text(advised)} or later."
             yield Finding("error", workload, problem, remedy, ["counters", "image"])
 
 
@@ -124,7 +128,7 @@ def _bad_values(workload: Workload) -> Findings:
     if unlisted and _release(workload) >= (4, 9):
         problem = "Pod labels are on with no allowlist, which release 4.9 requires."
         remedy = f"Set {settings.POD_LABEL_PATTERNS.variable}."
-        yield Finding("warning", workload, problem, remedy, ["pod_label_patterns"])
+        yield Finding("error", workload, problem, remedy, ["pod_label_patterns"])
 
 
 def _lacking_privilege(workload: Workload, counters: list[Line]) -> Findings:
@@ -138,6 +142,21 @@ def _lacking_privilege(workload: Workload, counters: list[Line]) -> Findings:
             "Its counter list has profiling fields, which only root with SYS_ADMIN can read.",
             "Run it as root with that capability, or take the DCGM_FI_PROF_* fields out.",
             ["security_context", Prop("profiling", "False")],
+        )
+
+
+def _refused_mig_monitoring(workload: Workload) -> Findings:
+    container = workload.agent_container
+    devices = env_value(container, "NVIDIA_MIG_MONITOR_DEVICES")
+    if devices is None and _release(workload) >= (4, 9) and "envFrom" not in container:
+        devices = "all"  # The image sets this.
+    if devices and not has_sys_admin(container):
+        yield Finding(
+            "warning",  # A runtime in CDI mode does not run that hook.
+            workload,
+            "It asks to monitor MIG devices without SYS_ADMIN, so NVIDIA's legacy runtime hook does not start it.",
+            "Set NVIDIA_MIG_MONITOR_DEVICES to an empty value, or add that capability.",
+            ["security_context"],
         )
 
 
@@ -162,6 +181,7 @@ def unnamed_workloads(cluster: ClusterView, exporter: Workload) -> Findings:
     if settings.KUBERNETES.is_on_in(exporter):
         yield from _mismatched_ids(cluster, exporter)
         yield from _unseen_sharing(cluster, exporter)
+        yield from _unseen_processes(cluster, exporter)
         yield from _unseen_claims(cluster, exporter)
 
 
@@ -229,6 +249,20 @@ def _unseen_sharing(cluster: ClusterView, exporter: Workload) -> Findings:
             yield Finding(
                 "warning", exporter, problem, f"{_setting_remedy(exporter, *missing)}.", [Prop("shared_gpus", "True")]
             )
+
+
+def _unseen_processes(cluster: ClusterView, exporter: Workload) -> Findings:
+    """Reports an exporter that splits a shared GPU's use among pods, as it does from 4.8.2, and cannot see them."""
+    if not settings.VIRTUAL_GPUS.is_on_in(exporter) or () < _release(exporter) < (4, 8, 2):
+        return
+    missing = [] if exporter.pod.get("hostPID") else ["hostPID"]
+    if all(setting.is_on_in(exporter) is False for setting in (settings.POD_UID, settings.POD_LABELS, settings.DRA)):
+        missing.append("enablePodUID" if exporter.by_operator else settings.POD_UID.variable)
+    if missing:
+        subject, where = ("Its exporter", " in spec.dcgmExporter") if exporter.by_operator else ("It", "")
+        problem = f"{subject} cannot tell whose processes use a shared GPU, so each pod's utilisation and memory are 0."
+        remedy = f"Turn on {' and '.join(missing)}{where}."
+        yield Finding("warning", exporter, problem, remedy, [Prop("shared_gpus", "True")])
 
 
 def _unseen_claims(cluster: ClusterView, exporter: Workload) -> Findings:

@@ -7,12 +7,12 @@ from cdk8s_gpu.model.versions import Version
 
 NAME = "dcgm-exporter"
 REPOSITORY = f"nvcr.io/nvidia/k8s/{NAME}"
-RELEASE: Version = (4, 8, 4)
+RELEASE: Version = (4, 9, 0)
 TAGS: dict[Version, str] = {
     (4, 8, 2): "4.5.3-4.8.2-distroless",
     (4, 8, 3): "4.6.0-4.8.3-distroless",
     (4, 8, 4): "4.6.1-4.8.4-distroless",
-    (4, 9, 0): "4.7.0-4.9.0-distroless",
+    (4, 9, 0): "4.9.0",
 }
 
 

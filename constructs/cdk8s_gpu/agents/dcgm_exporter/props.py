@@ -56,13 +56,16 @@ class DcgmExporter(Props):
     interval_seconds: Count = 30
     """The time between readings. Scraping more often only repeats values."""
     gpu_count: Count = OMITTED
-    """The GPUs that each node should have, for the alert `GpuMissing`. Default: the most that it had in six hours."""
-    shared_gpus: bool = False
-    """Repeat a series for each pod that shares a GPU by time-slicing or MPS, also as `nvidia.com/gpu.shared`."""
-    dra: bool = False
-    """Name the pods that hold GPUs through DRA claims. The exporter gets the right to read pods and ResourceSlices."""
+    """The GPUs that each node should have, for the alert `GpuMissing`. Default: the `gpu_count` of its pools if they
+    all state the same, or else the most that the node had in six hours."""
+    shared_gpus: bool = OMITTED
+    """Give each pod that shares a GPU by time-slicing or MPS its own series, also as `nvidia.com/gpu.shared`. This
+    implies `pod_uid`. Default: on if a construct of the cluster shares GPUs on the exporter's pools."""
+    dra: bool = OMITTED
+    """Name the pods that hold GPUs through DRA claims. The exporter gets the right to read pods and ResourceSlices.
+    Default: on if a `DraDriver` serves the exporter's pools."""
     gpu_id_type: Literal["uid", "device-name"] = OMITTED
-    """How the device plugin names GPUs to the kubelet. `GkePlugin` needs `device-name`. Default: the platform's."""
+    """How the device plugin names GPUs to the kubelet. Default: as the plugins on the exporter's pools do."""
     extra_resource_names: Sequence[LabelKey] = ()
     """Resources whose pods are named too, beside `nvidia.com/gpu` and `nvidia.com/mig-*`."""
     pod_label_patterns: Sequence[_Pattern] = ()

@@ -16,7 +16,10 @@ from cdk8s_gpu.agents.dcgm_exporter.counter_file import (
 from cdk8s_gpu.agents.dcgm_exporter.description import EXPORTER, NAME, rights
 from cdk8s_gpu.agents.dcgm_exporter.props import DcgmExporter, counter_lines
 from cdk8s_gpu.agents.exporter_checks import POD_RESOURCES
+from cdk8s_gpu.agents.nvidia_runtime.checks import has_sys_admin
 from cdk8s_gpu.analysis.inventory.annotations import annotations_of
+from cdk8s_gpu.analysis.nodes import Node
+from cdk8s_gpu.model.images import overridden
 from cdk8s_gpu.model.manifests import Json
 from cdk8s_gpu.model.platform import DriverLayout
 from cdk8s_gpu.model.props import given, pick
@@ -24,27 +27,35 @@ from cdk8s_gpu.model.vendors import NVIDIA
 from cdk8s_gpu.render import Account, Target, WorkloadDefaults, admission, builders, require_any
 from cdk8s_gpu.render.driver_access import driver_access
 from cdk8s_gpu.render.monitoring import Telemetry
+from cdk8s_gpu.render.plugins import GpuAllocation, declared_nodes, gpu_count_of, pools_of
 
 _FOLDER, _FILE = "/etc/dcgm-counters", "counters.csv"
+_DCGM_FOLDERS = ("/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu")
 
 
 def render(target: Target, props: MetricsExporterProps, exporter: DcgmExporter) -> Iterator[WorkloadDefaults]:
     name, image = pick(props.name, NAME), pick(props.image, EXPORTER.image)
+    running = overridden(target.cluster.images, image)
+    exporter = _following_the_cluster(target, exporter, declared_nodes(target, props, "nvidia"))
     driver = pick(props.driver, target.platform.driver)
     access = driver_access(driver)
     port = pick(exporter.port, target.free_port(settings.PORT) if props.host_network else settings.PORT)
-    counters, monitored = _counters(target, props, exporter, image)
+    counters, monitored = _counters(target, props, exporter, running)
+    security = _security(target, driver, profiling=has_profiling(counters) and not exporter.host_engine)
+    # MIG's figures are blank without this, and NVIDIA's runtime hook refuses it to a container without SYS_ADMIN.
+    is_admin = has_sys_admin({"securityContext": pick(props.security_context, security) or {}})
+    mig = builders.env(NVIDIA_MIG_MONITOR_DEVICES="all" if is_admin else "")
     container = {
         "name": "exporter",
         "image": image,
         "command": [f"/usr/bin/{NAME}"] if props.init_script else [],
-        "env": [*_settings(target, exporter, port), *_with_own_libraries(access.env, image)],
+        "env": [*_settings(exporter, port), *_with_own_libraries(access.env, running), *mig],
         "ports": [{"name": "metrics", "containerPort": port}],
         "startupProbe": builders.http_probe("/health", "metrics", periodSeconds=5, failureThreshold=60),
         "livenessProbe": builders.http_probe("/health", "metrics", timeoutSeconds=5),
         "readinessProbe": builders.http_probe("/health", "metrics", timeoutSeconds=5),
         "resources": builders.resources("100m", "512Mi", "1Gi"),
-        "securityContext": _security(target, driver, profiling=has_profiling(counters) and not exporter.host_engine),
+        "securityContext": security,
         "volumeMounts": [builders.mount("pod-gpu-resources", POD_RESOURCES, read_only=True), *access.mounts],
     }
     pod_resources = builders.host_volume("pod-gpu-resources", f"{target.platform.kubelet_dir}/pod-resources")
@@ -74,6 +85,27 @@ def render(target: Target, props: MetricsExporterProps, exporter: DcgmExporter) 
     yield workload.mounting(volume, _FOLDER, {_FILE: counters_text(counters)})
 
 
+def _following_the_cluster(target: Target, exporter: DcgmExporter, nodes: list[Node]) -> DcgmExporter:
+    """Returns the settings, with those that are omitted taken from the pools and from what hands out their GPUs."""
+    pools = set(pools_of(nodes))
+    published = target.published(GpuAllocation)
+    sources = [one for one in published if not (pools and one.pools and pools.isdisjoint(one.pools))]
+    shared = pick(exporter.shared_gpus, any(source.shared for source in sources))
+    platform = target.platform
+    id_types = {source.ids for source in sources if not source.dra}
+    if platform.own_device_plugin and (not nodes or any(platform.own_resources(node.labels) for node in nodes)):
+        id_types.add(platform.own_device_plugin_ids)
+    id_type = id_types.pop() if len(id_types) == 1 else platform.own_device_plugin_ids
+    exporter = exporter.replace(
+        shared_gpus=shared,
+        pod_uid=exporter.pod_uid or shared,  # It finds a process's pod by the pod's UID.
+        dra=pick(exporter.dra, any(source.dra for source in sources)),
+        gpu_id_type=pick(exporter.gpu_id_type, id_type),
+    )
+    count = exporter.gpu_count or gpu_count_of(nodes)
+    return exporter.replace(gpu_count=count) if count else exporter
+
+
 def _counters(
     target: Target, props: MetricsExporterProps, exporter: DcgmExporter, image: str
 ) -> tuple[list[Line], Telemetry]:
@@ -96,10 +128,9 @@ def _counters(
     return list(listed.values()), monitored
 
 
-def _settings(target: Target, exporter: DcgmExporter, port: int) -> list[Json]:
+def _settings(exporter: DcgmExporter, port: int) -> list[Json]:
     """Returns the settings as variables, whose names stay the same while the config file's keys change."""
     resources = [*([settings.SHARED_RESOURCE] if exporter.shared_gpus else []), *exporter.extra_resource_names]
-    id_type = pick(exporter.gpu_id_type, target.platform.own_device_plugin_ids)
     values = {
         settings.KUBERNETES: True,
         settings.LISTEN: f":{port}",
@@ -107,7 +138,7 @@ def _settings(target: Target, exporter: DcgmExporter, port: int) -> list[Json]:
         settings.INTERVAL: str(exporter.interval_seconds * 1000),
         settings.REQUIRE_GPUS: True,
         settings.ENGINE: exporter.host_engine,
-        settings.ID_TYPE: id_type != "uid" and id_type,
+        settings.ID_TYPE: exporter.gpu_id_type != "uid" and exporter.gpu_id_type,
         settings.VIRTUAL_GPUS: exporter.shared_gpus,
         settings.RESOURCE_NAMES: ",".join(dict.fromkeys(resources)),
         settings.DRA: exporter.dra,
@@ -124,8 +155,8 @@ def _settings(target: Target, exporter: DcgmExporter, port: int) -> list[Json]:
 def _with_own_libraries(env: list[Json], image: str) -> list[Json]:
     """Adds the distroless image's DCGM folder to the library path, since some runtimes drop it from the cache."""
     values = {variable["name"]: variable["value"] for variable in env}
-    if "distroless" in image:
-        values["LD_LIBRARY_PATH"] = ":".join(filter(None, (values.get("LD_LIBRARY_PATH"), "/usr/lib")))
+    if "distroless" in image or release_of(image) >= (4, 8, 2):  # From then on there is no other image.
+        values["LD_LIBRARY_PATH"] = ":".join(filter(None, (values.get("LD_LIBRARY_PATH"), *_DCGM_FOLDERS)))
     return builders.env(**values)
 
 

@@ -11,9 +11,9 @@ from cdk8s_gpu.agents.dra_driver.description import (
     COMPUTE_DOMAINS,
     CONTROLLER,
     DRA_GROUP,
+    DRIVER_FOR_DNS_NAMES,
     EXTENDED_RESOURCES_SINCE,
     GATES,
-    GATES_OF_0_5,
     GPU,
     GPUS,
     NEURON,
@@ -30,11 +30,14 @@ from cdk8s_gpu.analysis.checks.shared_nodes import reached
 from cdk8s_gpu.analysis.finding import Finding, Findings, Prop, Severity
 from cdk8s_gpu.analysis.inventory import Object, Workload, dig, env_value
 from cdk8s_gpu.analysis.placement import Group
+from cdk8s_gpu.analysis.rights import account_of
 from cdk8s_gpu.model import shown, suggest
+from cdk8s_gpu.model.images import parse_image
 from cdk8s_gpu.model.versions import Version, version_in, version_text
 
 _KUBERNETES_GATE = re.compile(r"All(Alpha|Beta)|\w*Logging\w*")
 """Matches the gates that come with the Kubernetes libraries which the driver is built on."""
+_DRIVER_LABEL = "nvidia.com/cuda.driver-version.full"
 _FIRST_USABLE = {"Talos": (1, 13), "Bottlerocket": (1, 63)}
 """The first release of each of these systems that keeps the driver where the init container looks."""
 
@@ -59,14 +62,13 @@ def _fatal_settings(cluster: ClusterView, workload: Workload) -> Findings:
 def _unknown_gates(workload: Workload) -> Findings:
     """Reports gates on which the driver exits. A release after the pinned one may have gates that are not known."""
     version = workload.agent_version()
-    if not version or version >= (0, 6):
+    if not version or version[:2] > VERSION[:2]:
         return
     severity: Severity = "error" if version <= VERSION else "warning"
-    known = (*GATES, *GATES_OF_0_5)
     for gate in gates_of(workload.agent_container):
-        if gate not in known and not _KUBERNETES_GATE.fullmatch(gate):
+        if gate not in GATES and not _KUBERNETES_GATE.fullmatch(gate):
             problem = f"It has no feature gate {shown(gate)}."
-            yield Finding(severity, workload, problem, suggest(gate, known), ["feature_gates"])
+            yield Finding(severity, workload, problem, suggest(gate, GATES), ["feature_gates"])
 
 
 def _unserved_classes(cluster: ClusterView, kubernetes: Version, workload: Workload) -> Findings:
@@ -93,6 +95,25 @@ def _dropped_mapping(cluster: ClusterView, workload: Workload) -> Findings:
                 ["extended_resource"],
                 [workload],
             )
+
+
+def _driver_too_old(cluster: ClusterView, workload: Workload) -> Findings:
+    """Reports a ComputeDomain plugin on a driver that the operator installs, or that listed nodes say they have."""
+    programs = ((container, cluster.inventory.catalogue.recognise(container)) for container in workload.containers)
+    plugin = next((container for container, program in programs if program is COMPUTE_DOMAINS), None)
+    if not plugin or not gates_of(plugin).get("IMEXDaemonsWithDNSNames", True):
+        return
+    groups = reached(cluster, workload)
+    installed = [group for group in groups if driver_root.installed_root(cluster, group)]
+    versions = {group.node.labels.get(_DRIVER_LABEL, "") for group in groups if group not in installed}
+    for operand in cluster.inventory.operands:
+        if operand.job == "driver" and (not cluster.groups or any(group.runs(operand) for group in installed)):
+            versions.add(parse_image(operand.agent_container.get("image", "")).tag)
+    for version in sorted(versions):
+        if () < version_in(version) < version_in(DRIVER_FOR_DNS_NAMES):
+            problem = f"Its ComputeDomain plugin exits on the driver {version}, and needs {DRIVER_FOR_DNS_NAMES}."
+            remedy = "Upgrade the driver, or turn off the gates IMEXDaemonsWithDNSNames and ComputeDomainCliques."
+            yield Finding("error", workload, problem, remedy, ["feature_gates"])
 
 
 def _dangling_references(cluster: ClusterView, workload: Workload) -> Findings:
@@ -177,8 +198,8 @@ def _classes(cluster: ClusterView) -> Sequence[Object]:
 
 def _missing_class(driver: str, cluster: ClusterView, workload: Workload) -> Findings:
     """Reports nodes whose devices no DeviceClass selects. `driver` is the driver's name in ResourceSlices."""
-    if not cluster.from_cluster:
-        return
+    if not (cluster.from_cluster or account_of(cluster.inventory, workload)):
+        return  # The input has only a part of the driver's objects.
     classes = [found for found in cluster.inventory.of_kind(DRA_GROUP, "DeviceClass") if _is_for(found, driver)]
     types = {_device_type(found) for found in classes}
     groups = []
@@ -186,11 +207,11 @@ def _missing_class(driver: str, cluster: ClusterView, workload: Workload) -> Fin
         usable = ("", "gpu", "mig") if _may_have_mig(workload, group) else ("", "gpu")
         if group.fits(workload) and group.node.hardware.has(workload.vendor) and types.isdisjoint(usable):
             groups.append(group)
-    if groups:
-        problem = f"No DeviceClass selects its devices on {name_nodes(groups)}, so no pod can ask for them."
-        yield Finding(
-            "warning", workload, problem, f"Add the DeviceClass {driver}. If it is made elsewhere, waive this check."
-        )
+    if groups or not classes:
+        where = f" on {name_nodes(groups)}" if groups else ""
+        problem = f"No DeviceClass selects its devices{where}, so no pod can ask for them."
+        remedy = f"Add the DeviceClass {driver}. If it is made elsewhere, waive this check."
+        yield Finding("error", workload, problem, remedy)
 
 
 def _is_for(device_class: Object, driver: str) -> bool:
@@ -214,6 +235,7 @@ def _may_have_mig(workload: Workload, group: Group) -> bool:
 CHECKS = (
     for_programs("agent-config", _fatal_settings, GPUS, COMPUTE_DOMAINS, CONTROLLER),
     for_programs("agent-version", _dropped_mapping, GPUS, COMPUTE_DOMAINS),
+    for_programs("agent-version", _driver_too_old, GPUS, COMPUTE_DOMAINS),
     for_programs("missing-reference", _dangling_references, GPUS, COMPUTE_DOMAINS),
     for_programs("wrong-node", _driver_not_found, GPUS, COMPUTE_DOMAINS),
     for_programs("missing-plugin", functools.partial(_missing_class, "gpu.nvidia.com"), GPUS),

@@ -12,7 +12,7 @@ from cdk8s_gpu.model import Version, tag_of
 from cdk8s_gpu.model.platform import DriverLayout
 from cdk8s_gpu.model.vendors import NVIDIA, VENDORS
 
-VERSION: Version = (0, 4, 1)
+VERSION: Version = (0, 5, 0)
 IMAGE = f"registry.k8s.io/dra-driver-nvidia/dra-driver-nvidia-gpu:{tag_of(VERSION)}"
 
 GPU = NVIDIA.resource
@@ -22,13 +22,15 @@ API_SINCE: Version = (1, 34)
 EXTENDED_RESOURCES_SINCE: Version = (1, 36)
 """The first Kubernetes that keeps a DeviceClass's `extendedResourceName` by default."""
 
+GATES_OF_0_5 = ("ConsumableShares", "HostManagedIMEXDaemon", "FabricManagerPartitioning", "DRAListTypeAttributes")
 GATES = {
     **dict.fromkeys(("TimeSlicingSettings", "MPSSupport", "DynamicMIG", "NVMLDeviceHealthCheck"), False),
-    **dict.fromkeys(("PassthroughSupport", "DeviceMetadata"), False),
+    **dict.fromkeys(("PassthroughSupport", "DeviceMetadata", *GATES_OF_0_5), False),
     **dict.fromkeys(("IMEXDaemonsWithDNSNames", "ComputeDomainCliques", "CrashOnNVLinkFabricErrors"), True),
 }
 """The pinned release's feature gates, with their defaults."""
-GATES_OF_0_5 = ("ConsumableShares", "HostManagedIMEXDaemon", "FabricManagerPartitioning", "DRAListTypeAttributes")
+DRIVER_FOR_DNS_NAMES = "570.158.01"
+"""The ComputeDomain plugin exits on an older driver, unless the gate IMEXDaemonsWithDNSNames is off."""
 
 _NEEDS = {"DeviceMetadata": "PassthroughSupport", "ComputeDomainCliques": "IMEXDaemonsWithDNSNames"}
 _EXCLUSIVE = (

@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 
 import pydantic
 
-from cdk8s_gpu.agents.dra_driver.description import GATES, gate_conflicts
-from cdk8s_gpu.model import ConfigError, suggest
-from cdk8s_gpu.model.props import OMITTED, given
+from cdk8s_gpu.agents.dra_driver.description import gate_conflicts
+from cdk8s_gpu.model import ConfigError
+from cdk8s_gpu.model.props import OMITTED
 from cdk8s_gpu.model.scalars import CountOrZero, matching
 from cdk8s_gpu.render.crds import Crds
 from cdk8s_gpu.render.workload_props import DaemonSetProps, WorkloadProps
@@ -26,7 +26,7 @@ class DraDriverProps(DaemonSetProps):
     """Whether the class `gpu.nvidia.com` also serves pods that ask for `nvidia.com/gpu`. Default: from Kubernetes 1.36,
     and a warning before that. Pass `True` if an older cluster has the gate `DRAExtendedResource` on."""
     feature_gates: Mapping[_Gate, bool] = pydantic.Field(default_factory=dict)
-    """The driver's own gates, such as `{"MPSSupport": True}`. With an `image` of yours, any name is passed on."""
+    """The driver's own gates, such as `{"MPSSupport": True}`. A name that its release lacks is an error."""
     log_verbosity: CountOrZero = 4
     """How much the programs log."""
     controller: WorkloadProps | Literal[False] = OMITTED
@@ -48,10 +48,6 @@ class DraDriverProps(DaemonSetProps):
 
     @pydantic.model_validator(mode="after")
     def _gates_work(self) -> Self:
-        for gate in () if given(self.image) else self.feature_gates:
-            if gate not in GATES:
-                hint = f"{suggest(gate, GATES)} For a gate of a later release, give its image too."
-                raise ConfigError(f"feature_gates: the pinned release has no gate {gate!r}. {hint}")
         if self.feature_gates.get("PassthroughSupport"):
             raise ConfigError("feature_gates: PassthroughSupport needs mounts that are not rendered. Leave it off.")
         if conflict := next(gate_conflicts(self.feature_gates), ""):

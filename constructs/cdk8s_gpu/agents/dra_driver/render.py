@@ -19,10 +19,10 @@ from cdk8s_gpu.agents.dra_driver.description import (
     why_not_searched,
 )
 from cdk8s_gpu.agents.dra_driver.props import DraDriverProps
+from cdk8s_gpu.agents.nvidia_plugin.render import driver_for
 from cdk8s_gpu.analysis.inventory import Program
 from cdk8s_gpu.analysis.inventory.annotations import annotations_of
-from cdk8s_gpu.model import ConfigError, Json, version_in
-from cdk8s_gpu.model.images import parse_image
+from cdk8s_gpu.model import ConfigError, Json
 from cdk8s_gpu.model.manifests import WAIVER_PREFIX
 from cdk8s_gpu.model.props import given, pick
 from cdk8s_gpu.model.taints import ADD_ONS_ONLY
@@ -30,7 +30,14 @@ from cdk8s_gpu.render import Account, Target, WorkloadDefaults, WorkloadProps, b
 from cdk8s_gpu.render.admission import needs_scc
 from cdk8s_gpu.render.crds import definitions
 from cdk8s_gpu.render.objects import Part, Rendered, account_objects, of_cluster
-from cdk8s_gpu.render.plugins import labels_that_disable_own_plugin, plugin_tolerations
+from cdk8s_gpu.render.plugins import (
+    GpuAllocation,
+    declared_nodes,
+    labels_that_disable_own_plugin,
+    plugin_tolerations,
+    pools_of,
+    release_run,
+)
 from cdk8s_gpu.render.rbac import binding, role
 from cdk8s_gpu.render.target import prefer_control_plane
 
@@ -68,6 +75,7 @@ def render(target: Target, props: DraDriverProps, _: DraDriverProps) -> Iterator
     yield plugin
     if props.gpus:
         yield from of_cluster(_gpu_classes(target, props))
+        yield GpuAllocation(dra=True, pools=pools_of(declared_nodes(target, props, "nvidia")))
     if props.compute_domains:
         yield from of_cluster([*definitions(props.crds, __package__, _CRDS), *_compute_domain_classes()])
         if props.controller is not False:
@@ -93,8 +101,8 @@ def _gpu_classes(target: Target, props: DraDriverProps) -> list[Json]:
 
 
 def _kubelet_plugin(target: Target, props: DraDriverProps) -> WorkloadDefaults:
-    name, image = pick(props.name, _NAME), pick(props.image, IMAGE)
-    root = pick(props.driver, target.platform.driver).root
+    name, root = pick(props.name, _NAME), driver_for(target, props).root
+    release = release_run(target, pick(props.image, IMAGE)) or VERSION
     registry, plugins = (posixpath.join(target.platform.kubelet_dir, name) for name in ("plugins_registry", "plugins"))
     paths = builders.env(
         NVIDIA_DRIVER_ROOT=root,
@@ -111,6 +119,10 @@ def _kubelet_plugin(target: Target, props: DraDriverProps) -> WorkloadDefaults:
     if props.compute_domains:
         parts.append(_DOMAINS)
     main, *others = (_container(props, part, paths, mounts) for part in parts)
+    if props.gpus and release >= (0, 5):  # It passes these on to the MPS pods that it creates.
+        secrets = ",".join(target.cluster.images.pull_secrets)
+        pull = {"IMAGE_PULL_POLICY": pick(props.image_pull_policy, "IfNotPresent"), "IMAGE_PULL_SECRETS": secrets}
+        main["env"] += builders.env(**builders.compact(pull))
     # It watches the root's parent, so that it sees a driver which an operator mounts later.
     follows = {} if root == "/" else {"mountPropagation": "HostToContainer"}
     wait_for_driver = {
@@ -134,7 +146,6 @@ def _kubelet_plugin(target: Target, props: DraDriverProps) -> WorkloadDefaults:
             builders.host_volume("driver-root", root, "DirectoryOrCreate"),
         ],
     }
-    release = version_in(parse_image(image).tag) or VERSION
     return WorkloadDefaults(
         name=name,
         props=props,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from cdk8s_gpu.agents.aws_registries import registry_in
 from cdk8s_gpu.agents.efa_plugin.nodes import AUTO_MODE, EFA
 from cdk8s_gpu.analysis.descriptions import Job
 from cdk8s_gpu.analysis.inventory import Description, Objects, Program, Workload
@@ -53,6 +54,7 @@ PLUGIN = Program(
     needs=EFA,
     needs_driver=False,
     provides=(EFA_RESOURCE,),
+    image=f"{registry_in('us-west-2', ACCOUNTS)}/eks/{IMAGE_NAME}:{TAG}",  # Each region has a copy.
     image_names=(IMAGE_NAME,),
     container_name=IMAGE_NAME,
     idle_reason=_idle_reason,

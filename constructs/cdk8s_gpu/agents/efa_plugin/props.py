@@ -24,7 +24,8 @@ class EfaPlugin(Props):
     `vpc.amazonaws.com/efa.present=true`. Use it if a node of a listed type may have no EFA interface, since the plugin
     crashes there."""
     instance_types: Annotated[Sequence[LabelValue], pydantic.Field(min_length=1)] = OMITTED
-    """The instance types that the plugin runs on. Default: those of EC2 and HyperPod that can have EFA."""
+    """The instance types that the plugin runs on. Default: those of EC2 and HyperPod that can have EFA, and those of
+    the cluster's pools that have it."""
     extra_instance_types: Sequence[LabelValue] = ()
     """Types that are added to `instance_types`, such as `trn3.48xlarge`."""
     image_tag: Annotated[str, matching(r"\w[\w.-]{0,127}", "an image tag")] = TAG

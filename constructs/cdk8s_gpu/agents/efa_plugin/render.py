@@ -7,12 +7,13 @@ from cdk8s_gpu.agents.choices import DevicePluginProps
 from cdk8s_gpu.agents.efa_plugin.description import ACCOUNTS, DEVICES, IMAGE_NAME, PLUGIN
 from cdk8s_gpu.agents.efa_plugin.nodes import AUTO_MODE, EFA, LABEL, instance_types
 from cdk8s_gpu.agents.efa_plugin.props import EfaPlugin
+from cdk8s_gpu.analysis.descriptions import Presence
 from cdk8s_gpu.analysis.inventory.annotations import annotations_of
 from cdk8s_gpu.model import ConfigError, Json
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 from cdk8s_gpu.model.props import pick
 from cdk8s_gpu.render import Target, WorkloadDefaults, builders, label_in, require_any
-from cdk8s_gpu.render.plugins import SOCKET_DIR, fabric_tolerations, refuse_driver
+from cdk8s_gpu.render.plugins import SOCKET_DIR, declared_nodes, fabric_tolerations, instance_types_of, refuse_driver
 
 _NEURON_TOOLS = "/opt/aws/neuron"
 
@@ -33,7 +34,7 @@ def render(target: Target, props: DevicePluginProps, plugin: EfaPlugin) -> Itera
     pod = {
         "hostNetwork": True,
         "automountServiceAccountToken": False,
-        "affinity": _affinity(plugin),
+        "affinity": _affinity(target, props, plugin),
         "tolerations": fabric_tolerations(target, EFA, builders.toleration("aws.amazon.com/efa", "NoSchedule")),
         "volumes": [
             builders.host_volume("device-plugin", target.platform.device_plugin_dir),
@@ -47,12 +48,16 @@ def render(target: Target, props: DevicePluginProps, plugin: EfaPlugin) -> Itera
     )
 
 
-def _affinity(plugin: EfaPlugin) -> Json:
+def _affinity(target: Target, props: DevicePluginProps, plugin: EfaPlugin) -> Json:
     not_auto_mode = _label_not(*AUTO_MODE)
     if plugin.node_label:
         key, _, value = (f"{LABEL}=true" if plugin.node_label is True else plugin.node_label).partition("=")
         return require_any([label_in(key, [value])], not_auto_mode)
-    types = [*pick(plugin.instance_types, instance_types()), *plugin.extra_instance_types]
+    equipped = [node for node in declared_nodes(target, props) if EFA.on(node) is Presence.PRESENT]
+    types = [
+        *pick(plugin.instance_types, [*instance_types(), *instance_types_of(equipped)]),
+        *plugin.extra_instance_types,
+    ]
     return require_any([label_in(INSTANCE_TYPE, types)], not_auto_mode, _label_not(LABEL, "false"))
 
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from cdk8s_gpu.model.props import Props
+from cdk8s_gpu.model.props import OMITTED, Props
 from cdk8s_gpu.model.scalars import Port
 
 
@@ -13,5 +13,5 @@ class GkePlugin(Props):
     """Where GPU metrics for each container are served."""
     health_monitoring: bool = True
     """Mark a GPU unhealthy after a critical XID error."""
-    rbac: bool = False
-    """Let the plugin update its Node, as images newer than the default do."""
+    rbac: bool = OMITTED
+    """Let the plugin update its Node, as images newer than the pinned one do. Default: on for any other image."""

@@ -6,10 +6,12 @@ from cdk8s_gpu.agents.choices import DevicePluginProps
 from cdk8s_gpu.agents.gke_plugin.description import PLUGIN, UPDATE_NODE
 from cdk8s_gpu.agents.gke_plugin.props import GkePlugin
 from cdk8s_gpu.model import ConfigError
+from cdk8s_gpu.model.images import overridden, parse_image
 from cdk8s_gpu.model.props import given, pick
 from cdk8s_gpu.render import Account, Target, WorkloadDefaults, builders, label_in, require_any
 from cdk8s_gpu.render.driver_access import DRIVER_MOUNT
-from cdk8s_gpu.render.plugins import labels_that_disable_own_plugin
+from cdk8s_gpu.render.objects import Part
+from cdk8s_gpu.render.plugins import GpuAllocation, declared_nodes, labels_that_disable_own_plugin, pools_of
 
 METRICS_PORT = "metrics"
 
@@ -18,7 +20,7 @@ _BUILT_IN_ROOT = "/home/kubernetes/bin/nvidia"
 _BUILT_IN_PORT = 2112
 
 
-def render(target: Target, props: DevicePluginProps, plugin: GkePlugin) -> Iterator[WorkloadDefaults]:
+def render(target: Target, props: DevicePluginProps, plugin: GkePlugin) -> Iterator[Part]:
     name, port = pick(props.name, _NAME), plugin.metrics_port
     driver = pick(props.driver, target.platform.driver)
     if given(props.driver) and not driver.mounted:
@@ -61,12 +63,15 @@ def render(target: Target, props: DevicePluginProps, plugin: GkePlugin) -> Itera
         ),
         "volumes": [builders.host_volume(volume, outside, type) for volume, outside, _, type in paths],
     }
+    running = parse_image(overridden(target.cluster.images, pick(props.image, PLUGIN.image)))
+    updates_node = pick(plugin.rbac, running.digest != parse_image(PLUGIN.image).digest)
+    yield GpuAllocation(ids="device-name", pools=pools_of(declared_nodes(target, props, "nvidia")))
     yield WorkloadDefaults(
         name=name,
         props=props,
         container=container,
         pod=pod,
-        account=Account.granting(name, UPDATE_NODE) if plugin.rbac else None,
+        account=Account.granting(name, UPDATE_NODE) if updates_node else None,
         selector_key="k8s-app",
         required_node_labels=labels_that_disable_own_plugin(target),
         one_per_node=True,

@@ -2,6 +2,7 @@
 
 import functools
 
+from cdk8s_gpu.agents.aws_registries import registry_in
 from cdk8s_gpu.analysis.descriptions import Job, Right
 from cdk8s_gpu.analysis.inventory import Container, Description, Program, env_value
 from cdk8s_gpu.analysis.inventory.catalogue import image_path
@@ -47,6 +48,7 @@ def _sees_no_gpu(container: Container) -> bool:
 _program = functools.partial(
     Program,
     job=Job.HEALTH,
+    image=f"{registry_in('us-west-2', ACCOUNTS)}/{IMAGE_NAME}:{TAG}",  # Each region has a copy.
     instance_prefix=HYPERPOD_PREFIX,
     instance_types_prop="extra_instance_types",
     rights=lambda objects, workload: RIGHTS,

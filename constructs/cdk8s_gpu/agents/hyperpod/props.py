@@ -20,7 +20,8 @@ class HyperPodAgent(Props):
     accelerator: Literal["nvidia", "neuron"] = "nvidia"
     """The kind of accelerator that the agent watches. `neuron` is for Trainium and Inferentia."""
     instance_types: Annotated[Sequence[LabelValue], pydantic.Field(min_length=1)] = OMITTED
-    """The instance types that the agent runs on. Default: HyperPod's types with that accelerator."""
+    """The instance types that the agent runs on. Default: HyperPod's types with that accelerator, also those that only
+    the cluster's pools name."""
     extra_instance_types: Sequence[LabelValue] = ()
     """Types that are added to `instance_types`, such as `ml.p6-b300.96xlarge`."""
     image_tag: Annotated[str, matching(r"\w[\w.-]{0,127}", "an image tag")] = TAG

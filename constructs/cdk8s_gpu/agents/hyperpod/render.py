@@ -7,10 +7,11 @@ from cdk8s_gpu.agents.choices import GpuHealthProps
 from cdk8s_gpu.agents.hyperpod.description import ACCOUNTS, IMAGE_NAME, NEURON, NVIDIA, RIGHTS
 from cdk8s_gpu.agents.hyperpod.props import HyperPodAgent
 from cdk8s_gpu.model import ConfigError
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE
+from cdk8s_gpu.model.hardware import HYPERPOD_PREFIX, INSTANCE_TYPE
 from cdk8s_gpu.model.props import given, pick
 from cdk8s_gpu.model.vendors import VENDORS
 from cdk8s_gpu.render import Account, Target, WorkloadDefaults, builders, label_in, require_any
+from cdk8s_gpu.render.plugins import declared_nodes, instance_types_of
 
 
 def render(target: Target, props: GpuHealthProps, agent: HyperPodAgent) -> Iterator[WorkloadDefaults]:
@@ -19,7 +20,9 @@ def render(target: Target, props: GpuHealthProps, agent: HyperPodAgent) -> Itera
     nvidia = agent.accelerator == "nvidia"
     usual_name = (NVIDIA if nvidia else NEURON).container_name
     name = pick(props.name, usual_name)
-    types = [*pick(agent.instance_types, VENDORS[agent.accelerator].hyperpod_types), *agent.extra_instance_types]
+    declared = instance_types_of(declared_nodes(target, props, agent.accelerator))
+    known = [*VENDORS[agent.accelerator].hyperpod_types, *(one for one in declared if one.startswith(HYPERPOD_PREFIX))]
+    types = [*pick(agent.instance_types, known), *agent.extra_instance_types]
     log_monitor = ["--enable-k8s-exporter=false", "--config.system-log-monitor=/config/system-message-monitor.json"]
     container = {
         "name": usual_name,

@@ -12,13 +12,15 @@ INSTANCE_TYPES = (
     *aws_types("trn1", "2 32"),
     *aws_types("trn1n", "32"),
     *aws_types("trn2", "3 48"),
-    *aws_types("trn2u trn3", "48"),
+    *aws_types("trn2u trn3 trn3n trn3s-es", "48"),
+    *aws_types("trn3en", "24"),
     *NEURON.hyperpod_types,
 )
 
 RIGHTS = (
     Right("", "nodes", "get list watch"),
     Right("", "nodes/status", "patch update"),
+    Right("", "nodes/proxy", "get list", spare="get list"),  # The manifests of early releases lack this.
     Right("", "pods", "get list watch patch update"),
     Right("", "events", "create patch"),
 )
@@ -29,7 +31,7 @@ PLUGIN = Program(
     needs="neuron",
     provides=(NEURON.resource,),
     resources=lambda *_: [Resource(NEURON.resource, every_gpu=True), Resource("aws.amazon.com/neuroncore")],
-    image="public.ecr.aws/neuron/neuron-device-plugin:2.22.4.0",
+    image="public.ecr.aws/neuron/neuron-device-plugin:2.32.0.0",
     image_names=("neuron-device-plugin",),
     instance_types_prop="extra_instance_types",
     rights=lambda objects, workload: RIGHTS,

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cdk8s_gpu.analysis.descriptions import Job, Listener, Right
 from cdk8s_gpu.analysis.inventory import Description, Objects, Program, Workload, dig, flag
 from cdk8s_gpu.analysis.placement.configs import config_at
-from cdk8s_gpu.model import Json, Version
+from cdk8s_gpu.model import Json, Version, tag_of
 
 VERSION: Version = (0, 19, 0)
 LAST_BEFORE_KUBERNETES_1_24: Version = (0, 15, 7)
@@ -108,6 +108,7 @@ def _program(component: str, job: Job) -> Program:
         title=f"NFD {component}",
         job=job,
         prop=component,
+        image=f"{REPOSITORY}:{tag_of(VERSION)}",
         executable=f"nfd-{component}",
         listeners=functools.partial(ports, component),
         rights=_rights,

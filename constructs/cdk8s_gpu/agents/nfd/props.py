@@ -14,9 +14,9 @@ from cdk8s_gpu.render import kube_types as kube
 from cdk8s_gpu.render.crds import Crds
 from cdk8s_gpu.render.monitoring import Monitoring
 
-_WANTED = "a release from v0.15.0 to v0.19.x. For a newer one, give the nearest and set each image"
+_FROM_0_15 = r"v?(0\.(1[5-9]|[2-9][0-9])|[1-9]\.[0-9]{1,2})\.[0-9]{1,4}"
 _with_v = pydantic.AfterValidator(lambda text: f"v{text.removeprefix('v')}")
-_Version = Annotated[str, matching(r"v?0\.1[5-9]\.[0-9]{1,4}", _WANTED), _with_v]
+_Version = Annotated[str, matching(_FROM_0_15, "a release from v0.15.0 on"), _with_v]
 _AmdId = Annotated[
     str,
     matching(r"(?i)(1002:)?[0-9a-f]{4}", "an AMD device's PCI id, such as '1002:74a1'"),
@@ -28,7 +28,8 @@ class FeatureDiscoveryProps(Props):
     """The props of `FeatureDiscovery`."""
 
     version: _Version = tag_of(VERSION)
-    """NFD's release. The image, flags, ports, RBAC and default probes follow it."""
+    """NFD's release. The image, flags, ports, RBAC and default probes follow it. One that is newer than the default is
+    rendered as the default is, with a warning. If it is omitted, a component follows the tag of its `image`."""
     name: Name = "node-feature-discovery"
     """The stem of every object's name."""
     namespace: Name = OMITTED
@@ -61,6 +62,7 @@ class FeatureDiscoveryProps(Props):
     """Whether to render the NodeFeatureRule that labels NVIDIA and AMD nodes, whichever PCI labels the worker
     writes."""
     extra_amd_pci_ids: Sequence[_AmdId] = ()
-    """The PCI ids of AMD GPUs that are newer than the built-in list, such as `1002:75a9`."""
+    """The PCI ids of AMD GPUs that are newer than the built-in list, such as `1002:75a9`. Those in the `pci_ids` of
+    the cluster's pools are added unasked."""
     monitoring: Monitoring | bool = OMITTED
     """Has Prometheus scrape NFD's components. Default: the cluster's."""

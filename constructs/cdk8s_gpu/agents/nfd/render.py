@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cdk8s_gpu.agents.nfd.checks import ELECTION, classes_that_are_not_text
-from cdk8s_gpu.agents.nfd.description import CONFIG_DIR, REPOSITORY, gc_rights, master_rights, worker_rights
+from cdk8s_gpu.agents.nfd.description import CONFIG_DIR, REPOSITORY, VERSION, gc_rights, master_rights, worker_rights
 from cdk8s_gpu.agents.nfd.props import FeatureDiscoveryProps
 from cdk8s_gpu.agents.nfd.serving import Component, metrics_port_name, serving, usual_port
 from cdk8s_gpu.analysis.descriptions import Right
 from cdk8s_gpu.analysis.inventory import dig
-from cdk8s_gpu.model import ConfigError, Json, version_in
+from cdk8s_gpu.model import ConfigError, Json, Version, version_in
 from cdk8s_gpu.model.hardware import NFD_PREFIX
+from cdk8s_gpu.model.images import overridden
 from cdk8s_gpu.model.props import given, pick
 from cdk8s_gpu.model.taints import ADD_ONS_ONLY
 from cdk8s_gpu.model.vendors import AMD, AMD_VIRTUAL_FUNCTIONS, VENDORS_BY_PCI_ID, Vendor
@@ -19,6 +20,7 @@ from cdk8s_gpu.render import Account, WorkloadDefaults, WorkloadProps, builders
 from cdk8s_gpu.render.builders import resource
 from cdk8s_gpu.render.crds import definitions
 from cdk8s_gpu.render.objects import Part, Rendered, of_cluster
+from cdk8s_gpu.render.plugins import release_run
 from cdk8s_gpu.render.target import Target, prefer_control_plane
 
 
@@ -31,7 +33,7 @@ def render(target: Target, props: FeatureDiscoveryProps, _: object) -> Iterator[
     if props.extra_amd_pci_ids and not props.gpu_rules:
         raise ConfigError("extra_amd_pci_ids has no effect without gpu_rules. Omit one of them.")
     plurals = ["nodefeatures", "nodefeaturerules"]
-    if version_in(props.version) >= (0, 16):
+    if _release(target, props, props.master) >= (0, 16):
         plurals.append("nodefeaturegroups")
     names = [f"{plural}.nfd.k8s-sigs.io" for plural in plurals]
     yield from of_cluster(definitions(props.crds, __package__, names))
@@ -40,11 +42,24 @@ def render(target: Target, props: FeatureDiscoveryProps, _: object) -> Iterator[
     if props.gc:
         yield _gc(target, props, props.gc)
     if props.gpu_rules:
-        yield Rendered(_gpu_rule(f"{props.name}-gpus", props.extra_amd_pci_ids), "rule")
+        declared = (pci_id.lower().partition(":") for pool in target.cluster.node_pools for pci_id in pool.pci_ids)
+        amd_ids = [device for vendor, _, device in declared if vendor == AMD.pci_id]
+        yield Rendered(_gpu_rule(f"{props.name}-gpus", [*props.extra_amd_pci_ids, *amd_ids]), "rule")
+
+
+def _release(target: Target, props: FeatureDiscoveryProps, own: WorkloadProps) -> Version:
+    """Returns the release that a component is rendered for: the one that it runs, or else the newest known."""
+    image = pick(own.image, f"{REPOSITORY}:{props.version}")
+    running = release_run(target, image)
+    # The tag of someone's own build may be no release of NFD's, and `version` then says which it is.
+    is_stated = "version" in props.model_fields_set and overridden(target.cluster.images, image) == image
+    if is_stated or running < (0, 15):
+        running = version_in(props.version)
+    return VERSION if running[:2] > VERSION[:2] else running
 
 
 def _master(target: Target, props: FeatureDiscoveryProps) -> WorkloadDefaults:
-    release = version_in(props.version)
+    release = _release(target, props, props.master)
     own, several = props.master, pick(props.master.replicas, 1) > 1
     if several and given(own.args) and ELECTION not in " ".join([*(own.args or ()), *(own.extra_args or ())]):
         own = own.replace(args=[*(own.args or ()), ELECTION])  # Without it, every master would act.
@@ -65,7 +80,7 @@ def _master(target: Target, props: FeatureDiscoveryProps) -> WorkloadDefaults:
 
 
 def _worker(target: Target, props: FeatureDiscoveryProps) -> WorkloadDefaults:
-    release = version_in(props.version)
+    release = _release(target, props, props.worker)
     for key, value in classes_that_are_not_text(props.worker_config):
         raise ConfigError(f"worker_config.{key}: got {value}. Give a list of strings, such as ['03'].")
     owners = dig(props.worker_config, "core", "ownerRefs")
@@ -102,7 +117,7 @@ def _worker(target: Target, props: FeatureDiscoveryProps) -> WorkloadDefaults:
 def _gc(target: Target, props: FeatureDiscoveryProps, own: WorkloadProps) -> WorkloadDefaults:
     container = {"args": [f"-gc-interval={props.gc_interval}"], "resources": builders.resources("10m", "128Mi", "1Gi")}
     pod = {"tolerations": target.controller_tolerations()}
-    return _workload("gc", target, props, own, container, pod, gc_rights(version_in(props.version)))
+    return _workload("gc", target, props, own, container, pod, gc_rights(_release(target, props, own)))
 
 
 def _workload(
@@ -115,7 +130,7 @@ def _workload(
     needed: list[Right],
 ) -> WorkloadDefaults:
     name, node_agent = pick(own.name, f"{props.name}-{component}"), component == "worker"
-    release = version_in(props.version)
+    release = _release(target, props, own)
     port = getattr(props, f"{component}_port")
     if own.host_network:
         port = pick(port, target.free_port(usual_port(component, release)))

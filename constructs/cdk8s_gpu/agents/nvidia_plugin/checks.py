@@ -6,10 +6,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from cdk8s_gpu.agents.efa_plugin.nodes import EFA
+from cdk8s_gpu.agents.nvidia_operator.releases import GROUP, NEWEST, release_in
+from cdk8s_gpu.agents.nvidia_operator.sections import cdi_hook
 from cdk8s_gpu.agents.nvidia_plugin import driver_root, reading, settings
-from cdk8s_gpu.agents.nvidia_plugin.description import LABELLER, MPS_DAEMON, PLUGIN, VERSION
+from cdk8s_gpu.agents.nvidia_plugin.description import (
+    EARLY_DEFAULT_SINCE,
+    LABELLER,
+    MOFED_BY_DEFAULT,
+    MPS_DAEMON,
+    PLUGIN,
+    VERSION,
+)
 from cdk8s_gpu.agents.nvidia_plugin.reading import UNSEEN
-from cdk8s_gpu.agents.nvidia_plugin.settings import CHOICES, KEYS, PLACES, SHARING, SINCE, fatal, ignored
+from cdk8s_gpu.agents.nvidia_plugin.settings import CHOICES, FILE_KEYS, KEYS, PLACES, SHARING, SINCE, fatal, ignored
 from cdk8s_gpu.analysis.checks.agent_version import FaultyReleases
 from cdk8s_gpu.analysis.checks.base import ClusterView, for_programs, name_nodes
 from cdk8s_gpu.analysis.checks.missing_reference import missing_file
@@ -21,9 +30,11 @@ from cdk8s_gpu.analysis.inventory.command_line import is_shell
 from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.analysis.placement import Group
 from cdk8s_gpu.analysis.placement.configs import parse_config
-from cdk8s_gpu.model import listed, shown
+from cdk8s_gpu.model import listed, shown, suggest, tag_of
 from cdk8s_gpu.model.hardware import EFA_RESOURCE
 
+_LAST_READ = (0, 20, 0)
+"""The last release whose config manager was read. Later ones may be mended."""
 _CONSEQUENCE = "Where their configs differ, each overwrites the other's labels."
 
 
@@ -113,6 +124,8 @@ def _bad_config(
         yield ignored("it is not a YAML mapping.", "Correct the file.")
     elif document and document.get("version") not in (None, "", "v1"):
         yield fatal(f"version is {shown(document['version'])}.", "Use v1.", on_exit)
+    if workload.agent_version() <= VERSION:
+        yield from _unread_keys(document, "")
     yield from _unknown_values({name: value for name, value in own.items() if name not in overrides}, on_exit)
     for name, key in SHARING.items():
         if name in own:
@@ -126,6 +139,18 @@ def _bad_config(
         for name, value in _as_settings(own).items():
             if name in overrides and overrides[name] != UNSEEN and value != config[name]:
                 yield ignored(f"{PLACES[name][0]} overrides {KEYS[name]} on every node.", "Remove one of the two.")
+
+
+def _unread_keys(section: object, prefix: str) -> Findings:
+    """Reports each key in a section of a config file that the plugin ignores. A key's case makes no difference."""
+    for name, value in section.items() if isinstance(section, dict) else ():
+        path = f"{prefix}{name}"
+        if any(key.lower().startswith(f"{path.lower()}.") for key in FILE_KEYS):
+            yield from _unread_keys(value, f"{path}.")
+        elif path.lower() not in map(str.lower, FILE_KEYS):
+            places = [key for key in FILE_KEYS if key.endswith(f".{name}")]
+            remedy = f"Move it to {listed(places, 'or')}." if places else suggest(path, FILE_KEYS)
+            yield ignored(f"the plugin ignores the key {shown(path)}.", remedy)
 
 
 def _unknown_values(given: Mapping[str, Any], on_exit: Severity) -> Findings:
@@ -167,6 +192,81 @@ def _as_settings(given: Mapping[str, Any]) -> settings.Settings:
     return config | {name: _shares(given[name]) for name in SHARING if name in given}
 
 
+def _settings_in_use(cluster: ClusterView, workload: Workload) -> dict[str, settings.Settings]:
+    """Returns the settings of each config that some node gets, by name, as far as the input shows them."""
+    if "envFrom" in workload.agent_container or workload.agent_arguments() is None:
+        return {}
+    overrides, texts = reading.overrides(workload), reading.config_texts(cluster.inventory, workload)
+    if texts is None:  # Its files may say anything that no variable overrides.
+        return {"": _as_settings(dict.fromkeys(KEYS, UNSEEN) | overrides)}
+    files = {**texts, "": ""} if reading.config_manager(workload) or not texts else texts
+    used = [name for name in files if _is_used(cluster, workload, name, texts)]
+    return {name: _as_settings(reading.in_file(files[name]) | overrides) for name in used}
+
+
+def without_cdi(cluster: ClusterView, plugin: Workload) -> Findings:
+    """Reports a plugin that does not speak CDI as the GPU Operator's toolkit needs it to."""
+    hook, severity = _hook_of_runtime(cluster, plugin)
+    if not hook:
+        return
+    where = " in spec.devicePlugin.env" if plugin.by_operator else ", and mount /var/run/cdi and the driver's root"
+    for name, config in _settings_in_use(cluster, plugin).items():
+        subject = f"With its config {name}, it" if name else "It"
+        strategies = config.get("device_list_strategy", ["envvar"])
+        if settings.uses_cdi(config) and not config.get("cdi_hook_path"):
+            problem = f"{subject} has pods run /usr/bin/nvidia-ctk, which the GPU Operator's toolkit does not install."
+            yield Finding("warning", plugin, problem, f"Set NVIDIA_CDI_HOOK_PATH={hook}.", ["cdi_hook_path"])
+        elif not settings.uses_cdi(config) and UNSEEN not in strategies:
+            problem = (
+                f"{subject} hands out GPUs by {listed(strategies)}, which only NVIDIA's runtime acts on. The GPU "
+                "Operator's toolkit uses CDI and does not make that the default, so pods without its class get no GPU."
+            )
+            remedy = f"Set DEVICE_LIST_STRATEGY=cdi-annotations,cdi-cri and NVIDIA_CDI_HOOK_PATH={hook}{where}."
+            yield Finding(severity, plugin, problem, remedy, ["device_list_strategy"])
+
+
+def _hook_of_runtime(cluster: ClusterView, plugin: Workload) -> tuple[str, Severity]:
+    """Returns the CDI hook of the plugin's nodes if their runtime needs CDI, and how sure that is.
+
+    A platform only says what is usual, while a ClusterPolicy in the input leaves no doubt.
+    """
+    policies = cluster.inventory.of_kind(GROUP, "ClusterPolicy")
+    if not policies:
+        platform = cluster.platform_of(plugin)
+        if not platform or plugin.source.metadata.get("ownerReferences"):  # An operator knows what its nodes need.
+            return "", "warning"
+        return platform.cdi_hook or "", "warning"
+    spec = policies[0].spec
+    as_default = env_value({"env": dig(spec, "toolkit", "env") or []}, "NVIDIA_RUNTIME_SET_AS_DEFAULT") == "true"
+    groups = reached(cluster, plugin)
+    toolkits = [operand for operand in cluster.inventory.operands if operand.job == "container toolkit"]
+    elsewhere = groups and toolkits and not any(group.fits(toolkit) for group in groups for toolkit in toolkits)
+    if as_default or elsewhere:
+        return "", "error"
+    return cdi_hook(spec, release_in(cluster.inventory) or NEWEST), "error"
+
+
+def starts_on_wrong_config(cluster: ClusterView, workload: Workload) -> Findings:
+    """Reports a config manager of a release that does not wait for its node's label, or waits for ever."""
+    manager, version = reading.config_manager(workload), workload.agent_version()
+    if not manager or is_shell(manager):
+        return
+    release = f"The config manager of {tag_of(version)}"
+    if version == (0, 18, 1):
+        problem = f"{release} can hang on a node without the label {reading.config_label(workload)}."
+        yield Finding("warning", workload, problem, "Give every node that label, or use a later release.", ["image"])
+    named = reading.named_configs(cluster.inventory, workload, manager)
+    names = {*named, *(group.node.labels.get(reading.config_label(workload)) for group in reached(cluster, workload))}
+    has_choice = names - {None, reading.chosen_config(workload, manager, named, {})}
+    if EARLY_DEFAULT_SINCE <= version <= _LAST_READ and has_choice:
+        problem = (
+            f"{release} starts it on the default config whatever its node's label says, and then switches. "
+            "That can leave a new node with no GPUs until the pod restarts."
+        )
+        remedy = "Delete the pod on such a node. DevicePlugin has a step that waits for the label."
+        yield Finding("warning", workload, problem, remedy)
+
+
 def _second_labellers(cluster: ClusterView, workload: Workload) -> Findings:
     """Reports each pair of labellers on one node once: on the later one, or on the one that is not the operator's."""
     daemon_sets = cluster.inventory.daemon_sets
@@ -196,9 +296,12 @@ def _empty_root(cluster: ClusterView, workload: Workload) -> Findings:
     for group in reached(cluster, workload):
         if reason := driver_root.why_empty(cluster, driver_root.root_of(workload), group):
             by_reason.setdefault(reason, []).append(group)
+    # CDI describes the files under that root. Any other strategy may get all it needs from NVIDIA's runtime.
+    needs_root = any(map(settings.uses_cdi, _settings_in_use(cluster, workload).values()))
+    severity: Severity = "error" if needs_root else "warning"
     for reason, groups in by_reason.items():
         problem = f"On {name_nodes(groups)} it {reason}."
-        yield Finding("warning", workload, problem, driver_root.EMPTY_ROOT_REMEDY, driver_root.EMPTY_ROOT_PROPS)
+        yield Finding(severity, workload, problem, driver_root.EMPTY_ROOT_REMEDY, driver_root.EMPTY_ROOT_PROPS)
 
 
 def _takes_efa_devices(cluster: ClusterView, workload: Workload) -> bool:
@@ -214,8 +317,7 @@ def _takes_efa_devices(cluster: ClusterView, workload: Workload) -> bool:
 
 
 _MOFED_BY_DEFAULT = FaultyReleases(
-    (0, 19, 0),
-    (0, 19, 3),
+    *MOFED_BY_DEFAULT,
     "MOFED is on by default, so GPU pods get every EFA device of their node, which EFA's plugin also hands out",
     "set MOFED_ENABLED to false",
     ["image", Prop("mofed", "False")],
@@ -227,6 +329,8 @@ CHECKS = (
     for_programs("wrong-node", _empty_root, PLUGIN),
     for_programs("idle-agent", unselected_configs, PLUGIN),
     for_programs("agent-config", _bad_settings, PLUGIN),
+    for_programs("agent-config", without_cdi, PLUGIN),
+    for_programs("agent-version", starts_on_wrong_config, PLUGIN),
     for_programs("second-agent", _second_labellers, LABELLER),
     _MOFED_BY_DEFAULT.of(PLUGIN),
 )

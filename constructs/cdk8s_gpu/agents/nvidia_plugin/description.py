@@ -23,9 +23,14 @@ from cdk8s_gpu.model import Json, Version, tag_of
 from cdk8s_gpu.model.images import parse_image
 from cdk8s_gpu.model.vendors import NVIDIA
 
-VERSION: Version = (0, 20, 0)
+VERSION: Version = (0, 20, 2)
 REPOSITORY = "nvcr.io/nvidia/k8s-device-plugin"
 MPS_CAPABLE = "nvidia.com/mps.capable"
+
+EARLY_DEFAULT_SINCE: Version = (0, 18, 2)
+"""From this release the config manager links the default config before it has read its node's label."""
+MOFED_BY_DEFAULT: tuple[Version, Version] = (0, 19, 0), (0, 19, 3)
+"""The first release that gives pods the InfiniBand devices unasked, and the first that no longer does."""
 
 CHOOSE_CONFIG = (Right("", "nodes", "get list watch", spare="get"),)
 """The rights that the config manager needs to follow its node's label."""

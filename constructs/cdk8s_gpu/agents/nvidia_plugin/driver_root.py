@@ -5,6 +5,7 @@ import posixpath
 from cdk8s_gpu.analysis.checks.base import ClusterView
 from cdk8s_gpu.analysis.finding import Prop
 from cdk8s_gpu.analysis.inventory import Workload, dig, env_value
+from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.placement import Answer, Group
 from cdk8s_gpu.model import Json
 
@@ -57,9 +58,11 @@ def _operators_root(cluster: ClusterView) -> str:
 def _why_not_installed(cluster: ClusterView, group: Group | None) -> str:
     if _is_off(_policy(cluster)):
         return "the ClusterPolicy turns its driver off"
-    if not group:
-        return ""
-    node = group.node
+    return why_own_driver(group.node) if group else ""
+
+
+def why_own_driver(node: Node) -> str:
+    """Returns a clause that says why the operator installs no driver on this node, or else an empty string."""
     for key in (f"{_DEPLOY}operands", f"{_DEPLOY}driver"):
         if node.labels.get(key) in ("false", "pre-installed"):
             return f"the nodes are labelled {key}={node.labels[key]}"

@@ -58,7 +58,8 @@ class NvidiaConfig(Props):
     allocation_policy: Literal["distributed", "packed"] = OMITTED
     """How shares and MIG devices are spread over the GPUs."""
     device_list_strategy: _ListStrategy | Annotated[Sequence[_ListStrategy], pydantic.Field(min_length=1)] = OMITTED
-    """How the runtime is told of a pod's GPUs. Default: `envvar`, or `cdi-cri` where the driver is mounted."""
+    """How the runtime is told of a pod's GPUs. Default: `cdi-annotations` and `cdi-cri` beside NVIDIA's operator,
+    `cdi-cri` where the driver is mounted, and otherwise `envvar`."""
     device_id_strategy: Literal["uuid", "index"] = OMITTED
     """How GPUs are named to the runtime."""
     device_discovery_strategy: Literal["auto", "nvml", "tegra"] = OMITTED
@@ -80,7 +81,7 @@ class NvidiaConfig(Props):
     cdi_annotation_prefix: str = OMITTED
     """The prefix of the annotations that the `cdi-annotations` strategy writes."""
     cdi_hook_path: HostPath = OMITTED
-    """Where `nvidia-ctk` is on the host, for the CDI strategies."""
+    """Where `nvidia-ctk` or `nvidia-cdi-hook` is on the host, for the CDI strategies. Default: the platform's."""
 
 
 class NvidiaPlugin(NvidiaConfig):

@@ -5,14 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from cdk8s_gpu.agents.choices import DevicePluginProps
+from cdk8s_gpu.agents.efa_plugin.props import EfaPlugin
 from cdk8s_gpu.agents.nvidia_plugin.description import (
     CHOOSE_CONFIG,
+    EARLY_DEFAULT_SINCE,
     LABELLER,
+    MOFED_BY_DEFAULT,
     MPS_CAPABLE,
     MPS_DAEMON,
     PLUGIN,
+    VERSION,
     WRITE_FEATURES,
 )
+from cdk8s_gpu.agents.nvidia_plugin.driver_root import OPERATOR_DRIVER_ROOT, why_own_driver
 from cdk8s_gpu.agents.nvidia_plugin.props import (
     NvidiaConfig,
     NvidiaPlugin,
@@ -28,12 +34,24 @@ from cdk8s_gpu.analysis.descriptions import Right
 from cdk8s_gpu.analysis.inventory import Program
 from cdk8s_gpu.model import ConfigError, Json
 from cdk8s_gpu.model.hardware import NFD_PREFIX
+from cdk8s_gpu.model.platform import DriverLayout
 from cdk8s_gpu.model.props import given, given_props, pick
 from cdk8s_gpu.output.yaml_text import to_yaml
 from cdk8s_gpu.render import Account, Target, WorkloadDefaults, builders, label_in, require_any
 from cdk8s_gpu.render.builders import field_env, host_volume, mount
 from cdk8s_gpu.render.driver_access import driver_access
-from cdk8s_gpu.render.plugins import SOCKET_DIR, companion_props, labels_that_disable_own_plugin, plugin_tolerations
+from cdk8s_gpu.render.objects import Part
+from cdk8s_gpu.render.plugins import (
+    SOCKET_DIR,
+    GpuAllocation,
+    companion_props,
+    declared_nodes,
+    labels_that_disable_own_plugin,
+    plugin_tolerations,
+    pools_of,
+    release_run,
+)
+from cdk8s_gpu.render.start_up import script
 from cdk8s_gpu.render.workload_props import DaemonSetProps, WorkloadProps
 
 MOUNT_CONTAINER = "mps-control-daemon-mounts"
@@ -44,12 +62,24 @@ _FEATURES_DIR = "/etc/kubernetes/node-feature-discovery/features.d"
 _TEGRA = label_in(f"{NFD_PREFIX}cpu-model.vendor_id", ["NVIDIA"])  # Its GPU is not on the PCI bus.
 _ALSO_INHERITED = ("image", "runtime_class_name")
 _CONFIG_FILE = "/config/config.yaml"
+_SCRIPT_FOLDER, _SCRIPT = "/config-script", "follow-label.sh"
 
 
-def render(target: Target, props: DaemonSetProps, plugin: NvidiaPlugin) -> Iterator[WorkloadDefaults]:
+def render(target: Target, props: DaemonSetProps, plugin: NvidiaPlugin) -> Iterator[Part]:
     workloads = _Workloads(target, props, plugin)
     yield workloads.plugin()
     yield from filter(None, (workloads.gpu_feature_discovery(), workloads.mps_control_daemon()))
+    yield GpuAllocation(shared=workloads.shares_gpus, pools=pools_of(declared_nodes(target, props, "nvidia")))
+
+
+def driver_for(target: Target, props: DaemonSetProps) -> DriverLayout:
+    """Returns where the agent finds the driver. The operator's root is empty on pools with a driver of their own."""
+    driver = target.platform.driver
+    if not given(props.driver) and driver.root == OPERATOR_DRIVER_ROOT:
+        nodes = declared_nodes(target, props, "nvidia")
+        if nodes and all(map(why_own_driver, nodes)):
+            return DriverLayout("/")
+    return pick(props.driver, driver)
 
 
 class _Workloads:
@@ -58,25 +88,31 @@ class _Workloads:
     def __init__(self, target: Target, props: DaemonSetProps, plugin: NvidiaPlugin) -> None:
         self._target, self._props = target, props
         self._name = pick(props.name, "nvidia-device-plugin")
-        self._driver = pick(props.driver, target.platform.driver)
-        self._plugin = plugin = _for_mounted_driver(target, plugin) if self._driver.mounted else plugin
+        self._driver = driver_for(target, props)
+        implied = _implied_settings(target, props, plugin)
+        plugin = plugin.replace(**implied) if implied else plugin
+        if self._driver.mounted and not target.platform.cdi_hook:
+            plugin = _for_mounted_driver(target, plugin)
+        self._plugin = plugin
         self._configs = effective_configs(plugin)
         self._delivery = deliver(plugin, self._configs)
+        self._env_for_empty_config = _env_for_empty_config(plugin, implied)
         self._access = driver_access(self._driver, capabilities="compute,utility", image_path=_IMAGE_PATH)
         self._node_labels = labels_that_disable_own_plugin(target)
         configs = self._configs.values()
         # A ConfigMap of the user's may choose anything that no env variable overrides.
         self._mps = any(config.mps for config in configs) or bool(plugin.config_map and plugin.mps_control_daemon)
+        self.shares_gpus = self._mps or any(config.time_slicing for config in configs)
         unset_mig = "any" if plugin.config_map else "none"
         self._mig = any(pick(config.mig_strategy, unset_mig) != "none" for config in configs)
         self._any_list_strategy = bool(plugin.config_map) and not plugin.device_list_strategy
         self._cdi = self._any_list_strategy or any(map(uses_cdi, configs))
         if not self._cdi and any(config.cdi_hook_path for config in configs):
-            raise refusal(idle_hook_path())
+            target.refuse(str(refusal(idle_hook_path())))
 
     def plugin(self) -> WorkloadDefaults:
         self._refuse_env_that_overrides_configs()
-        env, root = dict(self._delivery.env), self._driver.root
+        env, root = self._delivery.env | self._env_for_empty_config, self._driver.root
         volumes = [host_volume("kubelet-device-plugins-dir", self._target.platform.device_plugin_dir, "Directory")]
         mounts = [mount("kubelet-device-plugins-dir", SOCKET_DIR)]
         if self._mps:
@@ -169,10 +205,15 @@ class _Workloads:
             container["env"] += builders.env(CONFIG_FILE=_CONFIG_FILE)
             container["volumeMounts"] += _config_mounts(delivery.per_node)
             pod["volumes"] += _config_volumes(config_map, delivery.per_node)
+        config_maps = {config_map: delivery.files} if delivery.files else {}
         if delivery.per_node:
             agent = container | {"securityContext": pick(props.security_context, container["securityContext"])}
             executable = (props.command or [program.executable])[0]
-            init, sidecar = _config_managers(self._plugin, agent, executable)
+            with_script = (release_run(target, container["image"]) or VERSION) >= EARLY_DEFAULT_SINCE
+            if with_script:
+                config_maps[f"{self._name}-config-script"] = {_SCRIPT: script(__package__, _SCRIPT)}
+                pod["volumes"].append(builders.config_volume("config-script", f"{self._name}-config-script"))
+            init, sidecar = _config_managers(self._plugin, agent, executable, with_script)
             pod["initContainers"] = [*pod.get("initContainers", ()), init]
             pod |= {"containers": [sidecar], "shareProcessNamespace": not pod.get("hostPID")}
         rights = [*(CHOOSE_CONFIG if delivery.per_node else ()), *own_rights]
@@ -184,7 +225,7 @@ class _Workloads:
             container=container,
             pod=pod,
             account=Account.granting(name, rights) if rights else None,
-            config_maps={config_map: delivery.files} if delivery.files else {},
+            config_maps=config_maps,
             required_node_labels=self._node_labels,
             holds_gpu=True,
             one_per_node=True,
@@ -218,13 +259,38 @@ class _Workloads:
                 raise ConfigError(f"extra_env: {variable} would override {prop} in every named config. Remove it.")
 
 
+def _implied_settings(target: Target, props: DaemonSetProps, plugin: NvidiaPlugin) -> dict[str, Any]:
+    """Returns the omitted settings that follow from the nodes' runtime, and from the cluster's other plugins."""
+    implied: dict[str, Any] = {}
+    if hook := target.platform.cdi_hook:
+        configs = effective_configs(plugin).values()
+        if not given(plugin.device_list_strategy):
+            implied["device_list_strategy"] = ["cdi-annotations", "cdi-cri"]
+        if any(uses_cdi(config) or not given(config.device_list_strategy) for config in configs):
+            implied["cdi_hook_path"] = hook
+    first, fixed = MOFED_BY_DEFAULT
+    gives_mofed = first <= release_run(target, pick(props.image, PLUGIN.image)) < fixed
+    if gives_mofed and any(isinstance(other.plugin, EfaPlugin) for other in target.published(DevicePluginProps)):
+        implied["mofed"] = False  # Otherwise GPU pods would get the devices that EFA's plugin hands out.
+    return {name: value for name, value in implied.items() if not given(getattr(plugin, name))}
+
+
+def _env_for_empty_config(plugin: NvidiaPlugin, implied: dict[str, Any]) -> dict[str, str]:
+    """Returns the implied settings as variables if some node gets no file, except those that would override a file."""
+    if not (plugin.configs and plugin.default_config is False):
+        return {}
+    in_files = {name for config in plugin.configs.values() for name in given_props(config)}
+    return {SETTINGS[name][0]: _env_text(value) for name, value in implied.items() if name not in in_files}
+
+
 def _for_mounted_driver(target: Target, plugin: NvidiaPlugin) -> NvidiaPlugin:
     """Returns the plugin with `cdi-cri` as its default, since the usual strategy needs NVIDIA's runtime."""
     if plugin.configs and plugin.default_config is False:
-        raise ConfigError(
+        target.refuse(
             "default_config=False leaves nodes the 'envvar' strategy, which does nothing where the driver is mounted. "
             "Omit default_config, or name a config."
         )
+        return plugin
     if all(given(config.device_list_strategy) for config in effective_configs(plugin).values()):
         return plugin
     target.warn(
@@ -264,8 +330,12 @@ def deliver(plugin: NvidiaPlugin, configs: dict[str, NvidiaConfig]) -> Delivery:
     return Delivery(env, files, per_node=bool(plugin.config_map))
 
 
-def _config_managers(plugin: NvidiaPlugin, main: Json, program: str) -> tuple[Json, Json]:
+def _config_managers(plugin: NvidiaPlugin, main: Json, program: str, with_script: bool) -> tuple[Json, Json]:
     """Returns the init container that links a node's config in place, and the sidecar that follows its label."""
+    command, mounts = ["config-manager"], _config_mounts(per_node=True)
+    if with_script:
+        command = ["/bin/sh", f"{_SCRIPT_FOLDER}/{_SCRIPT}"]
+        mounts.append(mount("config-script", _SCRIPT_FOLDER, read_only=True))
 
     def container(name: str, oneshot: bool, security_context: Json) -> Json:
         env = builders.env(
@@ -284,11 +354,11 @@ def _config_managers(plugin: NvidiaPlugin, main: Json, program: str) -> tuple[Js
             "name": name,
             "image": main["image"],
             "imagePullPolicy": main["imagePullPolicy"],
-            "command": ["config-manager"],
+            "command": command,
             "env": [*builders.field_env(NODE_NAME="spec.nodeName"), *env],
             "resources": builders.resources("10m", "32Mi", "128Mi"),
             "securityContext": security_context,
-            "volumeMounts": _config_mounts(per_node=True),
+            "volumeMounts": mounts,
         }
         return builders.compact(fields)
 

@@ -33,6 +33,18 @@ KEYS = {**{name: key for name, (_, key) in PLACES.items()}, **SHARING}
 """Maps each prop to its key in the config file, by which a finding on anyone's YAML names it."""
 _PROP_NAMES = {name: name for name in KEYS}
 
+_SHARING_KEYS = ("renameByDefault", "failRequestsGreaterThanOne", "resources")
+_OTHER_KEYS = (
+    *("version", "resources", "flags.gfd", "flags.plugin.containerDriverRoot"),
+    *("flags.nvidiaDriverRoot", "flags.nvidiaDevRoot", "flags.useNodeFeatureAPI"),
+)
+FILE_KEYS = (
+    *(key for _, key in PLACES.values()),
+    *(f"{way}.{key}" for way in SHARING.values() for key in _SHARING_KEYS),
+    *_OTHER_KEYS,
+)
+"""Every key that the plugin reads in a config file, or below which nothing is checked."""
+
 CHOICES = {
     "mig_strategy": ("none", "single", "mixed"),
     "device_discovery_strategy": ("auto", "nvml", "tegra"),

@@ -1,7 +1,7 @@
 """The settings of the RDMA shared device plugin."""
 
 from collections.abc import Sequence
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import pydantic
 
@@ -37,8 +37,8 @@ class RdmaResource(Props):
     """Kernel drivers, such as `mlx5_core`."""
     interface_names: Sequence[_Word] = ()
     """Network interfaces, such as `ib0`. On a node that names them otherwise, the resource is 0 and nothing fails."""
-    link_types: Sequence[_Word] = ()
-    """The cards' link types, such as `infiniband`, or `ether` for RoCE."""
+    link_types: Sequence[Literal["infiniband", "ether"]] = ()
+    """The cards' link types: `infiniband`, or `ether` for RoCE."""
 
 
 class RdmaPlugin(Props):

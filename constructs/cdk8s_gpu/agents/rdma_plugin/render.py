@@ -23,6 +23,7 @@ from cdk8s_gpu.render import Target, WorkloadDefaults, builders, label_in, requi
 from cdk8s_gpu.render.plugins import SOCKET_DIR, fabric_tolerations, refuse_driver
 
 _NAME = "rdma-shared-device-plugin"
+_REGISTRY = "/var/lib/kubelet/plugins_registry"
 
 
 def render(target: Target, props: DevicePluginProps, plugin: RdmaPlugin) -> Iterator[WorkloadDefaults]:
@@ -30,27 +31,25 @@ def render(target: Target, props: DevicePluginProps, plugin: RdmaPlugin) -> Iter
     name, entries = pick(props.name, _NAME), list(map(_entry, plugin.resources))
     only_mellanox = all(entry["selectors"].get("vendors") == [MELLANOX] for entry in entries)
     labels = [*MELLANOX_LABELS, *([] if only_mellanox else [MODULES_LABEL])]
+    paths = [("device-plugin", target.platform.device_plugin_dir, SOCKET_DIR)]
+    # Through the registry it tells the kubelet its socket's path in the container, which must then be the host's too.
+    # Without that folder it registers through the kubelet's own socket, which works wherever the root is.
+    if posixpath.join(target.platform.kubelet_dir, "plugins_registry") == _REGISTRY:
+        paths.append(("plugins-registry", _REGISTRY, _REGISTRY))
+    paths.append(("devices", "/dev", "/dev"))
     container = {
         "name": _NAME,
         "image": PLUGIN.image,
         "resources": builders.resources("10m", "32Mi"),
         "securityContext": {"privileged": True},
-        "volumeMounts": [
-            builders.mount("device-plugin", SOCKET_DIR),
-            builders.mount("plugins-registry", "/var/lib/kubelet/plugins_registry"),
-            builders.mount("devices", "/dev"),
-        ],
+        "volumeMounts": [builders.mount(volume, inside) for volume, _, inside in paths],
     }
     pod = {
         "hostNetwork": True,
         "automountServiceAccountToken": False,
         "affinity": require_any(label_in(label, ["true"]) for label in labels),
         "tolerations": fabric_tolerations(target, RDMA),
-        "volumes": [
-            builders.host_volume("device-plugin", target.platform.device_plugin_dir),
-            builders.host_volume("plugins-registry", posixpath.join(target.platform.kubelet_dir, "plugins_registry")),
-            builders.host_volume("devices", "/dev"),
-        ],
+        "volumes": [builders.host_volume(volume, outside) for volume, outside, _ in paths],
     }
     provides = tuple(f"{resource.prefix}/{resource.name}" for resource in plugin.resources)
     annotations = annotations_of(dataclasses.replace(PLUGIN, provides=provides))
