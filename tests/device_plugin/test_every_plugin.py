@@ -36,11 +36,11 @@ def test_the_socket_directory_is_a_fact_of_its_own_and_ignores_the_kubelet_root(
     assert "/mnt/sockets" in host_mounts(pod(plugin, platform=moved.replace(device_plugin_dir="/mnt/sockets"))).values()
 
 
-@each_of(NVIDIA, AMD, NEURON)
-def test_a_pools_taint_is_tolerated_beside_the_defaults(plugin):
-    pool = NodePool("ml", accelerator=False, taints=["dedicated=ml:NoSchedule"])
+@pytest.mark.parametrize(("plugin", "vendor"), [(NVIDIA, "nvidia"), (AMD, "amd"), (NEURON, "neuron")])
+def test_the_taint_of_a_pool_with_its_hardware_is_tolerated_beside_the_defaults(plugin, vendor):
+    pool = NodePool("ml", accelerator=vendor, taints=["dedicated=ml:NoSchedule"])
     added = {"key": "dedicated", "operator": "Exists", "effect": "NoSchedule"}
-    assert pod(plugin, node_pools=[pool])["tolerations"] == [*pod(plugin)["tolerations"], added]
+    assert pod(plugin, {"affinity": False}, node_pools=[pool])["tolerations"] == [*pod(plugin)["tolerations"], added]
 
 
 @each_of(NVIDIA, GKE, AMD, NEURON)

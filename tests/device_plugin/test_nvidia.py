@@ -260,7 +260,7 @@ def test_the_sidecar_follows_the_agents_image_command_and_security_context():
 
 def test_a_config_map_of_the_users_is_mounted_and_not_rendered():
     objects = render(plugin(config_map="own", default_config="a100"))
-    assert not objects.all("ConfigMap")
+    assert objects.names("ConfigMap") == [f"{PLUGIN}-config-script"]
     assert named(objects.pod()["volumes"], "available-configs")["configMap"] == {"name": "own"}
     assert env_of(objects.pod()["initContainers"][0])["DEFAULT_CONFIG"] == "a100"
 

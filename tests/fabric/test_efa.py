@@ -90,10 +90,10 @@ def test_with_a_label_it_stays_off_a_listed_type_that_has_no_interface(choice, l
 
 def test_a_type_that_the_list_lacks_is_named_and_one_prop_adds_it(capsys):
     with pytest.raises(ConfigError, match=r"No EFA device plugin runs on .* the instance type trn3\.48xlarge"):
-        render(efa(), node_pools=[pool("trn3.48xlarge", MARKED)])
+        render(efa(instance_types=["p5.48xlarge"]), node_pools=[pool("trn3.48xlarge", MARKED)])
     render(efa(), node_pools=[pool("trn3.48xlarge")])
     assert "If they have no EFA" in capsys.readouterr().err
-    render(efa(extra_instance_types=["trn3.48xlarge"]), node_pools=[pool("trn3.48xlarge", MARKED)])
+    render(efa(extra_instance_types=["trn3.48xlarge"]), node_pools=[pool("trn3.48xlarge")])
     assert NAME not in capsys.readouterr().err
 
 

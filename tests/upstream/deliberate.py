@@ -21,7 +21,7 @@ DEVICE_CONFIG = "DeviceConfig default"
 HEALTH_AGENTS = ("health-monitoring-agent", "health-monitoring-agent-non-nvidia")
 
 _NFD = "feature.node.kubernetes.io/"
-_NVIDIA_IMAGE = "nvcr.io/nvidia/k8s-device-plugin"
+_NEWER_PATCH = "image: nvcr.io/nvidia/k8s-device-plugin:v0.20.0 -> nvcr.io/nvidia/k8s-device-plugin:v0.20.2"
 _ROLE = "node-role.kubernetes.io/"
 _CONFIG_DIR = "container.volumeMounts./etc/kubernetes/node-feature-discovery"
 _AMD_TOLERATION = "none -> [{effect: NoSchedule, key: amd.com/gpu, operator: Exists}]"
@@ -106,7 +106,10 @@ DELIBERATE = {
         ),
         ([AMD], [WORKER], "container.args: [-feature-gates=NodeFeatureGroupAPI=false, -port=8080] -> [-port=8080]"),
     ],
-    "Patch release": _for_nvidia(f"container.image: {_NVIDIA_IMAGE}:v0.20.0 -> {_NVIDIA_IMAGE}:v0.20.2"),
+    "Patch release": [
+        *_for_nvidia(f"container.{_NEWER_PATCH}"),
+        ([NVIDIA_MPS], [MPS], f"mps-control-daemon-mounts.{_NEWER_PATCH}"),
+    ],
     "No idle MPS daemon": [([NVIDIA], [MPS], "only upstream")],
     "Mounts by mode": [
         (ANY_NVIDIA, [PLUGIN], *_left_out("container.", "env.MPS_ROOT")),

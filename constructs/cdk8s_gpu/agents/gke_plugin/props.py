@@ -14,4 +14,5 @@ class GkePlugin(Props):
     health_monitoring: bool = True
     """Mark a GPU unhealthy after a critical XID error."""
     rbac: bool = OMITTED
-    """Let the plugin update its Node, as images newer than the pinned one do. Default: on for any other image."""
+    """Let the plugin update its Node, as images newer than the pinned one do. Default: on for another image that has a
+    tag."""

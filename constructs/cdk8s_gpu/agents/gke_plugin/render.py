@@ -64,7 +64,8 @@ def render(target: Target, props: DevicePluginProps, plugin: GkePlugin) -> Itera
         "volumes": [builders.host_volume(volume, outside, type) for volume, outside, _, type in paths],
     }
     running = parse_image(overridden(target.cluster.images, pick(props.image, PLUGIN.image)))
-    updates_node = pick(plugin.rbac, running.digest != parse_image(PLUGIN.image).digest)
+    is_later = bool(running.tag) and running.digest != parse_image(PLUGIN.image).digest  # A digest alone tells nothing.
+    updates_node = pick(plugin.rbac, is_later)
     yield GpuAllocation(ids="device-name", pools=pools_of(declared_nodes(target, props, "nvidia")))
     yield WorkloadDefaults(
         name=name,
