@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar, get_args
 from cdk8s_gpu.analysis.checks import ClusterView
 from cdk8s_gpu.analysis.facts.file import REPAIR, facts_text, read_document
 from cdk8s_gpu.analysis.inventory import Inventory
-from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool
+from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool, with_pool_facts
 from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
 from cdk8s_gpu.analysis.reading import Manifest
 from cdk8s_gpu.model import ConfigError, Json, Version
@@ -70,6 +70,7 @@ class Facts(Props):
         """Returns the cluster as synthesis sees it. Given nodes, platform or version replace the recorded ones."""
         platform, kubernetes = platform or self.platform or None, kubernetes or self.version
         nodes = [_with_hardware_from(platform, node) for node in nodes] if platform else nodes
+        nodes = with_pool_facts(nodes, self.node_pools)
         nodes = nodes or [node for pool in self.node_pools for node in nodes_from_pool(pool, platform, kubernetes)]
         own = {(workload.namespace, workload.name): workload.platform for workload in self.workload_platforms}
         return ClusterView(
