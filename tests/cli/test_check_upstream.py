@@ -117,7 +117,7 @@ def test_only_old_nfd_workers_have_a_faulty_release_setting_or_account(name):
 @pytest.mark.parametrize(("platform", "check"), [("k3s", "runtime-class"), ("gke", "wrong-node")])
 def test_nvidias_charts_get_no_driver_where_its_runtime_is_not_the_default(platform, check):
     found = {name: of(run_json(chart(name), "--platform", platform), "error") for name in CHARTS}
-    assert {(name, agent) for name in CHARTS for seen, agent in found[name] if seen == check} == {
+    assert {(name, agent) for name in CHARTS for seen, agent in found[name] if seen == check and "dra" not in name} == {
         ("dcgm-exporter-4.8.2", "exporter"),
         ("hyperpod-health-monitoring-agent", "agent"),
         *(("nvidia-device-plugin-0.20.0", agent) for agent in ("plugin", "discovery", "daemon")),

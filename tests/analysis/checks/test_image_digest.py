@@ -4,7 +4,7 @@ from cdk8s_gpu import ConfigError, DevicePlugin, DevicePluginProps, GpuApp, GpuC
 from tests.support.checking import daemon_set, run_json, the_finding
 from tests.support.rendering import render
 
-OLD, NEW = (f"nvcr.io/nvidia/k8s-device-plugin:v0.20.{patch}" for patch in "01")
+OLD, NEW = (f"nvcr.io/nvidia/k8s-device-plugin:v0.17.{patch}" for patch in "34")
 DIGEST = "sha256:" + "1" * 64
 PLUGIN = DevicePlugin, DevicePluginProps(image=NEW)
 

@@ -93,7 +93,7 @@ def without(objects, kind, name):
         (plugin(image="latest"), "agent-config", "only a tag"),
         (plugin(image=EXPORTER_IMAGE), "agent-config", "is that of the DCGM exporter"),
         (
-            (*plugin(), (MetricsExporter, MetricsExporterProps(image=NVIDIA_IMAGE))),
+            (FeatureDiscovery, (MetricsExporter, MetricsExporterProps(image=NVIDIA_IMAGE))),
             "agent-config",
             "is that of the NVIDIA plugin",
         ),
