@@ -37,11 +37,12 @@ def count():
 def check(count, tmp_path):
     wrapper = tmp_path / "run_health_check.sh"
     wrapper.write_text(committed("script", wrapper.name))
-    rules = {rule["condition"]: rule["args"] for rule in json.loads(committed("monitor", "gcm_monitor.json"))["rules"]}
     (tmp_path / "health_checks").symlink_to(health_checks())
 
     def run(condition, gpu_count=count):
-        args = [f"--gpu_num={gpu_count}" if word.startswith("--gpu_num=") else word for word in rules[condition]]
+        (rule,) = json.loads(committed("monitor", f"gcm_monitor_{condition}.json"))["rules"]
+        words = [word for word in rule["args"] if not word.startswith("--record=")]  # That would write a file.
+        args = [f"--gpu_num={gpu_count}" if word.startswith("--gpu_num=") else word for word in words]
         env = {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
         # As with `timeout_seconds=30`, which leaves no room for the retries.
         command = ["sh", wrapper, "--within=30", *args]
@@ -55,9 +56,7 @@ def check(count, tmp_path):
     assert gpus(settings) == before != []
 
 
-def test_a_healthy_gpu_passes_the_ecc_check(check):
-    if set(gpus("ecc.mode.current")) != {"Enabled"}:
-        pytest.skip("a GPU has no ECC, or has it turned off")
+def test_a_healthy_gpu_passes_the_ecc_check_with_or_without_ecc(check):
     result = check("GcmSmiEccProblem")
     assert (result.returncode, result.stdout[:5]) == (0, "OK - ")
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from cdk8s_gpu.model.wording import counted
 from cdk8s_gpu.suggestions.source import Call
 from cdk8s_gpu.suggestions.survey import Survey, construct, is_amd64, names_of, pool_names
 
@@ -16,7 +15,4 @@ def suggest(survey: Survey) -> Iterator[Call]:
     served = [pool for pool in candidates if any(map(is_amd64, survey.nodes_in(pool, "nvidia")))]
     if "nvidia" not in survey.vendors or (nvidia and not served):
         return
-    for count in sorted({pool.gpu_count for pool in served if pool.gpu_count}):
-        alike = pool_names([pool for pool in served if pool.gpu_count == count])
-        survey.assume(f"The nodes of {alike} have {counted(count, 'GPU')}. Correct that if GPUs are shared.")
     yield construct("GpuHealthDaemonSet", "health", except_pools=survey.can_select(but=taken) and names_of(taken))

@@ -5,17 +5,16 @@
 ending=0
 trap 'exit "$ending"' EXIT HUP INT TERM
 
-# Times are in hundredths of a second, as run_health_check.sh saves them.
-now() { read -r uptime _ </proc/uptime && echo "${uptime%.*}${uptime#*.}"; }
-
 # An early answer would take the condition from a sound node whenever the agent restarts, so a result is waited for.
 seconds=@seconds@
 while :; do
+  read -r uptime _ </proc/uptime || exit
+  oldest=$(((${uptime%.*} - @max_age@) * 100)) # run_health_check.sh saves times in hundredths of a second.
   passed=0
   for condition do
     read -r status saved_at 2>/dev/null <"@results@/$condition" || continue
     # A result grows old if its check is killed before it can save the next.
-    [ "$status" = 0 ] && [ "$saved_at" -gt $(($(now) - @max_age@ * 100)) ] || exit
+    [ "$status" = 0 ] && [ "$saved_at" -gt "$oldest" ] || exit
     passed=$((passed + 1))
   done
   [ "$passed" -lt "$#" ] || break
