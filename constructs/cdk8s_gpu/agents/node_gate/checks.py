@@ -1,0 +1,246 @@
+"""Proves that no readiness rule can lock a node out, in anyone's YAML."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+
+from cdk8s_gpu.agents.gcm.description import KUBERNETES_CONDITIONS, owner_of
+from cdk8s_gpu.agents.node_gate.description import CONTROLLER
+from cdk8s_gpu.agents.node_gate.registration import registered_taints, registration_findings
+from cdk8s_gpu.agents.node_gate.reporters import CONDITIONS_ANNOTATION, needs_driver, reports, sets_up_driver
+from cdk8s_gpu.agents.node_gate.rules import BOOTSTRAP_ONLY, CONTINUOUS, GROUP, RequiredCondition, Rule, rules_in
+from cdk8s_gpu.analysis import rights
+from cdk8s_gpu.analysis.checks.base import AgentCheck, ClusterView, name_nodes
+from cdk8s_gpu.analysis.checks.shared_nodes import may_use_undeclared_control_plane
+from cdk8s_gpu.analysis.dependencies import Control, broken_agents, controllers_bindings
+from cdk8s_gpu.analysis.finding import Finding, Findings, Prop, Severity
+from cdk8s_gpu.analysis.inventory import Workload
+from cdk8s_gpu.analysis.inventory.labels import MAYBE, NO, YES
+from cdk8s_gpu.analysis.nodes.node import is_passing
+from cdk8s_gpu.analysis.placement import Group, Placement, explain
+from cdk8s_gpu.analysis.placement.scheduling import untolerated
+from cdk8s_gpu.analysis.selectors import implies
+from cdk8s_gpu.model.scalars import LABEL_KEY
+from cdk8s_gpu.model.taints import EFFECTS, Taint
+from cdk8s_gpu.platforms._traits import READINESS_TAINTS, is_unspecified
+
+_STATUSES = ("True", "False", "Unknown")
+
+
+@functools.lru_cache(maxsize=1)  # Two checks share one search, so that waiving a warning hides no error.
+def _findings(cluster: ClusterView) -> list[Finding]:
+    found, rules = [], []
+    for rule in rules_in(cluster.inventory):
+        if refusal := _refusal(rule):
+            found.append(Finding("error", rule.source, f"The API server refuses it: {refusal}.", "Correct that field."))
+        else:
+            rules.append(rule)
+    found += registration_findings(cluster, rules)
+    if rules:
+        placement = _settled(cluster)
+        found += _absent_controller(cluster, rules[0])
+        found += _fights(placement, [rule for rule in rules if not rule.dry_run])
+        for rule in rules:
+            found += _RuleCheck(cluster, placement, rule).findings()
+    return found
+
+
+def _refusal(rule: Rule) -> str:
+    spec = rule.source.spec
+    if not (rule.taint.key.startswith(READINESS_TAINTS) and LABEL_KEY.fullmatch(rule.taint.key)):
+        return f"taint.key must be {READINESS_TAINTS}<name>"
+    if rule.taint.effect not in EFFECTS:
+        return f"taint.effect must be one of {', '.join(EFFECTS)}"
+    if spec.get("enforcementMode") not in (BOOTSTRAP_ONLY, CONTINUOUS):
+        return f"enforcementMode must be {BOOTSTRAP_ONLY} or {CONTINUOUS}"
+    if "nodeSelector" not in spec or not rule.conditions:
+        return "it needs a nodeSelector and at least one condition"
+    if not all(one.name and one.status in _STATUSES and one.if_absent in _STATUSES for one in rule.conditions):
+        return f"each condition needs a type, and a status is one of {', '.join(_STATUSES)}"
+    return ""
+
+
+def _settled(cluster: ClusterView) -> Placement:
+    """Returns the placement once passing taints are gone, so that a node which is held now is judged too."""
+    if not any(is_passing(taint) for group in cluster.groups for taint in group.node.taints):
+        return cluster.placement
+    nodes = []
+    for node in cluster.placement.nodes:
+        nodes.append(node._replace(taints=tuple(taint for taint in node.taints if not is_passing(taint))))
+    return Placement(cluster.inventory, nodes, cluster.platform)
+
+
+def _absent_controller(cluster: ClusterView, rule: Rule) -> Findings:
+    inventory = cluster.inventory
+    bindings = controllers_bindings(inventory, Control(CONTROLLER, GROUP))
+    for workload in inventory.workloads:
+        if workload.runs(CONTROLLER) or any(rights.is_for(inventory, binding, workload) for binding in bindings):
+            return
+    # Its account and binding are in the input only where the controller belongs there too.
+    accounts = [account.name for account in inventory.of_kind("", "ServiceAccount")]
+    is_left_behind = any(rights.names_account(binding, name) for binding in bindings for name in accounts)
+    problem = f"No taint is set or lifted without the {CONTROLLER.title}, which is not in the input."
+    remedy = "Add it. If it is installed in another way, waive this check."
+    yield Finding("error" if is_left_behind else "warning", rule.source, problem, remedy)
+
+
+def _fights(placement: Placement, rules: Sequence[Rule]) -> Findings:
+    for first, second in itertools.combinations(rules, 2):
+        if not first.owns(second.taint):
+            continue
+        shared = [
+            group for group in placement.groups if first.selects(group.labels) is second.selects(group.labels) is YES
+        ]
+        if shared or implies(first.selector, second.selector) or implies(second.selector, first.selector):
+            where = name_nodes(shared) if shared else "the nodes that both select"
+            problem = f"It and {first.source} both manage {second.taint} on {where}, so each lifts what the other sets."
+            remedy = "Join them into one rule, or give each its own nodes or its own taint."
+            yield Finding("error", second.source, problem, remedy, [Prop("pools", of="`NodeGate`")], [first.source])
+
+
+class _RuleCheck:
+    """Follows one rule from its conditions to their reporters, and on to what those need."""
+
+    def __init__(self, cluster: ClusterView, placement: Placement, rule: Rule) -> None:
+        self._cluster, self._placement, self._rule = cluster, placement, rule
+        self._inventory = cluster.inventory
+        self._groups = [group for group in placement.groups if rule.selects(group.labels)]
+        self._gravest: Severity = "warning" if rule.dry_run else "error"
+
+    def findings(self) -> Findings:
+        yield from self._risks()
+        blocked: dict[Workload, Finding] = {}
+        for condition in self._rule.conditions:
+            if condition.name in KUBERNETES_CONDITIONS:
+                continue
+            answers = {one: reports(self._inventory, one, condition.name) for one in self._inventory.daemon_sets}
+            sure = [workload for workload, answer in answers.items() if answer is YES]
+            yield from self._unreported(condition, sure, [one for one, answer in answers.items() if answer is MAYBE])
+            for group in self._groups or [None]:
+                reporters = [workload for workload in sure if not group or group.runs(workload)]
+                for workload, finding in self._kept_off(condition, reporters, group).items():
+                    blocked.setdefault(workload, finding)
+        yield from blocked.values()
+        yield from self._controller_kept_off()
+
+    def _risks(self) -> Findings:
+        rule = self._rule
+        risks = []
+        if rule.taint.effect == "NoExecute":
+            risks.append(("Its taint evicts running pods at once, past any disruption budget.", "Use NoSchedule."))
+        if rule.once and any(condition.if_absent != "Unknown" for condition in rule.conditions):
+            risks.append((f"A defaultStatus is not meant for a {BOOTSTRAP_ONLY} rule.", "Leave it out."))
+        if self._placement.groups and not self._groups and self._cluster.from_cluster:
+            risks.append(("It selects none of the known nodes.", "Select on a label that they have."))
+        if not rule.selector and not self._placement.groups:
+            risks.append(("It selects every node.", "Select the nodes that have its conditions."))
+        yield from (Finding("warning", rule.source, problem, remedy) for problem, remedy in risks)
+
+    def _unreported(self, condition: RequiredCondition, sure: list[Workload], possible: list[Workload]) -> Findings:
+        """Yields a finding for the nodes on which no DaemonSet is known to report the condition."""
+        cases: dict[tuple[Severity, str, str], list[Group]] = {}
+        for group in self._groups:
+            if not any(map(group.runs, sure)) and (case := self._without_reporter(condition, group, sure, possible)):
+                cases.setdefault(case, []).append(group)
+        no_nodes_to_go_by = not (self._placement.groups or sure)
+        if no_nodes_to_go_by and (case := self._without_reporter(condition, None, sure, possible)):
+            cases[case] = []
+        outcome = "That part of the rule never acts" if condition.is_met({}) else f"They keep {self._rule.taint}"
+        for (severity, hint, remedy), groups in cases.items():
+            where = name_nodes(groups) if groups else "its nodes"
+            problem = f"Nothing in the input is known to report {condition.name} on {where}. {outcome}. {hint}"
+            yield Finding(severity, self._rule.source, problem.strip(), remedy, others=(*sure, *possible))
+
+    def _without_reporter(
+        self, condition: RequiredCondition, group: Group | None, sure: list[Workload], possible: list[Workload]
+    ) -> tuple[Severity, str, str] | None:
+        """Returns how grave it is that nothing reports the condition here, a hint and the remedy. None is no fault."""
+        platform = group.platform if group else self._cluster.platform
+        if platform and not is_unspecified(platform):
+            is_platforms = condition.name in platform.own_conditions
+        else:
+            is_platforms = bool(owner_of(condition.name))
+        if is_platforms:
+            remedy = f"See that it runs there and that all its pods tolerate {self._rule.taint}, then waive this check."
+            return None if condition.is_met({}) else ("warning", "An agent of the platform may report it.", remedy)
+        annotation = f"annotate it with {CONDITIONS_ANNOTATION}={condition.name}"
+        if maybe := next((workload for workload in possible if not group or group.runs(workload)), None):
+            return "warning", f"{maybe} may.", f"If it does, {annotation}."
+        is_selected = group is not None and self._rule.selects(group.labels) is YES
+        severity = self._gravest if is_selected else "warning"
+        if sure and group:
+            hint = f"{sure[0]} {explain(self._placement, group, sure[0]).problem}."
+            return severity, hint, "Run that agent there, or keep the rule off these nodes."
+        return (
+            severity,
+            "",
+            f"Correct the name, or add an agent that reports it. If a DaemonSet here does, {annotation}.",
+        )
+
+    def _kept_off(
+        self, condition: RequiredCondition, reporters: list[Workload], group: Group | None
+    ) -> dict[Workload, Finding]:
+        """Returns the workloads that must tolerate the taint for the condition to be reported, and that do not."""
+        taints = self._taints(group)
+        culprits: dict[Workload, Finding] = {}
+        for reporter in reporters:
+            needed = [reporter]
+            if needs_driver(self._inventory, reporter):
+                needed += (one for one in self._inventory.daemon_sets if sets_up_driver(one) and _is_on(group, one))
+            own = {}
+            for workload in self._intolerant(group, taints):
+                broken = broken_agents(self._placement, [Finding("error", workload, "It is kept off.")], group)
+                if any(one in broken for one in needed):
+                    role = "reports" if workload is reporter else f"is needed by {reporter}, which reports"
+                    own[workload] = self._must_tolerate(workload, f"{role} {condition.name}")
+            if not own:
+                return {}  # One reporter is enough.
+            culprits |= own
+        return culprits
+
+    def _controller_kept_off(self) -> Findings:
+        for workload in self._intolerant(None, self._taints(None)):
+            if workload.runs(CONTROLLER):
+                yield self._must_tolerate(workload, "lifts the taints")
+
+    def _taints(self, group: Group | None) -> list[Taint]:
+        """Returns the rule's taint, also with the value that the pool registers it with."""
+        pool = group.node.declaration if group else None
+        return [self._rule.taint, *filter(self._rule.owns, registered_taints(pool) if pool else ())]
+
+    def _intolerant(self, group: Group | None, taints: list[Taint]) -> list[Workload]:
+        """Returns the DaemonSets that the taints keep off these nodes, and the controllers with nowhere else to go."""
+        found = [workload for workload in self._inventory.daemon_sets if _is_on(group, workload)]
+        for workload in self._inventory.workloads:
+            if workload.kind == "Deployment" and not may_use_undeclared_control_plane(self._cluster, workload):
+                homes = [home for home in self._placement.groups if home.fits(workload) is not NO]
+                if homes and all(home in self._groups for home in homes):
+                    found.append(workload)
+        return [workload for workload in found if untolerated(workload, taints)]
+
+    def _must_tolerate(self, workload: Workload, role: str) -> Finding:
+        rule = self._rule
+        subject = f"Its DaemonSet {workload.name}" if workload.by_operator else "It"
+        problem = (
+            f"{subject} {role}, and does not tolerate {rule.taint}. A node that {rule.source} holds cannot recover."
+        )
+        field = f" to {workload.configured_at}" if workload.by_operator else ""
+        remedy = f"Add the toleration {{key: {rule.taint.key}, operator: Exists}}{field}."
+        # A controller may have a pool that was left out, if only those with accelerators are known.
+        knows_others = any(group.node.hardware.vendors == () for group in self._placement.groups)
+        severity = self._gravest if workload.kind == "DaemonSet" or knows_others else "warning"
+        return Finding(severity, workload, problem, remedy, ["extra_tolerations"], [rule.source])
+
+
+def _is_on(group: Group | None, workload: Workload) -> bool:
+    return group is None or bool(group.runs(workload))
+
+
+def _of_severity(severity: Severity, cluster: ClusterView) -> list[Finding]:
+    return [finding for finding in _findings(cluster) if finding.severity == severity]
+
+
+CHECKS = (
+    AgentCheck("readiness-rule", functools.partial(_of_severity, "error")),
+    AgentCheck("readiness-risk", functools.partial(_of_severity, "warning")),
+)
