@@ -21,7 +21,8 @@ from cdk8s_gpu import (
 )
 from tests.support.checking import NVIDIA_LABEL, daemon_set, node, run, write_nodes, write_yaml
 from tests.support.diffing import failures, thing
-from tests.support.edits import MAIN, edited
+from tests.support.edits import MAIN, POD, edited
+from tests.support.tools import ROOT
 
 SYSTEM = NodePool("system", accelerator=False)
 GPU = NodePool("gpu", accelerator="nvidia", gpu_count=8, labels={"pool": "gpu"}, taints=["team=ml:NoSchedule"])
@@ -105,6 +106,17 @@ def test_a_list_of_nodes_says_whether_a_dropped_pool_has_any(old, tmp_path):
 def test_a_resource_is_lost_where_no_pools_are_declared(tmp_path):
     sides = synth(tmp_path / "old", pools=[]), synth(tmp_path / "new", RENAMED, pools=[])
     assert failures(*sides) == ["resource/nvidia.com/gpu"]
+
+
+def test_a_plugin_is_lost_on_a_pool_whose_hardware_is_not_known(tmp_path):
+    pools = [NodePool("unknown")]
+    assert failures(synth(tmp_path / "old", pools=pools), synth(tmp_path / "new", None, pools)) == [f"{PLUGIN}@unknown"]
+
+
+def test_an_agent_is_lost_where_its_device_is_only_likely(tmp_path):
+    edit = "daemonset*rdma*", f"{POD}/nodeSelector", {"example.com/pool": "none"}
+    new = changed_copy(old := ROOT / "dist/bare-metal", tmp_path / "bare-metal", *edit)
+    assert "rdma-shared-device-plugin@h100" in failures(old, new)
 
 
 def test_an_old_entry_does_not_accept_the_removal_of_a_cluster(tmp_path):

@@ -88,12 +88,12 @@ def test_live_nodes_take_their_declared_pools_name_and_give_counts(synth, tmp_pa
 
 
 def test_a_dropped_check_is_named_with_the_way_to_remove_its_condition(synth):
-    sides = synth("old"), synth("new", health={"agent": GcmAgent(zombie_check=False)})
+    sides = synth("old", health={"agent": GcmAgent(zombie_check=True)}), synth("new")
     status, lines = first_screen(*sides)
-    assert (status, lines[0]) == (0, "health    training: health checks 5 -> 4: drops GcmProcZombieProblem")
+    assert (status, lines[0]) == (0, "health    training: health checks 6 -> 5: drops GcmProcZombieProblem")
     assert '"Removing a condition"' in lines[1]
     assert "### Removing a condition" in (ROOT / lines[1].rpartition(" ")[2]).read_text()
-    assert "conditions[GcmProcZombieProblem]: removed" in run("diff", *sides).stdout
+    assert 'GcmProcZombieProblem.json"]: removed' in run("diff", *sides).stdout
 
 
 def test_checks_whose_config_is_out_of_sight_are_not_said_to_be_dropped(synth):
@@ -140,12 +140,12 @@ def test_an_agent_that_another_cluster_lacks_is_only_a_warning(synth, pools):
 
 
 def test_pools_that_come_go_or_change_are_told_though_no_object_changes(synth):
-    old = synth("old")
-    renamed = synth("new", node_pools=[POOLS[0], NodePool("h100", labels=LABELS, gpu_count=8)])
+    old = synth("old", health=None)
+    renamed = synth("new", health=None, node_pools=[POOLS[0], NodePool("h100", labels=LABELS, gpu_count=8)])
     status, lines = first_screen(old, renamed)
     assert status == 0
     assert {"pool      h100: newly declared", "pool      training: no longer declared"} < set(lines)
-    smaller = synth("smaller", node_pools=[POOLS[0], NodePool("training", labels=LABELS, gpu_count=4)])
+    smaller = synth("smaller", health=None, node_pools=[POOLS[0], NodePool("training", labels=LABELS, gpu_count=4)])
     assert run("diff", old, smaller).stdout == "resource  training: nvidia.com/gpu 8 -> 4\n\nNo object changes.\n"
 
 

@@ -23,9 +23,10 @@ from cdk8s_gpu import (
 )
 from tests.support.checking import NFD, NVIDIA_LABEL, config_map, env, node, run, write_nodes, write_yaml
 from tests.support.diffing import failures
+from tests.support.docs import assert_current
 from tests.support.edits import GONE, MAIN, edited, reverse
 from tests.support.rendering import render
-from tests.support.tools import upstream
+from tests.support.tools import ROOT, upstream
 
 LAYOUT = "nvidia.com/mig.config"
 MIXED = NvidiaPlugin(mig_strategy="mixed")
@@ -73,6 +74,13 @@ def test_a_change_that_hurts_jobs_fails_with_the_pool_until_it_is_accepted(old, 
     assert failures(old, synth(tmp_path, **change)) == keys
     assert said in run("diff", old, tmp_path).stdout
     assert failures(old, synth(tmp_path, **change, accept=keys)) == []
+
+
+def test_the_manuals_example_is_current(tmp_path):
+    page = ROOT / "docs" / "diff.md"
+    example = re.search(r"\$ cdk8s-gpu diff before after \| head -3\n((?s:.*?))```", page.read_text())
+    sides = (synth(tmp_path / version, [pool()], driver_version=version) for version in ("580.105.08", "595.91.07"))
+    assert_current(page, example, "".join(run("diff", *sides).stdout.splitlines(keepends=True)[:3]))
 
 
 def test_a_new_toleration_restarts_the_operands_and_passes(old, tmp_path):

@@ -145,7 +145,8 @@ def _masked_text(text: str, hide: Hide) -> str:
             spans[-1][1] = max(end, spans[-1][1])
         else:
             spans.append([start, end])
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for start, end in spans:
         pieces += (text[done:start], hide(text[start:end]))
         done = end

@@ -16,6 +16,8 @@ class Side(NamedTuple):
     placement: Placement
     group: Group | None
     """This is None if no nodes are known. The side then stands for any node."""
+    broken: Mapping[Workload, str] = {}
+    """Why each workload cannot work here that the change breaks. It is empty before the change."""
 
     @property
     def inventory(self) -> Inventory:

@@ -11,7 +11,8 @@ from cdk8s_gpu.analysis.diff.node_effects import AlikeNodes, NodeEffects
 from cdk8s_gpu.analysis.finding import NOWHERE, Place
 from cdk8s_gpu.analysis.inventory import Container, Inventory, Workload
 from cdk8s_gpu.analysis.nodes import Node, node_names
-from cdk8s_gpu.analysis.placement import Answer, Group, explain
+from cdk8s_gpu.analysis.placement import Answer, Group, Placement, explain
+from cdk8s_gpu.analysis.placement.gaps import idle_reason
 from cdk8s_gpu.analysis.placement.scheduling import untolerated
 from cdk8s_gpu.analysis.summary import Offer, Provider, summarize_unplaced
 from cdk8s_gpu.model.images import parse_image
@@ -31,6 +32,9 @@ class _Replacements:
         self._by_role: dict[Hashable, list[Workload]] = {}
         for workload in inventory.daemon_sets:
             self._by_role.setdefault(_role(workload), []).append(workload)
+
+    def of(self, old: Workload) -> list[Workload]:
+        return self.with_same_name(old) or self.with_same_role(old)
 
     def with_same_name(self, old: Workload) -> list[Workload]:
         """Returns the DaemonSet of the same name, unless it runs another program now."""
@@ -112,34 +116,54 @@ def _losses(effects: NodeEffects, group: AlikeNodes | None, replacements: _Repla
 def _agents_on(effects: NodeEffects, group: AlikeNodes, replacements: _Replacements) -> Iterator[Loss]:
     broken = effects.newly_broken(group)
     for agent in effects.before.inventory.daemon_sets:
-        was_served = group.before.runs(agent) is Answer.YES and _is_needed(agent, group.after)
-        if was_served and (problem := _why_lost(agent, group, effects, replacements, broken)):
-            yield Loss("error", _subject(agent), problem)
+        if not (group.before.runs(agent) and _is_needed(agent, group.after)):
+            continue
+        is_removed = agent.program and agent.program.needs and not replacements.of(agent)
+        if is_removed or _probably_ran(agent, effects.before, group.before):
+            problem = _why_lost(agent, group, effects, replacements, broken)
+            if problem:
+                yield Loss("error", _subject(agent), problem)
+
+
+def _probably_ran(agent: Workload, placement: Placement, group: Group) -> bool:
+    """Returns whether the agent surely ran on these nodes, or may have and is made for hardware that they show."""
+    if group.runs(agent) is Answer.YES:
+        return True
+    if device := agent.program and agent.program.device:
+        return device.on(group.node) in (Presence.POSSIBLE, Presence.PRESENT)
+    return bool(agent.vendor and group.node.hardware.has(agent.vendor) and not idle_reason(placement, group, agent))
 
 
 def _is_needed(agent: Workload, group: Group) -> bool:
     """Returns False if the nodes lack the agent's hardware, or if the platform's own plugin serves them."""
-    vendor, device = agent.vendor, agent.program and agent.program.device
-    if group.node.hardware.lacks(vendor) or (device and device.on(group.node) is Presence.ABSENT):
-        return False
-    return not (agent.job == Job.PLUGIN and vendor and group.has_platform_plugin(vendor))
+    is_replaced = agent.job == Job.PLUGIN and agent.vendor and group.has_platform_plugin(agent.vendor)
+    return not (is_replaced or _lacks_hardware(group.node, agent))
+
+
+def _lacks_hardware(node: Node, agent: Workload) -> bool:
+    device = agent.program and agent.program.device
+    return node.hardware.lacks(agent.vendor) or bool(device and device.on(node) is Presence.ABSENT)
 
 
 def _why_lost(
-    agent: Workload, group: AlikeNodes, effects: NodeEffects, replacements: _Replacements, broken: Mapping[str, str]
+    agent: Workload,
+    group: AlikeNodes,
+    effects: NodeEffects,
+    replacements: _Replacements,
+    broken: Mapping[Workload, str],
 ) -> str:
     """Returns why neither the agent nor a replacement will run on these nodes. It is empty if one of them will."""
     candidates = replacements.with_same_name(agent)
     for workload in replacements.with_same_role(agent):
         # A DaemonSet that already ran beside the agent does not replace it.
         earlier = effects.old_daemon_sets.get(workload.key)
-        if not (earlier and group.before.runs(earlier)):
+        if not earlier or group.before.runs(earlier) is not Answer.YES:
             candidates.append(workload)
     if not candidates:
         return replacements.why_none(agent)
 
     if placed := [candidate for candidate in candidates if group.after.runs(candidate)]:
-        return broken[placed[0].key] if all(candidate.key in broken for candidate in placed) else ""
+        return broken[placed[0]] if all(candidate in broken for candidate in placed) else ""
 
     closest = candidates[0]
     is_itself = closest.key == agent.key
@@ -159,11 +183,11 @@ def _agents_anywhere(effects: NodeEffects, replacements: _Replacements) -> Itera
     """Yields the agents that every node loses: known ones with no replacement, and those that cannot work."""
     broken = effects.newly_broken(None)
     for agent in effects.before.inventory.daemon_sets:
-        successors = replacements.with_same_name(agent) or replacements.with_same_role(agent)
+        successors = replacements.of(agent)
         if agent.program and not successors:
             yield Loss("error", _subject(agent), replacements.why_none(agent))
-        elif successors and all(successor.key in broken for successor in successors):
-            yield Loss("error", _subject(agent), broken[successors[0].key])
+        elif successors and all(successor in broken for successor in successors):
+            yield Loss("error", _subject(agent), broken[successors[0]])
 
 
 def _resources(effects: NodeEffects, group: AlikeNodes | None, lost: Set[str]) -> Iterator[Loss]:
@@ -175,7 +199,7 @@ def _resources(effects: NodeEffects, group: AlikeNodes | None, lost: Set[str]) -
     providers = [provider for job in new.jobs.values() for provider in job]
     for was in old.sure():
         key = was.workload.key if was.workload else None
-        if key in lost:
+        if key in lost or (group and was.workload and _lacks_hardware(group.before.node, was.workload)):
             continue
         # Where nodes are not known, each plugin may have its own, so another does not make up for it.
         itself = [now for now in providers if now.workload and now.workload.key == key]

@@ -95,15 +95,14 @@ class NodeEffects:
             return view
         return ClusterView(inventory, relabelled, self.nodes.new_platform)
 
-    def newly_broken(self, group: AlikeNodes | None) -> dict[str, str]:
-        """Returns why each DaemonSet cannot work on these nodes that could before, by `namespace/name`."""
+    def newly_broken(self, group: AlikeNodes | None) -> dict[Workload, str]:
+        """Returns why each of NEW's workloads cannot work on these nodes, unless it could not before either."""
         if not self._new_faults:
             return {}
         before = broken_agents(self.before, self._old_faults, group.before if group else None)
         after = broken_agents(self.after, self._new_faults, group.after if group else None)
-        already = {workload.key for workload in before if workload.kind == "DaemonSet"}
-        broken = {workload.key: fault for workload, fault in after.items() if workload.kind == "DaemonSet"}
-        return {key: masked(fault.problem) for key, fault in broken.items() if key not in already}
+        already = set(map(str, before))
+        return {workload: masked(fault.problem) for workload, fault in after.items() if str(workload) not in already}
 
     @functools.cached_property
     def _old_faults(self) -> list[Finding]:
@@ -155,7 +154,7 @@ class NodeEffects:
     def consequences(self, group: AlikeNodes | None) -> list[Consequence]:
         """Returns what the agents' folders say that the change does to these nodes, or with None to any node."""
         before = Side(self.before, group.before if group else None)
-        after = Side(self.after, group.after if group else None)
+        after = Side(self.after, group.after if group else None, self.newly_broken(group))
         return [found for agent in self._agents for found in agent.consequences(before, after)]
 
     def summaries(self, group: AlikeNodes) -> tuple[Summary, Summary]:

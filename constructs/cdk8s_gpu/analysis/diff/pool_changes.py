@@ -118,6 +118,7 @@ def _on_nodes(effects: NodeEffects, group: AlikeNodes, lost: Container[str]) -> 
         yield "pool", "newly declared"
     else:
         yield from _harmless_consequences(effects, group)
+        yield from _facts(old, new)
     for workload, reason in effects.newly_pending(group):
         yield "pending", f"{workload.name} stays Pending: {reason}"
     yield from _resources(old.offers, new.offers)
@@ -137,6 +138,14 @@ def _on_nodes(effects: NodeEffects, group: AlikeNodes, lost: Container[str]) -> 
         change = effects.changes.get(key)
         if change and change.privileges and group.after.runs(workload):
             yield "gains", f"{workload.name}: {_some_privileges(change.privileges)}"
+
+
+def _facts(old: Summary, new: Summary) -> _Sentences:
+    """Yields what changes among the things that agents settle for a pool, such as its driver or its gate."""
+    for title in dict.fromkeys(fact.title for fact in (*old.facts, *new.facts)):
+        was, now = (listed([fact.value for fact in side.facts if fact.title == title]) for side in (old, new))
+        if was != now:
+            yield "pool", f"{title}: {was or 'none'} -> {now or 'none'}"
 
 
 def _some_privileges(privileges: list[str]) -> str:
