@@ -3,6 +3,7 @@
 import pytest
 
 from cdk8s_gpu import ConfigError, DevicePlugin, DevicePluginProps, NeuronPlugin
+from tests.support.checking import INSTANCE_TYPE, findings, node
 from tests.support.pods import host_mounts, required_terms, rights
 from tests.support.rendering import render
 
@@ -37,6 +38,16 @@ def test_it_runs_on_neuron_instances_of_ec2_and_hyperpod_and_on_no_others():
 def test_the_image_is_the_one_whose_chart_lists_trainium_2_and_3():
     assert rendered().container()["image"].endswith(":2.32.0.0")
     assert {"trn3.48xlarge", "trn3n.48xlarge", "trn3en.24xlarge", "trn3s-es.48xlarge"} <= set(instance_types())
+
+
+@pytest.mark.parametrize(
+    ("tag", "instance_type", "count"),
+    [("2.22.4.0", "trn2.48xlarge", 1), ("2.22.4.0", "trn1.32xlarge", 0), ("2.32.0.0", "trn2.48xlarge", 0)],
+)
+def test_anyones_release_that_predates_a_nodes_devices_is_reported(tag, instance_type, count):
+    objects = rendered()
+    objects.container()["image"] = f"public.ecr.aws/neuron/neuron-device-plugin:{tag}"
+    assert len(findings("agent-version", objects, [node("a", {INSTANCE_TYPE: instance_type})])) == count
 
 
 def test_the_instance_types_can_be_extended_or_replaced():

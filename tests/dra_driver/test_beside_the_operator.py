@@ -21,10 +21,7 @@ from tests.support.rendering import render
 
 DEPLOY = "nvidia.com/gpu.deploy."
 OPERATOR = (NvidiaGpuOperator, NvidiaGpuOperatorProps(plugin=False, metrics_exporter=False))
-WITHOUT_GFD = (
-    NvidiaGpuOperator,
-    NvidiaGpuOperatorProps(plugin=False, metrics_exporter=False, patch={"spec": {"gfd": {"enabled": False}}}),
-)
+WITH_GFD = (NvidiaGpuOperator, OPERATOR[1].replace(patch={"spec": {"gfd": {"enabled": True}}}))
 MPS = (DevicePlugin, DevicePluginProps(plugin=NvidiaPlugin(mps=2)))
 HOST = DriverLayout("/")
 
@@ -77,23 +74,23 @@ def test_the_hosts_root_is_empty_where_the_operator_installs_the_driver(capsys):
 
 @pytest.mark.parametrize(("agent", "count"), [(DraDriver, 1), (MPS, 3)])
 def test_they_leave_a_node_while_its_driver_is_replaced(agent, count, capsys):
-    pods = [found["spec"]["template"]["spec"] for found in beside(WITHOUT_GFD, agent).all("DaemonSet")]
+    pods = [found["spec"]["template"]["spec"] for found in beside(OPERATOR, agent).all("DaemonSet")]
     assert [pod.get("nodeSelector", {}).get(f"{DEPLOY}client") for pod in pods].count("true") == count
     assert capsys.readouterr().err == ""
 
 
 def test_the_operators_labeller_is_named_when_it_keeps_the_mps_daemon_away(capsys):
     with pytest.raises(ConfigError, match="gpu-feature-discovery of ClusterPolicy cluster-policy overwrites") as error:
-        beside(OPERATOR, MPS)
+        beside(WITH_GFD, MPS)
     assert "spec.gfd.enabled" in f"{error.value}{capsys.readouterr().err}"
 
 
 def test_a_labeller_beside_the_operators_is_a_second_agent(capsys):
     plugin = (DevicePlugin, DevicePluginProps(plugin=NvidiaPlugin(time_slicing=4, gpu_feature_discovery=True)))
-    beside(OPERATOR, plugin)
+    beside(WITH_GFD, plugin)
     assert capsys.readouterr().err.count("warning: [second-agent]") == 1
-    beside(WITHOUT_GFD, plugin)
-    beside(OPERATOR, plugin, pools=[pool("a", {f"{DEPLOY}gpu-feature-discovery": "false"})])
+    beside(OPERATOR, plugin)
+    beside(WITH_GFD, plugin, pools=[pool("a", {f"{DEPLOY}gpu-feature-discovery": "false"})])
     assert capsys.readouterr().err == ""
 
 
@@ -107,7 +104,8 @@ def test_so_are_any_two_labellers_on_one_node():
 
 
 def test_our_plugin_may_serve_a_pool_whose_label_turns_the_operators_off():
-    operator, plugin = (NvidiaGpuOperator, NvidiaGpuOperatorProps()), (DevicePlugin, DevicePluginProps(name="ours"))
+    operator = NvidiaGpuOperator, NvidiaGpuOperatorProps(plugin=True)
+    plugin = DevicePlugin, DevicePluginProps(name="ours")
     assert beside(operator, plugin, pools=[pool("a", {f"{DEPLOY}device-plugin": "false"})]).one("DaemonSet", "ours")
     with pytest.raises(ConfigError, match="second-plugin"):
         beside(operator, plugin)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cdk8s_gpu import DraDriver, DraDriverProps, Images, NodeAgent, NodeAgentProps, platforms
+from cdk8s_gpu import ConfigError, DraDriver, DraDriverProps, Images, NodeAgent, NodeAgentProps, platforms
 from tests.support.checking import (
     container_of,
     daemon_set,
@@ -103,8 +103,8 @@ def test_compute_domains_on_a_node_whose_driver_they_exit_on_are_an_error(versio
 
 def test_mps_that_is_turned_on_without_its_rights_is_found():
     assert not findings("missing-rights", render((DraDriver, DraDriverProps(feature_gates={"MPSSupport": True}))))
-    by_hand = render((DraDriver, DraDriverProps(extra_env={"FEATURE_GATES": "MPSSupport=true"})))
-    assert "deployments" in the_finding("missing-rights", by_hand).problem
+    with pytest.raises(ConfigError, match=r"(?s)missing-rights.*deployments"):
+        render((DraDriver, DraDriverProps(extra_env={"FEATURE_GATES": "MPSSupport=true"})))
 
 
 def test_a_class_is_checked_against_the_clusters_version():

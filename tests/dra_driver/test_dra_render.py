@@ -84,7 +84,7 @@ def test_a_cluster_that_does_not_serve_the_api_is_refused():
     "props", [{"name": "mine"}, {"patch": {"spec": {"template": {"spec": {"serviceAccountName": "mine"}}}}}]
 )
 def test_the_policy_names_the_account_that_the_pod_uses(props):
-    objects = render(dra(**props), namespace="gpu")
+    objects = render(dra(**props), namespace="gpu", waive={"missing-reference": "The account is made elsewhere."})
     (condition,) = objects.one("ValidatingAdmissionPolicy")["spec"]["matchConditions"]
     assert objects.pod()["serviceAccountName"] == "mine"
     assert condition["expression"].endswith("== 'system:serviceaccount:gpu:mine'")

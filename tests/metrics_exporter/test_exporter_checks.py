@@ -77,7 +77,7 @@ CASES = {
         [dcgm()],
         [dcgm(container=ADMIN)],
         {"platform": platforms.EKS_BOTTLEROCKET},
-        "warning",
+        "error",
         "given none",
     ),
     "interval": (*(variables(DCGM_EXPORTER_INTERVAL=text) for text in ("30s", "30000")), {}, "error", "'30s'"),

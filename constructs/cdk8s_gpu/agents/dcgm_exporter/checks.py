@@ -166,7 +166,8 @@ def _short_of_memory(cluster: ClusterView, workload: Workload) -> Findings:
     # An engine elsewhere takes its memory with it, and the figures are those of release 4.
     if not amount or amount >= 1000 * _MIB or settings.ENGINE.value_in(workload) or () < _release(workload) < (4,):
         return
-    large = [group for group in reached(cluster, workload) if (group.node.hardware.gpu_count or 0) >= 8]
+    sizes = ((group, group.node.hardware) for group in reached(cluster, workload))
+    large = [group for group, hardware in sizes if (hardware.gpu_count or hardware.advertised or 0) >= 8]
     if large or amount < 512 * _MIB:
         where = f", as on {name_nodes(large)}" if large else ""
         problem = (
