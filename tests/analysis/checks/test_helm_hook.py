@@ -12,7 +12,8 @@ HOOK["metadata"]["annotations"] = {"helm.sh/hook": "post-delete"}
 
 def chart(*flags):
     path, helm = str(ROOT / "tests/control_plane/helm_chart"), str(program("helm"))
-    return lambda cluster, id: cdk8s.Helm(cluster, id, chart=path, helm_executable=helm, helm_flags=list(flags))
+    options = {"namespace": "kube-system", "helm_executable": helm, "helm_flags": list(flags)}
+    return lambda cluster, id: cdk8s.Helm(cluster, id, chart=path, **options)
 
 
 def test_fires():

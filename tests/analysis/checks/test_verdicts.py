@@ -121,13 +121,18 @@ def test_synthesis_fails_until_the_check_is_waived(constructs, check, words):
         (NvidiaGpuOperator, "Deployment", "gpu-operator", "pending-controller"),
         (NvidiaGpuOperator, "ClusterRoleBinding", "gpu-operator", "missing-rights"),
         (AmdGpuOperator, "Deployment", "amd-gpu-operator-controller-manager", "pending-controller"),
-        (DraDriver, "DeviceClass", "gpu.nvidia.com", "missing-plugin"),
     ],
 )
 def test_a_part_that_is_absent_beside_the_rest_of_its_agent_is_an_error(agent, kind, name, check):
     objects = render(*dict.fromkeys((FeatureDiscovery, agent)), kubernetes="1.34")
     assert errors(objects) == []
     assert [found.check for found in errors(without(objects, kind, name))] == [check]
+
+
+def test_a_dra_driver_with_no_device_class_is_an_error():
+    objects = without(render(FeatureDiscovery, DraDriver, **FACTS), "DeviceClass", "gpu.nvidia.com")
+    assert [found.check for found in errors(objects, [GPUS])] == ["missing-plugin"]
+    assert [found.check for found in errors(without(objects, "DeviceClass", "mig.nvidia.com"))] == ["missing-plugin"]
 
 
 def test_a_fragment_of_an_agent_is_no_error():

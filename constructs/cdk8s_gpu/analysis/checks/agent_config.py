@@ -39,7 +39,7 @@ def _wrong_images(catalogue: Catalogue, workload: Workload) -> Findings:
             problem = f"The image of container {container.get('name')} is only a tag or a digest, and cannot be pulled."
             yield Finding("error", workload, problem, "Give the whole reference, with its repository.", ["image"])
     image = workload.agent_container.get("image", "")
-    if not (held := catalogue.recognise({"image": image})):
+    if not (image and (held := catalogue.recognise({"image": image}))):
         return
     meant = workload.program
     # An agent with no command runs whatever its image does, so only its name says what job it was meant to do.

@@ -63,7 +63,7 @@ def _idle_overrides(cluster: ClusterView, images: Images, by_object: dict[Subjec
                 is_near = own_path.endswith(path) and bool(parse_image(key).tag)
             else:
                 is_near = bool(misspelling_of(path.rpartition("/")[2], [own_path.rpartition("/")[2]]))
-            if is_near:
+            if is_near and key != repository_of(image):
                 problem = f"Images.overrides has the key {key}, which replaces nothing, and it pulls {image}."
                 remedy = "Correct that key, or remove it."
                 yield Finding("warning", subject, problem, remedy, [Prop("overrides", of="`Images`")])

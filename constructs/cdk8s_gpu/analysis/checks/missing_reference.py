@@ -64,14 +64,15 @@ def check(cluster: ClusterView) -> Findings:
 def _absent_objects(cluster: ClusterView, workload: Workload) -> Findings:
     """Reports what the pod needs and the input lacks. Secrets are seldom in it, and runtime classes have a check."""
     inventory = cluster.inventory
-    for needed in needed_objects(workload):
+    for needed in needed_objects(workload) if workload.program or cluster.from_cluster else ():
         is_reserved = needed.kind == "PriorityClass" and needed.name.startswith("system-")
-        if needed.kind in ("Secret", "RuntimeClass") or is_reserved or inventory.find(*needed):
+        if needed.kind in ("Secret", "RuntimeClass") or is_reserved:
             continue
-        if needed.name in _MADE_BY_KUBERNETES:
+        if needed.name in _MADE_BY_KUBERNETES or inventory.find(*needed):
             continue
-        namesakes = [found.name for found in inventory.of_kind(needed.group, needed.kind)]
-        meant = misspelling_of(needed.name, [name for name in namesakes if not _is_used(inventory, needed, name)])
+        meant = misspelling_of(needed.name, [found.name for found in inventory.of_kind(needed.group, needed.kind)])
+        if meant and _is_used(inventory, needed, meant):
+            meant = None  # It is another pod's, and two may well have similar names.
         is_certain = bool(workload.program) and (bool(meant) or _belongs_in_input(cluster, workload, needed))
         if is_certain or cluster.from_cluster:
             problem = f"Its {needed.kind} {needed.name} is not in the input. Without it, {needed.consequence}."

@@ -32,6 +32,8 @@ def gpu_devices(hardware: Hardware) -> Devices:
             likely, others = vendor.pci_classes_of(device)
         typical = vendor.typical_device(likely, hardware.virtual) if vendor else ""
         assumed.append(_device(code, device or typical, likely))
+        if hardware.virtual:  # It has none of the ids that whole GPUs have.
+            device = device or typical
         possible += [_device(code, device, pci_class) for pci_class in (likely, *others) if pci_class]
     return Devices(tuple(assumed), tuple(possible))
 
