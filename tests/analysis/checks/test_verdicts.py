@@ -7,6 +7,7 @@ import pytest
 
 from cdk8s_gpu import (
     AmdGpuOperator,
+    AmdGpuOperatorProps,
     ConfigError,
     DevicePlugin,
     DevicePluginProps,
@@ -219,6 +220,28 @@ def test_a_link_type_that_no_card_has_is_reported(link_type, remedies):
         config_map("rdma", {"config.json": json.dumps(config)}),
     ]
     assert [found.remedy for found in findings("agent-config", objects)] == remedies
+
+
+def test_an_rdma_plugin_that_registers_under_a_kubelet_root_that_has_moved_is_reported():
+    mounts = [{"name": "registry", "mountPath": "/var/lib/kubelet/plugins_registry"}]
+    agent = daemon_set("rdma", "ghcr.io/mellanox/k8s-rdma-shared-dev-plugin:v1.5.3", container={"volumeMounts": mounts})
+    moved = platforms.GENERIC.replace(kubelet_dir="/var/lib/k0s/kubelet")
+    assert "offer nothing" in the_finding("agent-config", [agent], [], moved).problem
+    assert findings("agent-config", [agent], [], platforms.GENERIC) == []
+
+
+def test_amds_driver_needs_the_controller_that_builds_it():
+    objects = without(
+        render(FeatureDiscovery, (AmdGpuOperator, AmdGpuOperatorProps(kmm=True))),
+        "Deployment",
+        "amd-gpu-operator-kmm-controller",
+    )
+    assert errors(objects) == []
+    objects[[obj["kind"] for obj in objects].index("DeviceConfig")]["spec"]["driver"] = {
+        "enable": True,
+        "image": "a.io/b",
+    }
+    assert [found.check for found in errors(objects)] == ["pending-controller"]
 
 
 def test_a_link_type_that_no_card_has_is_refused_in_props():

@@ -1,6 +1,8 @@
 """Checks a DeviceConfig in anyone's YAML for the mistakes that its props refuse."""
 
+from cdk8s_gpu.agents.amd_operator.description import KMM
 from cdk8s_gpu.analysis.checks.base import ClusterView, for_kind
+from cdk8s_gpu.analysis.dependencies import Control, holds_rest_of
 from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Object, dig
 from cdk8s_gpu.model import Json
@@ -36,4 +38,17 @@ def _bad_device_config(cluster: ClusterView, config: Object) -> Findings:
         yield Finding("error", config, "Its DRA driver needs Kubernetes 1.32.", "Use the plugin.")
 
 
-CHECKS = (for_kind("agent-config", _bad_device_config, "amd.com", "DeviceConfig"),)
+def _without_kmm(cluster: ClusterView, config: Object) -> Findings:
+    """Reports a driver that nothing builds. KMM may be installed in another way, unless the rest of it is here."""
+    inventory = cluster.inventory
+    if not installs_driver(config.spec) or any(workload.runs(KMM) for workload in inventory.workloads):
+        return
+    if holds_rest_of(inventory, Control(KMM, "kmm.sigs.x-k8s.io")):
+        problem = f"It installs a driver through the {KMM.title}, which is not in the input."
+        yield Finding("error", config, problem, "Add it. If it is installed in another way, waive this check.")
+
+
+CHECKS = (
+    for_kind("agent-config", _bad_device_config, "amd.com", "DeviceConfig"),
+    for_kind("pending-controller", _without_kmm, "amd.com", "DeviceConfig"),
+)

@@ -2,6 +2,7 @@
 
 import re
 
+from cdk8s_gpu.agents.exporter_checks import platforms_under
 from cdk8s_gpu.agents.rdma_plugin.description import PLUGIN, config_path, config_text, fatal_mistakes
 from cdk8s_gpu.analysis.checks.base import ClusterView, for_programs
 from cdk8s_gpu.analysis.checks.coverage import uncovered
@@ -13,6 +14,7 @@ from cdk8s_gpu.model import shown, suggest
 from cdk8s_gpu.model.hardware import NFD_PREFIX
 
 _LINK_TYPES = ("ether", "infiniband")
+_REGISTRY = "/var/lib/kubelet/plugins_registry"
 _RETIRED = f"{NFD_PREFIX}custom-rdma."
 
 
@@ -58,7 +60,26 @@ def _retired_label(cluster: ClusterView, workload: Workload) -> Findings:
     yield Finding("warning", workload, problem, f"Select on {NFD_PREFIX}rdma.capable.", ["node_selector"])
 
 
+def _moved_registry(cluster: ClusterView, workload: Workload) -> Findings:
+    """Reports a plugin that registers a socket's path in its container, where the host has it elsewhere.
+
+    It is a warning, since a symbolic link on the host may mend it.
+    """
+    mounts = workload.agent_container.get("volumeMounts", ())
+    if not any(mount.get("mountPath", "").rstrip("/") == _REGISTRY for mount in mounts):
+        return
+    for platform in platforms_under(cluster, workload):
+        if f"{platform.kubelet_dir}/plugins_registry" != _REGISTRY:
+            problem = (
+                f"It registers a socket in {_REGISTRY}, and on {platform.name} the kubelet's root is "
+                f"{platform.kubelet_dir}. It may be Ready and offer nothing."
+            )
+            remedy = "Remove that mount, so that it registers through the kubelet's own socket."
+            yield Finding("warning", workload, problem, remedy)
+
+
 CHECKS = (
+    for_programs("agent-config", _moved_registry, PLUGIN),
     for_programs("agent-config", _fatal_config, PLUGIN),
     for_programs("unwritten-label", _retired_label, PLUGIN),
 )

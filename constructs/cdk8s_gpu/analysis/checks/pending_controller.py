@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 
-from cdk8s_gpu.analysis import rights
 from cdk8s_gpu.analysis.checks.base import ClusterView, define
 from cdk8s_gpu.analysis.checks.control_plane_affinity import required_roles
 from cdk8s_gpu.analysis.checks.shared_nodes import may_use_undeclared_control_plane
-from cdk8s_gpu.analysis.dependencies import Control, broken_agents, control_of, controllers_bindings, controllers_of
+from cdk8s_gpu.analysis.dependencies import Control, broken_agents, control_of, controllers_of, holds_rest_of
 from cdk8s_gpu.analysis.descriptions import Job
 from cdk8s_gpu.analysis.finding import Finding, Findings, Severity
 from cdk8s_gpu.analysis.inventory import Workload
@@ -58,11 +57,8 @@ def _absent(cluster: ClusterView) -> Findings:
 def _absence(cluster: ClusterView, agent: Workload, control: Control) -> Severity | None:
     """Returns how grave it is that the input lacks the controller, or None if it may well be left out."""
     inventory = cluster.inventory
-    used = {rights.account_name(workload) for workload in inventory.workloads}
-    unused = [account.name for account in inventory.of_kind("", "ServiceAccount") if account.name not in used]
-    for binding in controllers_bindings(inventory, control):
-        if any(rights.names_account(binding, name) for name in unused):
-            return "error"  # The rest of the controller is here.
+    if holds_rest_of(inventory, control):
+        return "error"
     platform = cluster.platform_of(agent)
     if not cluster.from_cluster or (platform and platform.own_feature_discovery):
         return None
