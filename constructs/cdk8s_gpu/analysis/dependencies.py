@@ -89,7 +89,7 @@ def controllers_of(inventory: Inventory, workload: Workload) -> list[Workload]:
     lasting = [other for other in inventory.workloads if other.kind not in ("Job", "CronJob")]
     if known := [other for other in lasting if other.runs(control.program)]:
         return known
-    bindings = _controllers_bindings(inventory, control)
+    bindings = controllers_bindings(inventory, control)
     unknown = (other for other in lasting if other.kind == "Deployment" and not other.program)
     return [other for other in unknown if any(binding in bindings for binding in rights.bindings_of(inventory, other))]
 
@@ -98,11 +98,11 @@ def holds_rest_of(inventory: Inventory, control: Control) -> bool:
     """Returns whether the input has an account with the controller's rights, and no workload that uses it."""
     used = {rights.account_name(workload) for workload in inventory.workloads}
     unused = [account.name for account in inventory.of_kind("", "ServiceAccount") if account.name not in used]
-    bindings = _controllers_bindings(inventory, control)
+    bindings = controllers_bindings(inventory, control)
     return any(rights.names_account(binding, name) for binding in bindings for name in unused)
 
 
-def _controllers_bindings(inventory: Inventory, control: Control) -> list[Object]:
+def controllers_bindings(inventory: Inventory, control: Control) -> list[Object]:
     """Returns the bindings that give rights in the controller's API group, in the whole cluster."""
     found = []
     for binding in inventory.of_kind(rights.RBAC, "ClusterRoleBinding"):

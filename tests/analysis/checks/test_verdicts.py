@@ -79,7 +79,7 @@ def without(objects, kind, name):
         (
             with_master(replicas=0),
             "pending-controller",
-            "breaks node-feature-discovery-worker and nvidia-device-plugin",
+            "breaks node-feature-discovery-worker, nvidia-device-plugin",
         ),
         (with_master(node_selector={"pool": "none"}), "pending-controller", "no node has the labels"),
         (

@@ -5,10 +5,14 @@ import importlib
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
 from cdk8s_gpu.analysis.checks.base import AgentCheck, Check, ClusterView, KnownAgents
+from cdk8s_gpu.analysis.dependencies import broken_agents
+from cdk8s_gpu.analysis.descriptions import Job
 from cdk8s_gpu.analysis.finding import SEVERITIES, Finding, Findings, Prop, as_prop
 from cdk8s_gpu.analysis.inventory import Object, Workload
+from cdk8s_gpu.analysis.placement import Group
 from cdk8s_gpu.model.manifests import WAIVER_PREFIX
 from cdk8s_gpu.model.secrets import masked
+from cdk8s_gpu.model.warnings import first_few
 
 __all__ = ["CHECKS", "Check", "ClusterView", "Finding", "KnownAgents", "check_cluster", "dependency_faults"]
 
@@ -51,7 +55,7 @@ def check_cluster(
             in_doubt(found) or any(party.place.file in patched_files for party in parties)
         ):
             found = dataclasses.replace(found, severity="warning")
-        findings[_for_report(cluster, found)] = None
+        findings[_for_report(cluster, _with_broken_agents(cluster, found))] = None
     order = {str(obj): index for index, obj in enumerate(cluster.inventory.objects)} if findings else {}
     return sorted(findings, key=lambda one: (SEVERITIES.index(one.severity), order.get(one.object, 0), bool(one.cause)))
 
@@ -69,6 +73,23 @@ def _run(names: Iterable[str], cluster: ClusterView, agent_checks: Sequence[Agen
                 found = dataclasses.replace(found, check=name)
                 if not found.waived_by(_waivers(found)):
                     yield found
+
+
+def _with_broken_agents(cluster: ClusterView, finding: Finding) -> Finding:
+    """Returns the finding, with the agents that it breaks if it says that their controller cannot work."""
+    is_controller = isinstance(finding.subject, Workload) and finding.subject.job in (Job.NFD_MASTER, Job.CONTROLLER)
+    if finding.severity != "error" or finding.check not in _OF_DEPENDENCIES:
+        return finding
+    if not (is_controller or finding.check == "pending-controller"):
+        return finding
+    names = set()
+    groups: Sequence[Group | None] = cluster.groups
+    for group in groups or [None]:
+        agents = broken_agents(cluster.placement, [finding], group).keys() - {finding.subject}
+        names |= {agent.name for agent in agents if not group or group.fits(agent)}
+    if not names:
+        return finding
+    return dataclasses.replace(finding, problem=f"{finding.problem} That breaks {first_few(sorted(names))}.")
 
 
 def _waivers(finding: Finding) -> set[str]:

@@ -5,12 +5,11 @@ from dataclasses import replace
 from cdk8s_gpu.analysis.checks.base import ClusterView, define
 from cdk8s_gpu.analysis.checks.control_plane_affinity import required_roles
 from cdk8s_gpu.analysis.checks.shared_nodes import may_use_undeclared_control_plane
-from cdk8s_gpu.analysis.dependencies import Control, broken_agents, control_of, controllers_of, holds_rest_of
+from cdk8s_gpu.analysis.dependencies import Control, control_of, controllers_of, holds_rest_of
 from cdk8s_gpu.analysis.descriptions import Job
 from cdk8s_gpu.analysis.finding import Finding, Findings, Severity
 from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.nodes.node import is_passing
-from cdk8s_gpu.analysis.placement import Group
 from cdk8s_gpu.analysis.placement.admission import amount_text, offered, over_quota, pod_total
 from cdk8s_gpu.analysis.placement.scheduling import untolerated
 from cdk8s_gpu.model import listed
@@ -26,17 +25,8 @@ def check(cluster: ClusterView) -> Findings:
     """Without it no label is written or no DaemonSet is made, and the finding names the agents that this breaks. Where
     it fits is judged only if a node or pool without accelerators is known, since others may have been left out.
     """
-    for fault in (*_absent(cluster), *_stopped(cluster)):
-        groups: list[Group | None] = [*cluster.groups]
-        broken = {
-            agent.name
-            for group in groups or [None]
-            for agent in broken_agents(cluster.placement, [fault], group)
-            if agent.kind == "DaemonSet" and (not group or group.fits(agent))
-        }
-        names = sorted(broken)
-        shown = [*names[:4], f"{len(names) - 4} more"] if len(names) > 5 else names
-        yield replace(fault, problem=f"{fault.problem} That breaks {listed(shown)}.") if names else fault
+    yield from _absent(cluster)
+    yield from _stopped(cluster)
 
 
 def knows_ordinary_nodes(cluster: ClusterView) -> bool:
