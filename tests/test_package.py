@@ -170,7 +170,7 @@ def test_a_node_of_a_size_that_init_has_not_seen_gets_every_agent(project):
     assert report["findings"] == []
     assert {name.partition("/")[2] for name, nodes in report["placement"].items() if nodes} == {
         "dcgm-exporter",
-        "gcm-health-checks-8gpu",
+        "gcm-health-checks",
         "nvidia-device-plugin",
     }
 

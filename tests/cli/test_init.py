@@ -13,7 +13,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from cdk8s_gpu.platforms._presets import PRESETS
-from tests.support.checking import node, run, write_nodes
+from tests.support.checking import node, run, run_json, write_nodes
 from tests.support.projects import (
     BOTTLEROCKET,
     EXPORTER,
@@ -31,6 +31,7 @@ from tests.support.projects import (
     eks,
     hyperpod,
     machine,
+    synthesize,
     with_the_checkouts_tools,
 )
 from tests.support.tools import ROOT
@@ -59,7 +60,7 @@ def test_every_preset_serves_a_tainted_gpu_node(project, preset):
 def test_with_no_facts_it_says_what_it_assumed(project):
     made = project([])
     assert sorted(made.agents) == [EXPORTER, HEALTH, WORKER, PLUGIN]
-    for words in ("The platform is generic", "Kubernetes is recent", "The GPUs are NVIDIA's", "does not count GPUs"):
+    for words in ("The platform is generic", "Kubernetes is recent", "The GPUs are NVIDIA's"):
         assert words in made.said
 
 
@@ -97,7 +98,7 @@ def test_platform_version_pools_and_counts_come_from_the_nodes(project):
     assert made.source.split("-> None:\n")[2].splitlines() == [
         "        platform = platforms.GKE",
         "        super().__init__(app, id, platform=platform, **facts)",
-        '        GpuHealthDaemonSet(self, "health", GpuHealthProps(agent=GcmAgent(gpu_count=4)))',
+        '        GpuHealthDaemonSet(self, "health")',
     ]
 
 
@@ -107,15 +108,10 @@ def test_an_old_cluster_gets_an_nfd_that_supports_it(project):
     assert made.agents[PLUGIN] == ["gpu"]
 
 
-def test_each_size_of_node_gets_its_own_health_agent(project):
+def test_one_health_agent_serves_every_size_of_node(project):
     made = project([eks("big", "p5.48xlarge", 8), eks("small", "g5.xlarge", 1), eks("new", "g6f.large")])
-    assert {name: nodes for name, nodes in made.agents.items() if HEALTH in name} == {
-        f"{HEALTH}-8gpu": ["big"],
-        f"{HEALTH}-1gpu": ["small"],
-        HEALTH: ["new"],
-    }
-    assert made.text().count("--gpu_num=") == 2
-    assert "The nodes of big have 8 GPUs" in made.said
+    assert {name: nodes for name, nodes in made.agents.items() if HEALTH in name} == {HEALTH: ["big", "new", "small"]}
+    assert re.findall(r"gpu_count=(\d+)", made.source) == ["8", "1"]
 
 
 @pytest.mark.parametrize(
@@ -123,6 +119,8 @@ def test_each_size_of_node_gets_its_own_health_agent(project):
     [
         [machine("a", gpus=2), machine("b", gpus=4)],
         [machine("sliced", gpus=32)],
+        [machine("perhaps-sliced", gpus=4)],
+        [machine(f"n{n}", gpus=n, labels={"nvidia.com/gpu.count": str(n)}) for n in (4, 8)],
         [machine("shared", gpus=4, labels={"cloud.google.com/gke-gpu-sharing-strategy": "time-sharing"})],
         [machine("mig", gpus=7, labels={"nvidia.com/gpu.product": "A100-MIG-1g.5gb", "nvidia.com/gpu.count": "7"})],
     ],
@@ -130,18 +128,18 @@ def test_each_size_of_node_gets_its_own_health_agent(project):
 def test_a_doubtful_count_is_not_checked(project, nodes):
     made = project(nodes)
     assert len(made.agents[HEALTH]) == len(nodes)
-    assert "gpu_num" not in made.text()
+    assert "gpu_count=" not in made.source
 
 
 @pytest.mark.parametrize(("instance_type", "count"), [("p5.48xlarge", 8), ("g5.12xlarge", 4), ("g6f.large", None)])
 def test_before_any_plugin_runs_the_count_comes_from_the_instance_type(project, instance_type, count):
     made = project([machine("gpu", instance_type)])
-    assert re.findall(r"GcmAgent\(gpu_count=(\d+)\)", made.source) == ([str(count)] if count else [])
+    assert re.findall(r"gpu_count=(\d+)", made.source) == ([str(count)] if count else [])
 
 
 def test_a_node_that_has_lost_a_gpu_does_not_set_the_count(project):
     made = project([machine("whole", "p5.48xlarge", 8), machine("broken", "p5.48xlarge", 7)])
-    assert "GcmAgent(gpu_count=8)" in made.source
+    assert "gpu_count=8" in made.source
     assert "though some show 7" in made.said
 
 
@@ -152,10 +150,11 @@ def test_bottlerocket_pools_keep_their_own_plugin(project):
     assert made.agents[HEALTH] == ["al-1", "al-2", "rocket"]
 
 
-def test_no_plugin_is_added_where_no_label_keeps_it_off_bottlerocket(project):
-    made = project([machine("al", "g5.xlarge"), machine("rocket", "g5.xlarge", osImage=BOTTLEROCKET)])
-    assert PLUGIN not in made.agents
-    assert "No label tells" in made.said
+def test_where_no_label_keeps_a_plugin_off_bottlerocket_the_gap_is_said_and_not_waived(tmp_path):
+    nodes = [machine("al", "g5.xlarge"), machine("rocket", "g5.xlarge", osImage=BOTTLEROCKET)]
+    assert "No label tells" in run("init", tmp_path, "--nodes", write_nodes(tmp_path / "nodes.json", nodes)).output
+    synthesize(tmp_path)
+    assert [finding["check"] for finding in run_json(tmp_path / "dist")["findings"]] == ["missing-plugin"]
 
 
 def test_a_pool_that_turns_the_platforms_plugin_off_gets_ours(project):
@@ -281,13 +280,17 @@ def random_fleet(generator):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("INIT_SEEDS", "25"))))
 def test_any_fleet_synthesizes_and_passes_the_checks(project, seed, tmp_path):
     nodes = list(random_fleet(random.Random(seed)))
-    if "no agent to add" in run("init", tmp_path / "trial", "--nodes", write_nodes(tmp_path / "n", nodes)).stderr:
+    trial = run("init", tmp_path / "trial", "--nodes", write_nodes(tmp_path / "n", nodes))
+    if "no agent to add" in trial.stderr:
         assert any(each["metadata"]["labels"]["kubernetes.io/arch"] == "arm64" for each in nodes)
+    elif "`make check` fails" in trial.output:
+        synthesize(tmp_path / "trial")
+        assert {finding["check"] for finding in run_json(tmp_path / "trial/dist")["findings"]} == {"missing-plugin"}
     else:
         assert project(nodes).agents
 
 
-def test_two_node_lists_are_refused_and_neither_is_passed_over(tmp_path):
+def test_two_lists_that_differ_on_a_node_are_refused(tmp_path):
     first, last = (write_nodes(tmp_path / f"{count}.json", [machine("gpu", gpus=count)]) for count in (4, 8))
     result = run("init", tmp_path / "project", "--nodes", first, "--nodes", last)
     assert result.exit_code == 2
@@ -331,7 +334,7 @@ def test_a_full_disk_leaves_nothing_behind(tmp_path, monkeypatch):
     real_open = Path.open
 
     def failing_open(path, *args, **kwargs):
-        if path.name == "generic.py":
+        if "generic.py" in path.name:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
         return real_open(path, *args, **kwargs)
 
@@ -352,7 +355,7 @@ def test_a_full_disk_leaves_nothing_behind(tmp_path, monkeypatch):
         (["x" * 300], "too long"),
         (["new", "--name", "../up"], "cannot name a folder"),
         (["new", "--kubernetes", "new"], "--kubernetes"),
-        (["new", "--nodes", "."], "there are no pools in it"),
+        (["new", "--operator", "--platform", "openshift"], "installs that operator in its own way"),
         ([""], "DIR is empty"),
     ],
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from cdk8s_gpu import read_node_pools
 from tests.support.checking import run, write_nodes
 from tests.support.projects import (
     EXPORTER,
@@ -59,33 +60,32 @@ def write_pool(path, requirements, node_class=None, group="karpenter.k8s.aws", k
     return path
 
 
-def test_karpenters_nodes_get_a_health_agent_for_each_gpu_count_and_no_nfd(project):
+def test_karpenters_nodes_form_one_pool_and_need_no_nfd(project):
     made = project([launched("g6.xlarge", 1), launched("g6.2xlarge", 1), launched("g6.12xlarge", 4)])
-    assert made.agents[f"{HEALTH}-1gpu"] == ["g6.2xlarge", "g6.xlarge"]
-    assert made.agents[f"{HEALTH}-4gpu"] == ["g6.12xlarge"]
+    assert made.agents[HEALTH] == ["g6.12xlarge", "g6.2xlarge", "g6.xlarge"]
     assert WORKER not in made.agents
     assert made.source.count("NodePool(") == 1
-    assert agents_of(made, launched("g6.48xlarge", 8)) == {PLUGIN, EXPORTER, f"{HEALTH}-8gpu"}
+    assert agents_of(made, launched("g6.48xlarge", 8)) == {PLUGIN, EXPORTER, HEALTH}
 
 
 def test_a_size_that_karpenters_files_do_not_allow_yet_gets_every_agent(project):
     made = project([], "--nodes", FILES / "karpenter.yaml")
-    for name, count, health in (("g7e.12xlarge", 2, "2gpu"), ("g6f.large", 0, "other"), ("p9.96xlarge", 16, "other")):
+    for name, count in (("g7e.12xlarge", 2), ("g6f.large", 0), ("p9.96xlarge", 16)):
         later = launched(name, count, taints=["example.com/team=vision:NoSchedule"])
-        assert agents_of(made, later) == {PLUGIN, EXPORTER, f"{HEALTH}-{health}"}
+        assert agents_of(made, later) == {PLUGIN, EXPORTER, HEALTH}
     assert "NodePool(" not in made.source
 
 
-def test_node_groups_beside_karpenter_get_health_agents_of_their_own(project):
-    made = project([launched("g6.xlarge", 1), eks("big", "p5.48xlarge", 8), eks("unsure", "g5.xlarge")])
-    health = sorted(nodes for name, nodes in made.agents.items() if HEALTH in name and nodes)
-    assert health == [["big"], ["g6.xlarge"], ["unsure"]]
+def test_listed_nodes_that_no_file_declares_get_pools_beside_the_files(project):
+    made = project([launched("g6.xlarge", 1), eks("big", "p5.48xlarge", 8)], "--nodes", FILES / "karpenter.yaml")
+    assert (made.source.count("NodePool("), made.source.count("read_node_pools(")) == (1, 1)
+    assert made.placed()[PLUGIN] == ["big", "inference"]
 
 
 @pytest.mark.parametrize("path", sorted(FILES.iterdir()), ids=lambda path: path.name)
 def test_every_kind_of_pool_file_gives_a_project_without_findings(project, path):
     made = project([], "--nodes", path)
-    assert list(contents(made.folder / "pools").values()) == [path.read_bytes()]
+    assert read_node_pools(made.folder / "pools") == read_node_pools(path)
     assert any(HEALTH in name and pools for name, pools in made.agents.items())
 
 
@@ -104,7 +104,7 @@ def test_every_kind_of_pool_file_gives_a_project_without_findings(project, path)
 )
 def test_a_pool_of_unlike_nodes_gives_a_project_without_findings(project, tmp_path, requirements, node_class):
     made = project([], "--nodes", write_pool(tmp_path / "pool.yaml", requirements, **node_class))
-    assert {EXPORTER, f"{HEALTH}-8gpu"} <= made.agents.keys()
+    assert {EXPORTER, HEALTH} <= made.agents.keys()
 
 
 @pytest.mark.parametrize(

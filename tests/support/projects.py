@@ -70,6 +70,7 @@ class Project:
         assert result.exit_code == 0, result.output
         self.said = result.output
         self.source = "".join(path.read_text() for path in sorted(self.folder.glob("*/[!_]*.py")))
+        assert "waive" not in self.source
         synthesize(self.folder)
         assert capsys.readouterr().err == ""
         self.agents = self.placed()

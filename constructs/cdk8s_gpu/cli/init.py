@@ -10,8 +10,8 @@ from cdk8s_gpu.model import ConfigError
 from cdk8s_gpu.model.wording import printable
 
 _NODES = (
-    "The output of `kubectl get nodes -o json`. Or a file or folder that declares pools, such as Karpenter's; "
-    "then it may be repeated."
+    "The output of `kubectl get nodes -o json`. Or a file or folder that declares pools, such as Karpenter's. "
+    "May be repeated."
 )
 
 
@@ -22,6 +22,14 @@ _NODES = (
 @click.option("--platform", "platform_name", metavar="NAME", help="A preset, such as gke. Default: inferred.")
 @click.option("--kubernetes", metavar="VERSION", help="Such as 1.34. Default: inferred.")
 @click.option("--region", metavar="NAME", help="The AWS region, for images in its registry. Default: inferred.")
+@click.option("--operator", is_flag=True, help="Run NVIDIA's GPU Operator, at the versions that the nodes show.")
+@click.option(
+    "--monitoring",
+    type=click.Choice(["prometheus-operator", "google"]),
+    is_flag=False,
+    flag_value="prometheus-operator",
+    help="Add scrapes, alerts and dashboards. Without a value, they are for the Prometheus Operator.",
+)
 def command(
     directory: str,
     paths: tuple[str, ...],
@@ -29,13 +37,15 @@ def command(
     platform_name: str | None,
     kubernetes: str | None,
     region: str | None,
+    operator: bool,
+    monitoring: str | None,
 ) -> None:
     """Write a working project into DIR, and say what was assumed.
 
     It has the agents that the nodes call for, a test, a Makefile and a pull-request workflow. If DIR holds a project
-    already, --name adds a cluster to it. No file is ever overwritten.
+    already, --name adds a cluster to it. No file is overwritten, and a run that was interrupted can be repeated.
     """
-    from cdk8s_gpu.cli.scaffold import new_files, propose_cluster, read_given_nodes, write_files
+    from cdk8s_gpu.cli.scaffold import Wishes, new_files, propose_cluster, read_given_nodes, write_files
     from cdk8s_gpu.model.versions import kubernetes_version
     from cdk8s_gpu.platforms._presets import preset_named
 
@@ -45,11 +55,12 @@ def command(
     platform = None if platform_name is None else preset_named(platform_name)
     version = None if kubernetes is None else kubernetes_version(kubernetes, "--kubernetes")
     given = read_given_nodes(paths, platform, version)
-    proposal = propose_cluster(given.nodes, platform, version, region or "")
+    proposal = propose_cluster(given, Wishes(platform, version, region or "", operator, monitoring or ""))
     new = new_files(folder, name, proposal, given)
-    write_files(folder, new.files)
-    lines = [f"Wrote these files in {directory}:", *(f"  {path}" for path in new.files), *new.notes]
+    write_files(folder, new.files, new.replaced)
+    lines = [f"Wrote these files in {directory}:", *(f"  {path}" for path in sorted(new.files)), *new.notes]
     lines += ["", "Assumed:", *(f"- {assumption}" for assumption in proposal.assumptions)]
     lines += ["", "Next:", f"  cd {shlex.quote(str(folder.absolute()))}"]
-    lines.append(f"  make {'setup ' if 'Makefile' in new.files else ''}synth check test")
+    lines.append(f"  make {'setup ' if new.needs_setup else ''}synth check test")
+    lines += [line for hint in proposal.hints for line in ("", hint)]
     output.echo("\n".join(map(printable, lines)))

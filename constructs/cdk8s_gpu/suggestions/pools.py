@@ -1,12 +1,12 @@
-"""The pools that a cluster's nodes form, and selectors that tell them apart."""
+"""The pools that a cluster's nodes form, with the labels that tell them apart."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Hashable, Sequence
+from typing import Any, NamedTuple
 
 from cdk8s_gpu.analysis.inventory import Catalogue
-from cdk8s_gpu.analysis.nodes import Node
+from cdk8s_gpu.analysis.nodes import Node, belongs_to
 from cdk8s_gpu.analysis.nodes.machines import PROVIDERS, KarpenterProvider
 from cdk8s_gpu.analysis.nodes.node import ARCH, CONTROL_PLANE_LABELS, takes_agents
 from cdk8s_gpu.analysis.nodes.variants import KARPENTER_POOL
@@ -15,46 +15,67 @@ from cdk8s_gpu.model import ConfigError, counted, listed
 from cdk8s_gpu.model.hardware import EFA_RESOURCE, INSTANCE_TYPE
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
-from cdk8s_gpu.model.scalars import LABEL_VALUE
+from cdk8s_gpu.model.scalars import LABEL_KEY, LABEL_VALUE
+from cdk8s_gpu.model.secrets import may_be_secret
 from cdk8s_gpu.model.taints import parse_taint
+from cdk8s_gpu.model.vendors import NVIDIA
 from cdk8s_gpu.model.wording import printable
-from cdk8s_gpu.platforms._instance_types import AWS_FAMILIES
+from cdk8s_gpu.platforms._instance_types import AWS_FAMILIES, gpu_count_of_type
 from cdk8s_gpu.platforms._traits import POOL_LABELS
 from cdk8s_gpu.render.builders import compact
 
 Assume = Callable[[str], None]
 
-_MOST_GPUS = 8
-_SHARING_LABELS = (
-    "cloud.google.com/gke-gpu-partition-size",
-    "cloud.google.com/gke-gpu-sharing-strategy",
-    "nvidia.com/device-plugin.config",
-    "nvidia.com/gpu.product",  # GPU Feature Discovery gives the count itself, unless the GPUs are partitioned.
+_GKE_SHARING = ("cloud.google.com/gke-gpu-partition-size", "cloud.google.com/gke-gpu-sharing-strategy")
+_PLUGIN_CONFIG = "nvidia.com/device-plugin.config"
+_MIG_LAYOUT = "nvidia.com/mig.config"
+_NAMES_A_POOL = re.compile(r"(?i)(.*/)?(node|machine|instance|worker|gpu)?[-_.]?(pool|group|machineset)([-_.]?name)?")
+_SAYS_NOTHING_OF_A_POOL = re.compile(
+    r"(?i)(?!node-role\.)(.*\.)?(kubernetes|k8s)\.io/.*|nvidia\.com/.*|topology\..*"
+    r"|(.*[/._-])?(rack|row|room|slot|zone|region|host|hostname|serial|uuid|uid|id|ip|mac|hash|version)([._-].*)?"
 )
+"""The keys of the labels that Kubernetes or an agent sets, or that differ from one machine to the next."""
 
 
-def pools_of(nodes: Sequence[Node], platform: Platform, catalogue: Catalogue, assume: Assume) -> list[NodePool]:
-    """Returns the declared pools if there are any. Otherwise it groups like nodes, as they were when they joined."""
-    if declared := {node.pool: node.declaration for node in nodes if node.declaration}:
-        return list(declared.values())
-    # Where there are no workers, the control plane's nodes do the work.
-    workers = list(filter(takes_agents, nodes)) or [node for node in nodes if takes_agents(_without_role(node))]
-    alike: dict[Hashable, list[Node]] = {}
-    for node in sorted(workers, key=lambda node: node.name):
-        fresh = fresh_node(node, catalogue)
-        labels = _deciding_labels(fresh, platform, catalogue)
-        # One instance type has one size, so a node that offers fewer GPUs than the others has lost some.
-        size = None if INSTANCE_TYPE in labels or _family(node) else _gpu_count(node)
-        likeness = (node.pool, frozenset(labels.items()), frozenset(fresh.taints), node.hardware.vendors, size)
-        alike.setdefault((*likeness, id(node.platform), _has_efa(node), bool(_family(node))), []).append(node)
-    if left_out := len(nodes) - len(workers):
+class _Group(NamedTuple):
+    """Like nodes, and what they had in common when they joined."""
+
+    nodes: list[Node]
+    fresh: list[Node]
+    """The same nodes, without what agents have written on them."""
+    labels: dict[str, str]
+
+
+def pools_of(
+    nodes: Sequence[Node], platform: Platform, catalogue: Catalogue, assume: Assume, has_operator: bool
+) -> list[NodePool]:
+    """Returns a pool for each group of like nodes that is in none of the declared pools."""
+    declared = {node.pool: node.declaration for node in nodes if node.declaration}
+    tests = list(map(belongs_to, declared.values()))
+    others = [node for node in nodes if not node.declared and not any(holds(node) for holds in tests)]
+    workers = list(filter(takes_agents, others))
+    if not (workers or declared):  # The control plane's nodes do the work.
+        workers = [node for node in others if takes_agents(_without_role(node))]
+    if left_out := len(others) - len(workers):
         assume(
             f"No pool is declared for {counted(left_out, 'node')} of the control plane, or virtual, or not on Linux, "
             "so that agents do not tolerate their taints."
         )
-    groups = sorted(alike.values(), key=_name)
-    named = zip(_unique_names(groups), groups, strict=True)
-    return [_pool(name, fresh_node(group[0], catalogue), group, platform, catalogue, assume) for name, group in named]
+    alike: dict[Hashable, _Group] = {}
+    for node in sorted(workers, key=lambda node: node.name):
+        fresh = fresh_node(node, catalogue)
+        node = node._replace(pool=node.pool or fresh.labels.get(_pool_label(fresh), ""))
+        labels = _deciding_labels(fresh, platform, catalogue, has_operator)
+        # One instance type has one size, so a node that offers fewer GPUs than the others has lost some.
+        size = None if INSTANCE_TYPE in labels or _family(node) or node.pool else _size(node)
+        likeness = (node.pool, frozenset(labels.items()), frozenset(fresh.taints), node.hardware.vendors, size)
+        likeness_in_all = (*likeness, id(node.platform), _has_efa(node), bool(_family(node)))
+        group = alike.setdefault(likeness_in_all, _Group([], [], labels))
+        group.nodes.append(node)
+        group.fresh.append(fresh)
+    groups = sorted(alike.values(), key=lambda group: _name(group.nodes))
+    names = _unique_names([group.nodes for group in groups], declared)
+    return [_pool(name, group, groups, platform, assume) for name, group in zip(names, groups, strict=True)]
 
 
 def _without_role(node: Node) -> Node:
@@ -77,8 +98,20 @@ def _family(node: Node) -> str:
     return family if family in AWS_FAMILIES and _karpenter(node) else ""
 
 
-def _deciding_labels(node: Node, platform: Platform, catalogue: Catalogue) -> dict[str, str]:
-    keys = [key for key in POOL_LABELS if key in node.labels][:1]
+def _pool_label(node: Node) -> str:
+    """Returns the key of the label that names the node's pool: its platform's, or else one such as `a.example/pool`."""
+    own = (key for key in sorted(node.labels) if _NAMES_A_POOL.fullmatch(key) and _can_keep(key, node.labels[key]))
+    return next((key for key in POOL_LABELS if key in node.labels), "") or next(own, "")
+
+
+def _can_keep(key: str, value: str) -> bool:
+    return bool(LABEL_KEY.fullmatch(key) and LABEL_VALUE.fullmatch(value)) and not may_be_secret(value, key)
+
+
+def _deciding_labels(node: Node, platform: Platform, catalogue: Catalogue, has_operator: bool) -> dict[str, str]:
+    keys = [_pool_label(node), _PLUGIN_CONFIG]
+    if has_operator and node.labels.get(_MIG_LAYOUT) != "all-disabled":  # The operator puts that on every node.
+        keys.append(_MIG_LAYOUT)
     if provider := _karpenter(node):
         keys += [KARPENTER_POOL, provider.gpu_key("manufacturer"), provider.gpu_key("count")]
     if node.hardware.vendors:
@@ -93,17 +126,62 @@ def _deciding_labels(node: Node, platform: Platform, catalogue: Catalogue) -> di
     return {key: node.labels[key] for key in keys if key in node.labels and LABEL_VALUE.fullmatch(node.labels[key])}
 
 
-def _gpu_count(node: Node) -> int | None:
-    if node.hardware.gpu_count or not node.hardware.has("nvidia"):
-        return node.hardware.gpu_count
-    if provider := _karpenter(node):
-        label = node.labels[provider.gpu_key("count")]
-        return (re.fullmatch("[0-9]{1,3}", label) and int(label)) or None
-    if not node.hardware.advertised:  # As on a cluster that has no device plugin yet.
-        family, _, size = node.labels.get(INSTANCE_TYPE, "").removeprefix("ml.").partition(".")
-        return (AWS_FAMILIES[family].devices.get(size) or None) if family in AWS_FAMILIES else None
-    doubtful = node.hardware.advertised > _MOST_GPUS or node.labels.keys() & _SHARING_LABELS
-    return None if doubtful else node.hardware.advertised
+def _rivals(labels: dict[str, str], group: _Group, groups: Sequence[_Group]) -> list[Node]:
+    """Returns the nodes of the other groups that have all these labels too."""
+    others = (node for other in groups if other is not group for node in other.fresh)
+    return [node for node in others if labels.items() <= node.labels.items()]
+
+
+def _telling_label(group: _Group, groups: Sequence[_Group]) -> dict[str, str]:
+    """Returns one more label that all the group's nodes have and no rival has, if it needs one and there is one."""
+    rivals = _rivals(group.labels, group, groups)
+    first = group.fresh[0]
+    found = []
+    for key, value in first.labels.items() if rivals else ():
+        if _SAYS_NOTHING_OF_A_POOL.fullmatch(key) or value == first.name or not _can_keep(key, value):
+            continue
+        is_shared = all(node.labels.get(key) == value for node in group.fresh)
+        if is_shared and all(node.labels.get(key) != value for node in rivals):
+            found.append(key)
+    # A key that the rivals have too, with other values, is the likeliest to be meant for this.
+    best = min(found, key=lambda key: (sum(key not in node.labels for node in rivals), key), default="")
+    return {best: first.labels[best]} if best else {}
+
+
+def _size(node: Node) -> int:
+    return node.hardware.gpu_count or node.hardware.advertised
+
+
+def _physical_gpus(node: Node, platform: Platform) -> int | None:
+    """Returns the node's number of GPUs where that is sure, since the health agent faults a node with another number.
+
+    A plugin may advertise shares as if they were GPUs. Only GKE's is sure to leave a label then.
+    """
+    hardware = node.hardware
+    if hardware.gpu_count or not hardware.has(NVIDIA.name):
+        return hardware.gpu_count
+    is_gkes = platform.own_device_plugin_ids == "device-name" and platform.own_resources(node.labels)
+    if is_gkes and node.labels.keys().isdisjoint(_GKE_SHARING):
+        return hardware.advertised or None
+    return None
+
+
+def _gpu_count(name: str, group: _Group, rivals: Sequence[Node], platform: Platform, assume: Assume) -> int | None:
+    """Returns the number of GPUs in every node that has the pool's labels, or None if that is in doubt."""
+    vendors, instance_type = group.nodes[0].hardware.vendors, group.labels.get(INSTANCE_TYPE, "")
+    nodes = [*group.nodes, *(node for node in rivals if node.hardware.vendors == vendors)]
+    counts = {_physical_gpus(node, platform) or 0 for node in nodes}
+    if instance_type and any(counts):
+        count = gpu_count_of_type(instance_type) or max(counts)
+        fewest = min(filter(None, [*counts, *(node.hardware.advertised for node in nodes)]))
+        if fewest < count:
+            assume(f"The nodes of {name} have {count} GPUs, though some show {fewest}. Look at those.")
+        return count
+    if len(counts) == 1 and any(counts):
+        return counts.pop()
+    if vendors == (NVIDIA.name,):
+        assume(f"The number of GPUs in {name} is not sure, so it is not checked. If you know it, give `gpu_count`.")
+    return None
 
 
 def _name(group: list[Node]) -> str:
@@ -113,7 +191,7 @@ def _name(group: list[Node]) -> str:
     return printable(node.pool).strip() or printable(by_hardware).strip() or "nodes"
 
 
-def _unique_names(groups: list[list[Node]]) -> list[str]:
+def _unique_names(groups: list[list[Node]], taken: Collection[str]) -> list[str]:
     names: dict[str, None] = {}
     shared = Counter(map(_name, groups))
     for group in groups:
@@ -121,30 +199,29 @@ def _unique_names(groups: list[list[Node]]) -> list[str]:
         if shared[stem] > 1 and group[0].pool and group[0].hardware.vendors:
             stem = printable(f"{stem} {_family(group[0]) or group[0].labels.get(INSTANCE_TYPE, '')}").strip()
         name, number = stem, 1
-        while name in names:
+        while name in names or name in taken:
             number += 1
             name = f"{stem} {number}"
         names[name] = None
     return list(names)
 
 
-def _pool(
-    name: str, node: Node, group: list[Node], platform: Platform, catalogue: Catalogue, assume: Assume
-) -> NodePool:
-    """Returns the pool for a group of like nodes. `node` is the first of them, as it was when it joined."""
+def _pool(name: str, group: _Group, groups: Sequence[_Group], platform: Platform, assume: Assume) -> NodePool:
+    node = group.fresh[0]
     try:
         taints = sorted(str(parse_taint(taint._asdict())) for taint in node.taints)
     except ConfigError as error:
         raise ConfigError(f"Node {node.name}: {error}") from None
-    provider, families = _karpenter(node), sorted(set(filter(None, map(_family, group))))
-    counts = [] if families else sorted(set(filter(None, map(_gpu_count, group))))
-    if len(counts) > 1:
-        assume(f"The nodes of {name} have {counts[-1]} GPUs, though some show {counts[0]}. Look at those.")
+    provider, families = _karpenter(node), sorted(set(filter(None, map(_family, group.nodes))))
+    telling = _telling_label(group, groups)
+    for key, value in telling.items():
+        assume(f"The label {key}={value} tells the nodes of {name} from the others, and its next nodes have it too.")
+    labels = group.labels | telling
     facts: dict[str, Any] = {
-        "labels": _deciding_labels(node, platform, catalogue),
+        "labels": labels,
         "taints": taints,
-        "pci_ids": sorted({pci_id for member in group for pci_id in member.hardware.pci_ids}),
-        "gpu_count": node.labels.get(ARCH, "amd64") == "amd64" and counts and counts[-1],  # What GCM can check.
+        "pci_ids": sorted({pci_id for member in group.nodes for pci_id in member.hardware.pci_ids}),
+        "gpu_count": not families and _gpu_count(name, group, _rivals(labels, group, groups), platform, assume),
         # An operator that labels every node and runs every plugin makes all pools alike.
         "platform": not platform.own_feature_discovery and node.platform != platform and node.platform,
     }
@@ -155,27 +232,3 @@ def _pool(
     if node.hardware.vendors is not None:
         facts["accelerator"] = next(iter(node.hardware.vendors), False)
     return NodePool(name, **facts)
-
-
-Selector = dict[str, str]
-
-BY_TYPE = (INSTANCE_TYPE,)
-BY_POOL = POOL_LABELS
-
-
-def selectors_for(
-    wanted: Mapping[str, Hashable], pools: Sequence[NodePool], *choices: Sequence[str]
-) -> list[tuple[Selector, Hashable]] | None:
-    """Returns node selectors that reach each wanted pool once and no other pool, or None if there are none.
-
-    `wanted` maps a pool's name to a value. Only pools with the same value share a selector, which is returned with
-    that value. Each choice of label keys is tried in turn, and then all together.
-    """
-    for keys in (*choices, [key for choice in choices for key in choice]):
-        own = ((pool.name, {key: pool.labels[key] for key in keys if key in pool.labels}) for pool in pools)
-        chosen = {name: (selector, wanted[name]) for name, selector in own if name in wanted}
-        distinct = list({(*selector.items(), value): (selector, value) for selector, value in chosen.values()}.values())
-        reached = ((pool, pair) for pair in distinct for pool in pools if pair[0].items() <= pool.labels.items())
-        if all(selector for selector, _ in distinct) and all(chosen.get(pool.name) == pair for pool, pair in reached):
-            return distinct
-    return None

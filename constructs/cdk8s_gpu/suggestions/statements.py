@@ -1,28 +1,26 @@
 """The statements that a suggestion adds to a cluster's class."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cdk8s_gpu.suggestions.source import Call, Code, source
+from cdk8s_gpu.suggestions.source import WIDTH, Call, Code, source
 
 
-class Assignment(NamedTuple):
+class PoolList(NamedTuple):
+    """Assigns some of the cluster's pools to a variable. Unlike a list of names, it takes in a pool added later."""
+
     name: str
-    value: object
+    condition: str
+    """Python that tests `pool`. Like the other texts here, it never comes from the input."""
+    comment: str
 
 
-class Loop(NamedTuple):
-    variable: str
-    over: Code
-    body: "Sequence[Statement]"
+class If(NamedTuple):
+    condition: str
+    body: Call
 
 
-class Comment(NamedTuple):
-    text: str
-    """One line, which never comes from the input."""
-
-
-Statement = Call | Assignment | Loop | Comment
+Statement = Call | PoolList | If
 
 
 def lines_of(statements: Iterable[Statement], depth: int) -> Iterator[str]:
@@ -30,18 +28,28 @@ def lines_of(statements: Iterable[Statement], depth: int) -> Iterator[str]:
         match statement:
             case Call():
                 yield source(statement, depth)
-            case Assignment(name, value):
-                yield source(value, depth, f"{name} = ")
-            case Comment(text):
-                yield source(Code(f"# {text}"), depth)
-            case Loop(variable, over, body):
-                yield source(Code(f"for {variable} in {over}:"), depth)
-                yield from lines_of(body, depth + 1)
+            case PoolList(name, condition, comment):
+                yield source(Code(f"# {comment}"), depth)
+                yield from _comprehension(name, ["pool", "for pool in self.node_pools", f"if {condition}"], depth)
+            case If(condition, body):
+                yield source(Code(f"if {condition}:"), depth)
+                yield source(body, depth + 1)
 
 
 def calls_in(statements: Iterable[Statement]) -> Iterator[Call]:
     for statement in statements:
-        if isinstance(statement, Loop):
-            yield from calls_in(statement.body)
+        if isinstance(statement, If):
+            yield statement.body
         elif isinstance(statement, Call):
             yield statement
+
+
+def _comprehension(name: str, clauses: list[str], depth: int) -> list[str]:
+    """Returns the lines of an assignment, broken as a formatter would break them."""
+    whole = source(Code(f"{name} = [{' '.join(clauses)}]"), depth)
+    if len(whole) <= WIDTH:
+        return [whole]
+    inner = [source(Code(" ".join(clauses)), depth + 1)]
+    if len(inner[0]) > WIDTH:
+        inner = [source(Code(clause), depth + 1) for clause in clauses]
+    return [source(Code(f"{name} = ["), depth), *inner, source(Code("]"), depth)]

@@ -1,24 +1,25 @@
 """What `init` has learnt of a cluster, and what the agents' suggestions share."""
 
 import functools
-import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool
 from cdk8s_gpu.analysis.nodes.node import ARCH
-from cdk8s_gpu.model import ConfigError, Version, hardware
+from cdk8s_gpu.model import ConfigError, Version
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
-from cdk8s_gpu.model.vendors import VENDORS, VendorName
+from cdk8s_gpu.model.vendors import DEFAULT_VENDOR, VENDORS, VendorName
 from cdk8s_gpu.render.pool_choice import pool_terms
-from cdk8s_gpu.suggestions.pools import BY_POOL, BY_TYPE, Assume, Selector, selectors_for
+from cdk8s_gpu.suggestions.pools import Assume
 from cdk8s_gpu.suggestions.source import Call, Code
+from cdk8s_gpu.suggestions.statements import If, PoolList, Statement
 
 
 @dataclass
 class Survey:
     platform: Platform
+    """The cluster's platform. A suggestion may replace it with one that states more of what the nodes show."""
     kubernetes: Version | None
     pools: Sequence[NodePool]
     region: str
@@ -26,9 +27,11 @@ class Survey:
     with_health_agent: list[NodePool] = field(default_factory=list)
     """The pools to which an earlier suggestion has given a health agent."""
     nodes: Sequence[Node] = ()
-    """The nodes as they were read, or those that stand for the pools that were read."""
-    waive: dict[str, str] = field(default_factory=dict)
-    """The cluster's waivers, for what no suggestion could mend."""
+    """The nodes as they were read, and those that stand for the pools that were read."""
+    images: Collection[str] = ()
+    """The images that the nodes have pulled."""
+    with_operator: bool = False
+    """Whether the project is to run NVIDIA's operator, which brings a device plugin and an exporter."""
 
     @functools.cached_property
     def _new_nodes(self) -> dict[str, list[Node]]:
@@ -36,8 +39,10 @@ class Survey:
 
     @functools.cached_property
     def vendors(self) -> list[VendorName]:
-        """Returns the vendors of the pools' accelerators, or NVIDIA if no pool has any."""
-        return [vendor for vendor in VENDORS if self.pools_with(vendor)] or ["nvidia"]
+        """Returns the vendors whose accelerators the nodes show. Where they show none at all, NVIDIA is assumed."""
+        nodes = [*self.nodes, *(node for kinds in self._new_nodes.values() for node in kinds)]
+        shown = [vendor for vendor in VENDORS if any(node.hardware.has(vendor) for node in nodes)]
+        return shown if shown or any(node.hardware.unsupported for node in nodes) else [DEFAULT_VENDOR.name]
 
     def nodes_in(self, pool: NodePool, vendor: VendorName) -> list[Node]:
         """Returns a new node of each kind in the pool that has the vendor's hardware."""
@@ -62,28 +67,11 @@ class Survey:
         resource, pools = VENDORS[vendor].resource, self.pools_with(vendor)
         return [pool for pool in pools if resource in (pool.platform or self.platform).own_resources(pool.labels)]
 
-    def plugin_selectors(self, vendor: VendorName) -> list[tuple[Selector, Hashable]]:
-        """Returns a selector for each plugin to add, which keeps it off the pools that the platform serves."""
-        pools, served = self.pools_with(vendor), self.served_pools(vendor)
-        if not served and VENDORS[vendor].resource not in self.platform.own_resources({}):
-            return [({}, None)]
-        others = {pool.name: None for pool in pools if pool not in served}
-        key, _, value = (self.platform.own_device_plugin_off_label or "").partition("=")
-        found = [({key: value}, None)] if key and others else selectors_for(others, pools, BY_POOL, BY_TYPE)
-        ours = "ours selects the other pools" if found else "none is added"
-        if served:
-            self.assume(f"The platform runs its own {VENDORS[vendor].title} plugin on {pool_names(served)}, so {ours}.")
-        if others and not found:
-            self.lacks_plugin(f"No label tells {', '.join(others)} from the pools that the platform serves.")
-        return list(found or ())
-
-    def lacks_plugin(self, reason: str) -> None:
-        self.waive["missing-plugin"] = " ".join(filter(None, [self.waive.get("missing-plugin"), reason]))
-        self.assume(f"{reason} So they have no device plugin, and the cluster waives missing-plugin.")
-
-    def cannot_select(self, vendor: VendorName) -> None:
-        self.lacks_plugin(f"No label marks the {VENDORS[vendor].title} nodes.")
-        self.assume("To mend that, label them, and add a DevicePlugin with that node_selector and affinity=False.")
+    def cannot_serve(self, pools: Sequence[NodePool], vendor: VendorName) -> None:
+        self.assume(
+            f"No label tells the nodes of {pool_names(pools) or 'any pool'} from the others, so they get no "
+            f"{VENDORS[vendor].title} device plugin, and `make check` fails. Label them, and run init again."
+        )
 
 
 def construct(kind: str, id: str, **props: object) -> Call:
@@ -92,33 +80,59 @@ def construct(kind: str, id: str, **props: object) -> Call:
     return Call(kind, Code("self"), id, *arguments)
 
 
-def named_selectors(
-    id: str, name: str, found: list[tuple[Selector, Hashable]]
-) -> Iterator[tuple[str, str, Selector, Hashable]]:
-    """Yields an id and a name for each selector's construct. A single one keeps the default name."""
-    if len(found) == 1:
-        yield id, "", *found[0]
+def device_plugin(survey: Survey, vendor: VendorName, **props: object) -> Iterator[Statement]:
+    """Yields a plugin that finds the vendor's nodes by itself, and keeps off those that have the platform's."""
+    title, resource, id = VENDORS[vendor].title, VENDORS[vendor].resource, f"{vendor}-plugin"
+    served = survey.served_pools(vendor)
+    unserved = [pool for pool in survey.pools_with(vendor) if pool not in served]
+    if resource in survey.platform.own_resources({}):
+        key, _, value = (survey.platform.own_device_plugin_off_label or "").partition("=")
+        if not unserved:
+            survey.assume(f"The platform runs its own {title} device plugin, so none is added.")
+        elif key:
+            # NVIDIA's plugins select on that label by themselves.
+            yield construct("DevicePlugin", id, **props, node_selector=vendor != DEFAULT_VENDOR.name and {key: value})
+        else:
+            survey.assume(f"The platform's {title} plugin is off on {pool_names(unserved)}. Give those another.")
         return
-    taken = set()
-    for number, (selector, value) in enumerate(found, start=1):
-        slug = re.sub(r"[^a-z0-9]+", "-", "-".join(selector.values()).lower())[:24].strip("-")
-        while not slug or slug in taken:
-            slug = f"{slug}-{number}".lstrip("-")
-        taken.add(slug)
-        yield f"{id}-{slug}", f"{name}-{slug}", selector, value
+    # Where the usual image has a driver, the next pool's may have a plugin too.
+    if not (served or (vendor == DEFAULT_VENDOR.name and survey.platform.preinstalled_driver == "usually")):
+        yield construct("DevicePlugin", id, **props)
+        return
+    if served:
+        survey.assume(f"The nodes of {pool_names(served)} bring their own {title} device plugin.")
+    has_own = [pool for pool in survey.pools if pool.platform and resource in pool.platform.own_resources({})]
+    if not survey.can_select(but=[pool for pool in has_own if pool.accelerator is not False]):
+        if unserved:
+            survey.cannot_serve(unserved, vendor)
+        return
+    name = f"has_{vendor}_plugin"
+    test = f'"{resource}" in pool.platform.own_plugin_resources'
+    if vendor == DEFAULT_VENDOR.name:
+        test = "pool.platform.own_device_plugin"
+    comment = "Some node images bring a plugin of their own."
+    yield PoolList(name, f"pool.accelerator is not False and pool.platform and {test}", comment)
+    plugin = construct("DevicePlugin", id, **props, except_pools=Code(name))
+    is_wanted = f'any(pool.accelerator == "{vendor}" and pool not in {name} for pool in self.node_pools)'
+    yield If(is_wanted, plugin) if served and not unserved else plugin
+
+
+def pools_of_vendor(survey: Survey, vendor: VendorName) -> PoolList | None:
+    """Returns the list of a vendor's pools, for agents that no label would lead there. It is None if none would do."""
+    pools = survey.pools_with(vendor)
+    if not (pools and all(pool.accelerator == vendor for pool in pools) and survey.can_select(pools)):
+        return None
+    comment = f"No label marks all {VENDORS[vendor].title} nodes, so their agents select these pools."
+    return PoolList(f"{vendor}_pools", f'pool.accelerator == "{vendor}"', comment)
+
+
+def on_pools(pools: PoolList, kind: str, id: str, **props: object) -> If:
+    """Returns an agent that selects the listed pools in place of its usual labels."""
+    return If(pools.name, construct(kind, id, **props, pools=Code(pools.name), affinity=Code("False")))
 
 
 def is_amd64(node: Node) -> bool:
     return node.labels.get(ARCH, "amd64") == "amd64"
-
-
-def instance_types(nodes: Sequence[Node]) -> list[str]:
-    return sorted({node.labels.get(hardware.INSTANCE_TYPE, "") for node in nodes})
-
-
-def extra_types(types: Sequence[str], known: Sequence[str]) -> dict[str, list[str]]:
-    extra = [name for name in types if name not in known]
-    return {"extra_instance_types": extra} if extra else {}
 
 
 def names_of(pools: Sequence[NodePool]) -> list[str]:

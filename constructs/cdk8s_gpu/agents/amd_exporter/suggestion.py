@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from cdk8s_gpu.analysis.nodes.node import ARCH
-from cdk8s_gpu.suggestions.source import Call, Code
-from cdk8s_gpu.suggestions.survey import Survey, construct, is_amd64, names_of
+from cdk8s_gpu.agents.amd_plugin.suggestion import AMD64_ONLY, are_nodes_marked
+from cdk8s_gpu.suggestions.source import Call
+from cdk8s_gpu.suggestions.statements import Statement
+from cdk8s_gpu.suggestions.survey import Survey, construct, on_pools, pools_of_vendor
 
 
-def suggest(survey: Survey) -> Iterator[Call]:
-    pools = [pool for pool in survey.pools if any(map(is_amd64, survey.nodes_in(pool, "amd")))]
-    if not pools:
+def suggest(survey: Survey) -> Iterator[Statement]:
+    if "amd" not in survey.vendors:
         return
-    selection: dict[str, object] = {}
-    if survey.platform.own_feature_discovery:  # That NFD lacks the rule whose label the default affinity selects.
-        if not (survey.can_select(pools) and all(pool.accelerator == "amd" for pool in pools)):
-            survey.assume("AMD's exporter is left out, since no label marks the AMD nodes.")
-            return
-        selection = {"pools": names_of(pools), "node_selector": {ARCH: "amd64"}, "affinity": Code("False")}
-    yield construct("MetricsExporter", "amd-metrics", exporter=Call("AmdExporter"), **selection)
+    exporter = Call("AmdExporter")
+    if are_nodes_marked(survey):
+        yield construct("MetricsExporter", "amd-metrics", exporter=exporter)
+    elif pools := pools_of_vendor(survey, "amd"):  # The plugin's suggestion has written that list.
+        yield on_pools(pools, "MetricsExporter", "amd-metrics", exporter=exporter, node_selector=AMD64_ONLY)
+    else:
+        survey.assume("AMD's exporter is left out, since no label marks the AMD nodes.")

@@ -1,4 +1,4 @@
-"""When `init` adds NVIDIA's DCGM exporter."""
+"""Decides whether `init` adds NVIDIA's DCGM exporter."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from cdk8s_gpu.suggestions.survey import Survey, construct
 
 
 def suggest(survey: Survey) -> Iterator[Call]:
-    if "nvidia" not in survey.vendors:
+    if "nvidia" not in survey.vendors or survey.with_operator:
         return
     if survey.platform.own_metrics_exporter is True:
         survey.assume(
@@ -16,5 +16,5 @@ def suggest(survey: Survey) -> Iterator[Call]:
         )
         return
     # Where a label marks the nodes with the platform's exporter, the construct keeps off them by itself.
-    survey.assume("No DCGM exporter runs yet. With the Prometheus Operator, give ours `monitoring` to have it scraped.")
+    survey.assume("No DCGM exporter runs yet.")
     yield construct("MetricsExporter", "nvidia-metrics")

@@ -7,7 +7,7 @@ from cdk8s_gpu.model import hardware
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.vendors import VENDORS, VendorName
 from cdk8s_gpu.suggestions.source import Call
-from cdk8s_gpu.suggestions.survey import Survey, construct, extra_types, instance_types, is_amd64, pool_names
+from cdk8s_gpu.suggestions.survey import Survey, construct, is_amd64, pool_names
 
 
 def suggest(survey: Survey) -> Iterator[Call]:
@@ -21,14 +21,13 @@ def suggest(survey: Survey) -> Iterator[Call]:
         managed = []
     for vendor in (name for name in VENDORS if VENDORS[name].hyperpod_types):
         if pools := [pool for pool in managed if pool.accelerator == vendor]:
-            yield _hyperpod_agent(survey, vendor, pools)
+            _note_other_pools(survey, vendor, pools)
+            agent = Call("HyperPodAgent", region=survey.region, accelerator=vendor)
+            yield construct("GpuHealthDaemonSet", f"hyperpod-{vendor}", agent=agent)
     survey.with_health_agent += managed
 
 
-def _hyperpod_agent(survey: Survey, vendor: VendorName, pools: list[NodePool]) -> Call:
-    nodes = [node for pool in pools for node in survey.nodes_in(pool, vendor)]
-    extra = extra_types(instance_types(nodes), VENDORS[vendor].hyperpod_types)
-    agent = Call("HyperPodAgent", region=survey.region, accelerator=vendor, **extra)
+def _note_other_pools(survey: Survey, vendor: VendorName, pools: list[NodePool]) -> None:
     unserved = []
     for pool in survey.pools_with(vendor):
         gets_gcm = vendor == "nvidia" and all(map(is_amd64, survey.nodes_in(pool, vendor)))
@@ -36,7 +35,3 @@ def _hyperpod_agent(survey: Survey, vendor: VendorName, pools: list[NodePool]) -
             unserved.append(pool)
     if unserved:
         survey.assume(f"The nodes of {pool_names(unserved)} are not HyperPod's, so its agent need not cover them.")
-    # The checks tell the others from HyperPod's by their type.
-    untyped = any("" in instance_types(survey.nodes_in(pool, vendor)) for pool in unserved)
-    waive = {"uncovered-node": "Some accelerator nodes are not HyperPod's."} if untyped else {}
-    return construct("GpuHealthDaemonSet", f"hyperpod-{vendor}", agent=agent, waive=waive)

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator
 
-from cdk8s_gpu.agents.neuron_plugin.description import INSTANCE_TYPES
+from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 from cdk8s_gpu.suggestions.source import Call
-from cdk8s_gpu.suggestions.survey import Survey, construct, extra_types, instance_types, named_selectors
+from cdk8s_gpu.suggestions.statements import Statement
+from cdk8s_gpu.suggestions.survey import Survey, device_plugin, on_pools, pools_of_vendor
 
 
-def suggest(survey: Survey) -> Iterator[Call]:
+def suggest(survey: Survey) -> Iterator[Statement]:
     if "neuron" not in survey.vendors:
         return
-    types = instance_types(survey.nodes_with("neuron"))
-    found = survey.plugin_selectors("neuron")
-    if found and "" in types:
-        survey.cannot_select("neuron")
+    plugin = Call("NeuronPlugin")
+    # The plugin selects by instance type, and adds those of the cluster's pools by itself.
+    if survey.served_pools("neuron") or all(INSTANCE_TYPE in node.labels for node in survey.nodes_with("neuron")):
+        yield from device_plugin(survey, "neuron", plugin=plugin)
+    elif pools := pools_of_vendor(survey, "neuron"):
+        yield pools
+        yield on_pools(pools, "DevicePlugin", "neuron-plugin", plugin=plugin)
     else:
-        plugin = Call("NeuronPlugin", **extra_types(types, INSTANCE_TYPES))
-        for id, name, selector, _ in named_selectors("neuron-plugin", "neuron-device-plugin", found):
-            yield construct("DevicePlugin", id, plugin=plugin, name=name, node_selector=selector)
+        survey.cannot_serve(survey.pools_with("neuron"), "neuron")

@@ -8,7 +8,7 @@ from cdk8s_gpu.model import hardware, tag_of
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import NodeMatch
 from cdk8s_gpu.model.taints import ADD_ONS_ONLY, parse_taint
-from cdk8s_gpu.model.vendors import AMD, VENDORS, VendorName
+from cdk8s_gpu.model.vendors import VENDORS, VendorName
 from cdk8s_gpu.suggestions.source import Call
 from cdk8s_gpu.suggestions.survey import Survey, construct
 
@@ -16,21 +16,12 @@ from cdk8s_gpu.suggestions.survey import Survey, construct
 def suggest(survey: Survey) -> Iterator[Call]:
     if survey.platform.own_feature_discovery:
         survey.assume("Node Feature Discovery comes with the platform, so none is added.")
-    elif not all(_is_labelled(survey, vendor) for vendor in survey.vendors if VENDORS[vendor].pci_id):
-        seen = {pci_id for pool in survey.pools_with("amd") for pci_id in pool.pci_ids}
-        ids = sorted(pci_id for pci_id in seen if pci_id[-4:] not in AMD.pci_devices)
+    elif survey.with_operator or not all(_is_labelled(survey, name) for name in survey.vendors if VENDORS[name].pci_id):
         version = tag_of(LAST_BEFORE_KUBERNETES_1_24) if survey.kubernetes and survey.kubernetes < (1, 24) else ""
         if version:
             survey.assume(f"Node Feature Discovery is {version}, its last release for Kubernetes before 1.24.")
         controller_props = _controller_props(survey)
-        yield construct(
-            "FeatureDiscovery",
-            "nfd",
-            version=version,
-            master=controller_props,
-            gc=controller_props,
-            extra_amd_pci_ids=ids,
-        )
+        yield construct("FeatureDiscovery", "nfd", version=version, master=controller_props, gc=controller_props)
     elif any(VENDORS[vendor].pci_id for vendor in survey.vendors):
         survey.assume("GPU nodes join with a label that marks them, so no Node Feature Discovery is added.")
 

@@ -1,0 +1,160 @@
+"""The agents that `init` writes: for every vendor, for pools that come later, and with its options."""
+
+import json
+import re
+
+import pytest
+import yaml
+
+from cdk8s_gpu.agents.nvidia_operator.releases import NEWEST
+from tests.support.checking import INSTANCE_TYPE, NFD, node, run, run_json, write_nodes, write_yaml
+from tests.support.pools import eksctl
+from tests.support.projects import BOTTLEROCKET, GROUP, HEALTH, OPERATOR, PLUGIN, Project, eks, machine, synthesize
+
+POOL = "corp.example/pool"
+AMD_PLUGIN = "amd-device-plugin"
+REGION = {"topology.kubernetes.io/region": "us-west-2"}
+
+
+@pytest.fixture
+def project(tmp_path, capsys):
+    return lambda nodes, *options: Project(tmp_path, capsys, nodes, *options)
+
+
+def on_premises(amd_labels):
+    return [
+        machine("a", gpus=8, labels={POOL: "train", "nvidia.com/gpu.count": "8", **OPERATOR}),
+        node(
+            "b", {POOL: "mig", "nvidia.com/mig.config": "all-1g.10gb", **OPERATOR}, [], {"nvidia.com/mig-1g.10gb": "56"}
+        ),
+        machine("c", gpus=8, labels={POOL: "mi300x", **amd_labels}, resource="amd.com/gpu"),
+    ]
+
+
+def recorded_pools(made):
+    (facts,) = made.dist.glob("*/cluster.facts")
+    return {pool["name"]: pool for pool in json.loads(facts.read_text())["node_pools"]}
+
+
+def with_another_pool(made, source):
+    """Adds a pool to the cluster's module, and returns the agents that it gets."""
+    (module,) = made.folder.glob("clusters/[!_]*.py")
+    text = module.read_text().replace("node_pools=pools", f'node_pools=[*pools, NodePool("later", {source})]')
+    module.write_text(f"from cdk8s_gpu import NodePool, platforms\n{text}")
+    synthesize(made.folder)
+    return {name for name, pools in made.placed().items() if "later" in pools}
+
+
+@pytest.mark.parametrize("amd_labels", [{f"{NFD}amd-gpu": "true"}, {}])
+def test_beside_nvidias_operator_amd_nodes_get_a_plugin_and_pools_keep_their_label(project, amd_labels):
+    made = project(on_premises(amd_labels))
+    assert (made.agents[AMD_PLUGIN], made.agents[HEALTH]) == (["c"], ["a", "b"])
+    assert {name: pool["labels"] for name, pool in recorded_pools(made).items()} == {
+        "train": {POOL: "train"},
+        "mig": {POOL: "mig", "nvidia.com/mig.config": "all-1g.10gb"},
+        "mi300x": {POOL: "mi300x"},
+    }
+    later = with_another_pool(made, f'accelerator="amd", labels={{"{POOL}": "later"}}')
+    assert later == {AMD_PLUGIN, "amd-metrics-exporter"}
+
+
+def test_without_a_pool_label_one_that_tells_the_nodes_apart_is_kept(project):
+    def gpu(name, count, tier):
+        labels = {"nvidia.com/gpu.count": str(count), "tier": tier, "rack": name, "site": "a", "asset": name}
+        return machine(name, gpus=count, labels=labels)
+
+    pools = recorded_pools(project([gpu("a", 8, "big"), gpu("b", 8, "big"), gpu("c", 2, "small")]))
+    assert [(pool["labels"], pool["gpu_count"]) for pool in pools.values()] == [
+        ({"tier": "big"}, 8),
+        ({"tier": "small"}, 2),
+    ]
+
+
+@pytest.mark.parametrize("systems", [["Linux"], [BOTTLEROCKET], ["Linux", BOTTLEROCKET]])
+@pytest.mark.parametrize(("image", "gets_ours"), [("", True), ("platform=platforms.EKS_BOTTLEROCKET", False)])
+def test_a_new_pool_gets_our_plugin_unless_its_image_has_one(project, systems, image, gets_ours):
+    made = project([eks(f"n{index}", "g5.xlarge", osImage=system) for index, system in enumerate(systems)])
+    later = with_another_pool(made, f'accelerator="nvidia", labels={{"{GROUP}": "later"}}, {image}')
+    assert (PLUGIN in later, HEALTH in later) == (gets_ours, True)
+
+
+def test_a_new_pool_with_efa_gets_that_plugin(project):
+    made = project([eks("fabric", "p5.48xlarge", 1, REGION, resource="vpc.amazonaws.com/efa")])
+    labels = {GROUP: "later", INSTANCE_TYPE: "p4d.24xlarge"}
+    assert "aws-efa-k8s-device-plugin" in with_another_pool(made, f"labels={labels}, efa=True")
+
+
+def test_a_plugin_that_replaces_one_with_partitions_offers_them_too(project):
+    made = project([machine("mig", gpus=7, resource="nvidia.com/mig-1g.10gb")])
+    assert 'NvidiaPlugin(mig_strategy="mixed")' in made.source
+
+
+def test_an_accelerator_that_is_not_supported_is_named_and_gets_no_other_vendors_agents(tmp_path):
+    given = write_yaml(tmp_path / "cluster.yaml", [eksctl(instanceType="dl1.24xlarge")])
+    result = run("init", tmp_path / "project", "--nodes", given)
+    assert (result.exit_code, (tmp_path / "project").exists()) == (2, False)
+    assert "Intel Gaudi, an accelerator that is not supported" in result.stderr
+
+
+@pytest.mark.parametrize(("value", "kind"), [((), "podmonitor"), (("google",), "clusterpodmonitoring")])
+def test_monitoring_is_said_once_and_reaches_each_agent_with_metrics(project, value, kind):
+    made = project([], "--monitoring", *value)
+    assert made.source.count("monitoring=") == 1
+    assert {path.stem.rpartition("_")[2] for path in made.dist.rglob(f"{kind}_*")} >= {"dcgm-exporter", HEALTH}
+
+
+def test_the_line_on_the_gate_works_as_it_is_written(project):
+    made = project([eks("gpu", "p5.48xlarge")])
+    (call,) = re.findall(r"NodeGate\(.*\)", made.said)
+    stack = made.folder / "stacks/eks.py"
+    stack.write_text(f"from cdk8s_gpu import NodeGate, NodeGateProps\n{stack.read_text()}        {call}\n")
+    synthesize(made.folder)
+    assert list(made.dist.rglob("nodereadinessrule_*"))
+    assert [finding for finding in run_json(made.dist)["findings"] if finding["severity"] == "error"] == []
+
+
+def test_no_gate_is_suggested_where_the_platform_repairs_nodes(tmp_path):
+    assert "NodeGate" not in run("init", tmp_path, "--platform", "eks-auto").output
+
+
+def operated(name, driver, *images, **labels):
+    body = machine(
+        name, gpus=8, labels={POOL: name[0], "nvidia.com/cuda.driver-version.full": driver, **OPERATOR, **labels}
+    )
+    body["status"]["images"] = [{"names": ["example.com/a@sha256:0", f"nvcr.io/nvidia/{image}"]} for image in images]
+    return body
+
+
+def rendered(made, kind):
+    return [yaml.safe_load(path.read_text()) for path in sorted(made.dist.rglob(f"{kind}_*"))]
+
+
+def test_the_operator_keeps_the_release_and_the_drivers_that_the_nodes_run(project):
+    nodes = [
+        operated("a1", "580.95.05", "gpu-operator:v25.10.1", "cloud-native/gpu-operator-validator:v25.3.4"),
+        operated("a2", "580.95.05"),
+        operated("b1", "570.172.08"),
+    ]
+    made = project(nodes, "--operator")
+    assert 'version="v25.10.1"' in made.source
+    assert "gpu-operator:v25.10.1" in made.text()
+    drivers = {body["spec"]["version"]: body["spec"].get("nodeSelector") for body in rendered(made, "nvidiadriver")}
+    assert (drivers.keys(), drivers["570.172.08"][POOL]) == ({"580.95.05", "570.172.08"}, "b")
+    assert not {PLUGIN, "dcgm-exporter"} & made.agents.keys()
+
+
+def test_where_the_nodes_show_neither_the_operators_versions_are_still_written_out(project):
+    made = project([], "--operator")
+    assert f'version="{NEWEST.tag}", driver_version="{NEWEST.driver_version}"' in " ".join(made.source.split())
+
+
+@pytest.mark.parametrize("labels", [{GROUP: "gpu"}, {"nvidia.com/gpu.deploy.driver": "pre-installed"}])
+def test_the_operator_installs_no_driver_over_the_hosts(project, labels):
+    (policy,) = rendered(project([operated("a", "580.95.05", **labels)], "--operator"), "clusterpolicy")
+    assert policy["spec"]["driver"]["enabled"] is False
+
+
+def test_an_operator_that_is_too_old_is_not_upgraded_in_passing(tmp_path):
+    nodes = write_nodes(tmp_path / "nodes.json", [operated("a", "550.90.07", "gpu-operator:v24.9.2")])
+    result = run("init", tmp_path / "project", "--operator", "--nodes", nodes)
+    assert (result.exit_code, "release v24.9.2" in result.stderr) == (2, True)
