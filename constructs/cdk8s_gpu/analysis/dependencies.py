@@ -19,6 +19,12 @@ from cdk8s_gpu.model import listed
 from cdk8s_gpu.model.manifests import CRITICAL_CLASSES, mappings_at
 
 NFD_GROUP = "nfd.k8s-sigs.io"
+_KEPT = {
+    "kustomize.toolkit.fluxcd.io/prune": "disabled",
+    "argocd.argoproj.io/sync-options": "Prune=false",
+    "helm.sh/resource-policy": "keep",
+    "app.kubernetes.io/managed-by": "Helm",
+}
 
 
 class Dependency(NamedTuple):
@@ -138,11 +144,30 @@ def _removed(before: Inventory, after: Inventory, old: Workload | None, workload
             yield f"Its {needed.kind} {needed.name} is removed: once that is pruned, {needed.consequence}."
     if not old:
         return
+    for holder in _holders(before, workload):
+        if not (after.find(holder.group, holder.kind, "", holder.name) or _outlasts_pruning(holder)):
+            yield f"Its {holder.kind} {holder.name} is removed, and pruning that deletes it too."
     if (controllers := controllers_of(before, old)) and not controllers_of(after, workload):
         yield f"Its controller, {controllers[0]}, is removed."
     yield from _removed_classes(device_classes_of(before, old), device_classes_of(after, workload))
     if not workload.by_operator:
         yield from _removed_rights(before, after, old, workload)
+
+
+def _holders(inventory: Inventory, workload: Workload) -> Iterator[Object]:
+    """Yields the workload's Namespace, and for an operand the CRD of the resource that it is made from."""
+    if namespace := inventory.find("", "Namespace", "", workload.namespace):
+        yield namespace
+    source = workload.source
+    for definition in inventory.of_kind("apiextensions.k8s.io", "CustomResourceDefinition") if source.is_custom else ():
+        if (definition.spec.get("group"), dig(definition.spec, "names", "kind")) == (source.group, source.kind):
+            yield definition
+
+
+def _outlasts_pruning(obj: Object) -> bool:
+    """Returns whether Flux, Argo CD or Helm is told to keep the object, or Helm made it and so nothing prunes it."""
+    marks = {**obj.labels, **obj.annotations}
+    return any(word in marks.get(key, "") for key, word in _KEPT.items())
 
 
 def _removed_classes(before: list[Object], after: list[Object]) -> Iterator[str]:

@@ -155,3 +155,9 @@ def test_a_cluster_without_nfds_worker_has_the_same_errors_whatever_is_added(fac
         write_yaml(next(example.folder.glob("1*")) / "mine.yaml", [config_map("mine", {})])
     assert len(before) == 4
     assert errors(example.folder, *options) == before
+
+
+def test_a_crd_that_was_rendered_and_has_gone_is_an_error(tmp_path):
+    example = Example("legacy", tmp_path)
+    next(example.folder.rglob("*definition_nodefeatures.*")).unlink()
+    assert errors(example.folder) == {("missing-reference", "CustomResourceDefinition nodefeatures.nfd.k8s-sigs.io")}

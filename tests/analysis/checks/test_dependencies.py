@@ -97,3 +97,19 @@ def test_only_a_gap_that_no_other_agent_fills_is_unmeant():
         [nvidia(name, nodeSelector={"pool": name}) for name in "ab"], [*pools, NodePool("cpu", accelerator=False)]
     )
     assert {group.node.pool for group, _ in unmeant_gaps(view)} == {"c"}
+
+
+@pytest.mark.parametrize(("annotations", "expected"), [({}, {"agent"}), ({"helm.sh/resource-policy": "keep"}, set())])
+def test_a_removed_namespace_takes_its_agents_unless_it_outlasts_pruning(annotations, expected):
+    namespace, agent = resource("v1", "Namespace", "gpu", None), daemon_set(namespace="gpu")
+    namespace["metadata"]["annotations"] = annotations
+    assert losers([namespace, agent], [agent]) == expected
+
+
+def test_a_removed_crd_takes_the_operands_of_its_kind():
+    spec = {"group": "amd.com", "names": {"kind": "DeviceConfig"}}
+    definition = resource(
+        "apiextensions.k8s.io/v1", "CustomResourceDefinition", "deviceconfigs.amd.com", None, spec=spec
+    )
+    config = resource("amd.com/v1alpha1", "DeviceConfig", "gpus", spec={"devicePlugin": {"enableNodeLabeller": False}})
+    assert losers([definition, config], [config]) == {"gpus-device-plugin"}
