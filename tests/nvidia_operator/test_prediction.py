@@ -41,8 +41,8 @@ def gpu_node(name="gpu-1", labels=None, taints=(), **info):
     return checking.gpu_node(name, {checking.INSTANCE_TYPE: "p3.8xlarge", **(labels or {})}, taints, **info)
 
 
-def labelled(name="gpu-1", labels=None, taints=()):
-    return gpu_node(name, {NVIDIA_LABEL: "true", **system(), **(labels or {})}, taints)
+def labelled(name="gpu-1", labels=None, taints=(), **info):
+    return gpu_node(name, {NVIDIA_LABEL: "true", **system(), **(labels or {})}, taints, **info)
 
 
 def policy(**spec):
@@ -124,7 +124,7 @@ def test_observed_new_tolerations_replace_the_default_and_only_the_driver_stays(
 def test_observed_an_absent_switch_turns_dcgm_on(tmp_path):
     assert pods([policy(dcgm={})], labelled()) == SIX | {"nvidia-dcgm"}
     (change,) = diff(tmp_path, [policy()], [policy(dcgm={})], labelled())[1]["changes"]
-    assert "the operator creates nvidia-dcgm; 1 pod starts" in change["detail"]
+    assert "the operator creates nvidia-dcgm;" in change["detail"] and "1 pod starts" in change["detail"]
 
 
 def test_observed_with_nri_no_pod_names_a_runtime_class():
@@ -132,16 +132,6 @@ def test_observed_with_nri_no_pod_names_a_runtime_class():
         return {operand.pod.get("runtimeClassName") for operand in cluster([manifest]).inventory.operands}
 
     assert (classes(policy()), classes(policy(cdi={"nriPluginEnabled": True}))) == ({None, "nvidia"}, {None})
-
-
-def test_diff_names_what_restarts_and_what_a_new_driver_does(tmp_path):
-    upgrades = {"upgradePolicy": {"autoUpgrade": True}}
-    old = policy(toolkit={"version": "1"}, driver={"version": "1", **upgrades})
-    new = policy(toolkit={"version": "2"}, driver={"version": "2", **upgrades})
-    (change,) = diff(tmp_path, [old], [new])[1]["changes"]
-    assert change["effect"] == "restarts"
-    assert "restarts nvidia-container-toolkit-daemonset; nvidia-driver-daemonset changes" in change["detail"]
-    assert "evicts their GPU pods" in change["detail"]
 
 
 def test_the_chain_from_a_taint_is_told_once():
@@ -259,8 +249,15 @@ def test_an_operand_on_the_hosts_network_holds_its_port():
     assert len(findings("host-port", [policy(dcgmExporter={"hostNetwork": True}), other], [labelled()])) == 1
 
 
+def cdi_plugin(name, **pod):
+    plugin = checking.nvidia(name, **pod)
+    hook = "/usr/local/nvidia/toolkit/nvidia-cdi-hook"
+    checking.container_of(plugin)["env"] = checking.env(DEVICE_LIST_STRATEGY="cdi-cri", NVIDIA_CDI_HOOK_PATH=hook)
+    return plugin
+
+
 def test_an_operand_is_no_rival_to_itself_in_a_dump_or_as_the_platforms_own():
-    live = checking.nvidia(PLUGIN, nodeSelector={f"{DEPLOY}device-plugin": "true"})
+    live = cdi_plugin(PLUGIN, nodeSelector={f"{DEPLOY}device-plugin": "true"})
     live["metadata"]["ownerReferences"] = [{"kind": "ClusterPolicy", "name": "policy"}]
     assert findings(None, [policy(), live], [labelled()]) == []
     assert findings(None, [policy()], [labelled()], platforms.GPU_OPERATOR) == []
@@ -268,7 +265,7 @@ def test_an_operand_is_no_rival_to_itself_in_a_dump_or_as_the_platforms_own():
 
 def test_a_plugin_beside_the_operator_is_a_second_plugin():
     node = gpu_node(labels={PRESENT: "true", f"{DEPLOY}device-plugin": "true"})
-    manifests = [policy(), checking.nvidia(nodeSelector={PRESENT: "true"})]
+    manifests = [policy(), cdi_plugin("plugin", nodeSelector={PRESENT: "true"})]
     (finding,) = findings(None, manifests, [node])
     assert (finding.check, finding.severity, PLUGIN in finding.problem) == ("second-plugin", "error", True)
     assert pods(manifests, node) == SIX | {"plugin"}

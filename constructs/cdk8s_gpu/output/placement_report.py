@@ -9,7 +9,7 @@ from cdk8s_gpu.analysis.checks import ClusterView
 from cdk8s_gpu.analysis.descriptions import Job, PoolFact
 from cdk8s_gpu.analysis.nodes import Node, node_names
 from cdk8s_gpu.analysis.placement import Answer, Group, Placement, explain
-from cdk8s_gpu.analysis.placement.notes import notes_on
+from cdk8s_gpu.analysis.placement.notes import notes_on_pool
 from cdk8s_gpu.analysis.summary import Offer, Provider, Summary, job_order, summarize, summarize_unplaced
 from cdk8s_gpu.model import counted
 from cdk8s_gpu.model.manifests import REPORT_FILE
@@ -54,7 +54,7 @@ def _sections(placement: Placement, groups: Sequence[Group]) -> Iterator[str]:
         alike.setdefault((_hardware(group.node), *table, *_facts(summary.facts)), []).extend(group.nodes)
     for title, lines in sorted((node_names(nodes)[0], lines) for lines, nodes in alike.items()):
         yield from ("", f"## {markdown_code(title)}", "", *lines)
-    for note in notes_on(placement, groups):
+    for note in notes_on_pool(groups):
         yield from ("", f"Note on {markdown_code(groups[0].node.pool)}: {markdown_text(note)}")
 
 

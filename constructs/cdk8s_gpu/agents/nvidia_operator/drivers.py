@@ -146,11 +146,12 @@ def _finished(
         raise ConfigError(f"{prop} changes which nodes the NVIDIADriver serves. Use pools or node_selector.")
     if DRIVER_OWNER in fields.get("nodeSelector", {}):
         raise ConfigError(f"the NVIDIADriver {name!r} selects on {DRIVER_OWNER}, which the operator refuses.")
+    fields["tolerations"] = target.with_cluster_taints(fields.get("tolerations", ()))
     name_image(fields, release.images["driver"], {**changes, "version": fields.get("version")}, f"{prop}.spec")
-    apply_image_rules(fields, target.cluster.images, suffixed=True)
+    apply_image_rules(fields, target, suffixed=True)
     for part in ("manager", *(name for name in IN_DRIVER_POD[1:] if dig(fields, name, "enabled"))):
         name_image(fields.setdefault(part, {}), release.images[part], changes.get(part), f"{prop}.spec.{part}")
-        apply_image_rules(fields[part], target.cluster.images, suffixed=part != "manager")
+        apply_image_rules(fields[part], target, suffixed=part != "manager")
     return body
 
 

@@ -1,15 +1,14 @@
 """The DaemonSets that the operator makes of a ClusterPolicy and of NVIDIADrivers, and the nodes that get them."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cdk8s_gpu.agents.dcgm_exporter.description import EXPORTER
 from cdk8s_gpu.agents.dcgm_exporter.settings import KUBERNETES, POD_LABELS, POD_UID
 from cdk8s_gpu.agents.nvidia_operator import mig
+from cdk8s_gpu.agents.nvidia_operator.gpu_models import PRODUCT, model_of
 from cdk8s_gpu.agents.nvidia_operator.releases import CLIENT, DEPLOY, GROUP, NEWEST, Release, release_in
 from cdk8s_gpu.agents.nvidia_operator.sections import (
-    IN_DRIVER_POD,
     cdi_hook,
     image_in,
     is_on,
@@ -80,9 +79,10 @@ _OPERANDS = (
 )
 _DEPLOY_LABELS = tuple(dict.fromkeys(DEPLOY + operand.label for operand in _OPERANDS))
 _USUAL_LABELS = (*(key for key in _DEPLOY_LABELS if key != _MIG_MANAGER), CLIENT)
-_NOT_IN_PODS = ("enabled", "upgradePolicy", "service", "serviceMonitor", "nodeSelector", "default")
-_DRIVER_STAYS = "each pod takes the change only when you delete it"
-_DRIVER_UPGRADES = "the operator upgrades the nodes in turn, and evicts their GPU pods"
+
+
+def operands_running(operator: Operator, program: Program) -> list[Workload]:
+    return [operand for operand in operator.operands if operand.program is program]
 
 
 def runtime_class(spec: Json) -> str:
@@ -126,18 +126,10 @@ def _operands_of_policy(policy: Object, release: Release) -> Iterator[Workload]:
             pod["nodeSelector"][MPS_CAPABLE] = "true"
         if operand.program in (PLUGIN, LABELLER, MPS_DAEMON) and dig(spec, "devicePlugin", "config", "name"):
             _add_config_manager(pod, spec["devicePlugin"]["config"])
-        sidecars = [spec.get(name) for name in IN_DRIVER_POD[1:] if operand.program is DRIVER and is_on(spec, name)]
-        settings = [_in_pods(fields), sidecars, common.get("labels"), common.get("annotations")]
-        workload = _workload(policy, operand.name, operand.program, pod, settings, "spec.daemonsets")
-        if operand.program is DRIVER:
-            upgrades = dig(fields, "upgradePolicy", "autoUpgrade")
-            workload.rollout_note = _DRIVER_UPGRADES if upgrades else _DRIVER_STAYS
-        elif common.get("updateStrategy") == "OnDelete":
-            workload.rollout_note = _DRIVER_STAYS
-        yield workload
+        yield _workload(policy, operand.name, operand.program, pod, "spec.daemonsets")
 
 
-def _operand_of_driver(driver: Object, upgrades: Json) -> Workload:
+def _operand_of_driver(driver: Object) -> Workload:
     """Returns one workload for all of an NVIDIADriver's DaemonSets, whose names only the cluster knows."""
     pod = {
         "nodeSelector": {f"{DEPLOY}driver": "true", DRIVER_OWNER: driver.name},
@@ -145,21 +137,13 @@ def _operand_of_driver(driver: Object, upgrades: Json) -> Workload:
         "priorityClassName": driver.spec.get("priorityClassName") or PRIORITY_CLASS,
         "containers": [{"name": "driver", "image": image_in(driver.spec), "securityContext": {"privileged": True}}],
     }
-    workload = _workload(driver, f"nvidia-gpu-driver-{driver.name}", DRIVER, pod, _in_pods(driver.spec), "spec")
-    workload.rollout_note = _DRIVER_UPGRADES if upgrades["autoUpgrade"] else _DRIVER_STAYS
-    return workload
+    return _workload(driver, f"nvidia-gpu-driver-{driver.name}", DRIVER, pod, "spec")
 
 
-def _workload(source: Object, name: str, program: Program, pod: Json, settings: object, field: str) -> Workload:
-    """Returns an operand. `settings` holds all else that goes into its pods, so that `diff` sees a change."""
-    annotations = {"settings": json.dumps(settings, sort_keys=True, default=str)}
-    workload = Workload(source, {"metadata": {"annotations": annotations}, "spec": pod}, program, name, field)
+def _workload(source: Object, name: str, program: Program, pod: Json, field: str) -> Workload:
+    workload = Workload(source, {"spec": pod}, program, name, field)
     workload.agent_container = workload.containers[0]
     return workload
-
-
-def _in_pods(fields: Json) -> Json:
-    return {key: value for key, value in fields.items() if key not in _NOT_IN_PODS and value}
 
 
 def _container(operand: _Operand, spec: Json, release: Release) -> Json:
@@ -237,14 +221,14 @@ class GpuOperator(Operator):
         self._drivers = drivers if leaves_driver_to_resources(self._spec) or not policies else ()
         self._has_nfd = any(workload.job == Job.NFD_WORKER for workload in workloads)
         made = list(_operands_of_policy(self._policy, self._release)) if self._policy else []
-        made += [_operand_of_driver(driver, upgrade_policy(driver, objects)) for driver in self._drivers]
+        made += map(_operand_of_driver, self._drivers)
         controllers = [workload for workload in workloads if workload.kind == "Deployment" and workload.runs(program)]
         for operand in made:
             operand.namespace = controllers[0].namespace if controllers else ""
         self.operands = _not_in_input(made, workloads)
         selected = (key for driver in self._drivers for key in driver.spec.get("nodeSelector", {}))
         triggers = (trigger.key for trigger in self.triggers)
-        own = (*_USUAL_LABELS, _ALL_OFF, _MIG_MANAGER, _WORKLOAD, mig.LAYOUT, mig.CAPABLE, mig.PRODUCT, INSTANCE_TYPE)
+        own = (*_USUAL_LABELS, _ALL_OFF, _MIG_MANAGER, _WORKLOAD, mig.LAYOUT, mig.CAPABLE, PRODUCT, INSTANCE_TYPE)
         self.reads = (*triggers, *own, *SYSTEM_LABELS, *selected)
 
     def relabel(self, labels: Labels, node: Node) -> None:
@@ -356,11 +340,11 @@ class GpuOperator(Operator):
 
 def _mig_capable(labels: Labels, node: Node) -> Answer:
     """Answers whether the operator takes the node for one that can do MIG, which GPU Feature Discovery tells it."""
-    if labels.known.get(mig.CAPABLE) == UNKNOWN and (model := mig.model_of(node)):
+    if labels.known.get(mig.CAPABLE) == UNKNOWN and (model := model_of(node)):
         return YES if model.profiles else NO
     if mig.CAPABLE in labels.known:
         return labels.meet(_equals(mig.CAPABLE))
-    product = labels.known.get(mig.PRODUCT, "").lower()
+    product = labels.known.get(PRODUCT, "").lower()
     return YES if any(model in product for model in ("a100", "h100", "a30")) else labels.meet(_equals(mig.CAPABLE))
 
 

@@ -26,7 +26,6 @@ from cdk8s_gpu.agents.nvidia_plugin.render import deliver
 from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.analysis.inventory.annotations import annotations_of
 from cdk8s_gpu.model import ConfigError, Json
-from cdk8s_gpu.model.images import Images
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.props import OMITTED, given, given_props, pick
 from cdk8s_gpu.render.builders import compact, env, resource
@@ -99,12 +98,15 @@ def policy_and_drivers(
 ) -> list[Json]:
     """Returns the ClusterPolicy and then any NVIDIADrivers, with the user's patch and the cluster's image rules."""
     spec = _spec(target, props, release, plugin, neighbours)
+    _add_variables(spec, release, dig(props.patch, "spec"))
     draft = resource(f"{GROUP}/v1", "ClusterPolicy", props.policy_name, spec=spec)
     waivers = waiver_annotations({**target.cluster.waive, **(props.waive or {})})
     draft["metadata"]["annotations"] = annotations_of(OPERATOR) | waivers
     body = patched(draft, props.patch, release, "patch")
     _check_patch(body.get("spec", {}), spec, props)
     spec, changes = body["spec"], dig(props.patch, "spec") or {}
+    if tolerations := spec["daemonsets"].get("tolerations"):
+        spec["daemonsets"]["tolerations"] = target.with_cluster_taints(tolerations)
     drivers = []
     if given(props.drivers):
         for name in (name for name in IN_DRIVER_POD if dig(spec, name, "enabled")):
@@ -113,7 +115,7 @@ def policy_and_drivers(
         _leave_driver_out(spec, release)
     elif leaves_driver_to_resources(spec) and not (props.driver_version or dig(changes, "driver", "version")):
         spec["driver"].pop("version", None)  # The checks hold the user's NVIDIADrivers to what the section states.
-    _use_images(target.cluster.images, release, spec, changes)
+    _use_images(target, release, spec, changes)
     return [body, *drivers]
 
 
@@ -176,7 +178,7 @@ def _exporter(
 ) -> Json:
     """Returns the exporter's section. The fields that an older release lacks are taken out later."""
     # The operator skips its ServiceMonitor without the CRD. Beside our own scrape, each series would be there twice.
-    monitor = {"enabled": not props.monitoring, "interval": "15s", "scrapeTimeout": "10s"}
+    monitor = {"enabled": not target.monitoring(props.monitoring), "interval": "15s", "scrapeTimeout": "10s"}
     section: Json = {"enabled": True, "serviceMonitor": monitor}
     variables = {}
     if plugin.shared or neighbours.shares:  # It splits a GPU's use by process, and finds a process's pod by its UID.
@@ -195,6 +197,16 @@ def _toolkit(platform: Platform, install_dir: str) -> Json:
         "RUNTIME_CONFIG_SOURCE": platform.containerd_config_source,
     }
     return compact({"enabled": True, "installDir": install_dir, "env": env(**compact(containerd))})
+
+
+def _add_variables(spec: Json, release: Release, changes: object) -> None:
+    """Adds the variables that an early release leaves to its chart. As there, an `env` of the user's replaces them."""
+    for path, variables in release.variables.items():
+        section, *inner, _ = path.split(".")
+        if spec[section].get("enabled", True) and dig(changes, *path.split(".")) is None:
+            holder = spec[section].setdefault(inner[0], {}) if inner else spec[section]
+            stated = {variable["name"]: variable["value"] for variable in holder.get("env", ())}
+            holder["env"] = env(**{**variables, **stated})
 
 
 def _check_patch(spec: Json, draft: Json, props: NvidiaGpuOperatorProps) -> None:
@@ -219,12 +231,12 @@ def _leave_driver_out(spec: Json, release: Release) -> None:
         spec[sidecar] = {"enabled": spec[sidecar]["enabled"]}  # The plugin still follows this switch.
 
 
-def _use_images(images: Images, release: Release, spec: Json, changes: Json) -> None:
+def _use_images(target: Target, release: Release, spec: Json, changes: Json) -> None:
     """Gives each section that is on its image: the release's, changed by the given fields and the cluster's rules."""
     for name in (name for name in (*SECTIONS, *FOR_VMS) if is_on(spec, name)):
         name_image(spec[name], release.images.get(name, ""), changes.get(name), f"patch.spec.{name}")
-        apply_image_rules(spec[name], images, suffixed=name in IN_DRIVER_POD)
+        apply_image_rules(spec[name], target, suffixed=name in IN_DRIVER_POD)
         if key := MANAGER_FIELDS.get(name):
             manager, prop = spec[name].setdefault(key, {}), f"patch.spec.{name}.{key}"
             name_image(manager, release.images["manager"], dig(changes, name, key), prop)
-            apply_image_rules(manager, images)
+            apply_image_rules(manager, target)

@@ -179,6 +179,34 @@ _FIELDS_SINCE: Mapping[str, Mapping[Version, tuple[str, ...]]] = {
 }
 """The fields below `spec` that each release added. No release has removed one."""
 
+_EARLY_VARIABLES: Mapping[str, Mapping[str, str]] = {
+    "validator.plugin.env": {"WITH_WORKLOAD": "false"},
+    "driver.manager.env": {
+        "ENABLE_GPU_POD_EVICTION": "true",
+        "ENABLE_AUTO_DRAIN": "false",
+        "DRAIN_USE_FORCE": "false",
+        "DRAIN_POD_SELECTOR_LABEL": "",
+        "DRAIN_TIMEOUT_SECONDS": "0s",
+        "DRAIN_DELETE_EMPTYDIR_DATA": "false",
+    },
+    "devicePlugin.env": {
+        "PASS_DEVICE_SPECS": "true",
+        "FAIL_ON_INIT_ERROR": "true",
+        "DEVICE_LIST_STRATEGY": "envvar",
+        "DEVICE_ID_STRATEGY": "uuid",
+        "NVIDIA_VISIBLE_DEVICES": "all",
+        "NVIDIA_DRIVER_CAPABILITIES": "all",
+    },
+    "dcgmExporter.env": {
+        "DCGM_EXPORTER_LISTEN": ":9400",
+        "DCGM_EXPORTER_KUBERNETES": "true",
+        "DCGM_EXPORTER_COLLECTORS": "/etc/dcgm-exporter/dcp-metrics-included.csv",
+    },
+    "gfd.env": {"GFD_SLEEP_INTERVAL": "60s", "GFD_FAIL_ON_INIT_ERROR": "true"},
+    "migManager.env": {"WITH_REBOOT": "false"},
+}
+"""The variables that the chart set before v25.3.3. From then on the operator has these defaults itself."""
+
 
 class Release(NamedTuple):
     """One release of the operator. One that is not known has the facts of the nearest known one."""
@@ -197,6 +225,11 @@ class Release(NamedTuple):
     @property
     def driver_version(self) -> str:
         return parse_image(self.images["driver"]).tag
+
+    @property
+    def variables(self) -> Mapping[str, Mapping[str, str]]:
+        """Returns the variables that the ClusterPolicy must spell out for this release, by the path of each `env`."""
+        return _EARLY_VARIABLES if self.known_as < (25, 3, 3) else {}
 
     def missing_fields(self, kind: str) -> dict[str, Version]:
         """Maps each field below `spec` that this release's CRD lacks to the release that added it."""

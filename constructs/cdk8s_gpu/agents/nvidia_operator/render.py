@@ -8,6 +8,7 @@ from cdk8s_gpu.agents.choices import DevicePluginProps, MetricsExporterProps
 from cdk8s_gpu.agents.dcgm_exporter import description as exporter
 from cdk8s_gpu.agents.dcgm_exporter.props import DcgmExporter
 from cdk8s_gpu.agents.dcgm_exporter.settings import DRA
+from cdk8s_gpu.agents.dcgm_exporter.telemetry import for_default_counters
 from cdk8s_gpu.agents.dra_driver.props import DraDriverProps
 from cdk8s_gpu.agents.nvidia_operator.operands import runtime_class
 from cdk8s_gpu.agents.nvidia_operator.policy import CONFIG_MAP, Neighbours, plugin_parts, policy_and_drivers
@@ -18,12 +19,13 @@ from cdk8s_gpu.agents.nvidia_operator.sections import cdi_hook, is_on
 from cdk8s_gpu.agents.nvidia_plugin.props import NvidiaPlugin, effective_configs
 from cdk8s_gpu.analysis.inventory import env_value
 from cdk8s_gpu.model import ConfigError, Json
-from cdk8s_gpu.model.images import parse_image, resolve_image
+from cdk8s_gpu.model.images import overridden, parse_image
 from cdk8s_gpu.model.platform import DriverLayout, Platform
 from cdk8s_gpu.model.props import given, pick
 from cdk8s_gpu.model.versions import version_text
 from cdk8s_gpu.render import Account, Target, WorkloadDefaults, admission, builders
 from cdk8s_gpu.render.crds import definitions
+from cdk8s_gpu.render.monitoring import monitoring_objects
 from cdk8s_gpu.render.objects import Part, PlatformChange, Rendered, of_cluster
 from cdk8s_gpu.render.plugins import GpuAllocation
 from cdk8s_gpu.render.rbac import binding, role, rule_for
@@ -71,7 +73,7 @@ def render(target: Target, props: NvidiaGpuOperatorProps, _: object) -> Iterator
 def _release(target: Target, props: NvidiaGpuOperatorProps) -> Release:
     """Returns the release that is rendered. A controller's image of another series takes that series' operands."""
     release = release_at(version_in_tag(props.version)) if props.version else NEWEST
-    image = resolve_image(target.cluster.images, pick(props.controller.image, release.images["operator"]))
+    image = overridden(target.cluster.images, pick(props.controller.image, release.images["operator"]))
     running = version_in_tag(parse_image(image).tag)
     if not running or running[:2] == release.version[:2]:
         return release
@@ -126,11 +128,16 @@ def _runs_labeller(plugin: NvidiaPlugin) -> bool:
 
 
 def _for_exporter(target: Target, props: NvidiaGpuOperatorProps, section: Any) -> Iterator[Json]:
-    """Yields what the operator's exporter needs and the operator does not make."""
+    """Yields the rights and the monitoring of the operator's exporter that the operator does not make itself."""
     if env_value(section, DRA.variable) == "true":
         reader = role(f"{_EXPORTER}-dra", [rule_for(right) for right in exporter.rights(pods=True, dra=True)])
         yield reader
         yield binding(f"{_EXPORTER}-dra", reader, _EXPORTER, target.namespace)
+    pod = {"containers": [{"ports": [{"name": "metrics"}]}]}
+    spec = {"selector": {"matchLabels": {"app": _EXPORTER}}, "template": {"spec": pod}}
+    daemon_set = builders.resource("apps/v1", "DaemonSet", _EXPORTER, target.namespace, spec=spec)
+    monitoring = target.monitoring(props.monitoring)
+    yield from monitoring_objects(monitoring, daemon_set, "metrics", (), for_default_counters(target))
 
 
 def _check_installable(target: Target) -> None:
@@ -172,7 +179,7 @@ def _controller(target: Target, props: NvidiaGpuOperatorProps, release: Release)
         "env": [
             *builders.env(WATCH_NAMESPACE=""),
             *builders.field_env(OPERATOR_NAMESPACE="metadata.namespace"),
-            *builders.env(**{key: resolve_image(target.cluster.images, image) for key, image in fallbacks.items()}),
+            *builders.env(**{key: target.image(image) for key, image in fallbacks.items()}),
         ],
         "ports": [{"name": "metrics", "containerPort": 8080}],
         "livenessProbe": builders.http_probe("/healthz", 8081, initialDelaySeconds=15, periodSeconds=20),

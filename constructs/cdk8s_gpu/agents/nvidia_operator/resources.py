@@ -7,11 +7,12 @@ from cdk8s_gpu.agents.nvidia_operator.releases import Release
 from cdk8s_gpu.agents.nvidia_operator.sections import image_in
 from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.model import ConfigError, Json, listed, tag_of
-from cdk8s_gpu.model.images import Images, parse_image, resolve_image
+from cdk8s_gpu.model.images import overridden, parse_image
 from cdk8s_gpu.model.manifests import copied
 from cdk8s_gpu.render.crds import check_fields
 from cdk8s_gpu.render.patch import apply_patch
 from cdk8s_gpu.render.schema import plain
+from cdk8s_gpu.render.target import Target
 
 _IMAGE_FIELDS = ("repository", "image", "version")
 
@@ -47,12 +48,12 @@ def name_image(fields: Json, pinned: str, changes: object, prop: str) -> None:
     fields |= _image_fields(image)
 
 
-def apply_image_rules(fields: Json, images: Images, *, suffixed: bool = False) -> None:
+def apply_image_rules(fields: Json, target: Target, *, suffixed: bool = False) -> None:
     """Applies the cluster's rules to a section's image. With `suffixed`, the operator adds the system to its tag."""
-    image = image_in(fields)
-    resolved = resolve_image(images, image)
+    images, image = target.cluster.images, image_in(fields)
+    resolved = target.image(image)
     if suffixed and "@" not in resolved:
-        upstream = resolve_image(images.replace(registry=False), image)
+        upstream = overridden(images, image)
         tags = [key for key in images.digests if key.startswith((f"{upstream}-", f"{resolved}-"))]
         if len({images.digests[tag] for tag in tags}) > 1:
             raise ConfigError(f"Images.digests has {listed(tags)}, and a driver holds one digest. Keep this cluster's.")

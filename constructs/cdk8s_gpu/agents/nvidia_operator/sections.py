@@ -9,15 +9,10 @@ from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.model import Json
 from cdk8s_gpu.model.manifests import list_at
 
-RELEASE = NEWEST.version
-VERSION = NEWEST.tag
-OPERATOR_IMAGE = NEWEST.images["operator"]
-MANAGER_IMAGE = NEWEST.images["manager"]
 TOOLKIT_DIR = "/usr/local/nvidia"
 
 
 class Section(NamedTuple):
-    image: str
     variable: str
     """The operator's variable that stands in for an image which the section leaves out."""
     on: bool = True
@@ -25,17 +20,17 @@ class Section(NamedTuple):
 
 
 SECTIONS = {
-    "driver": Section(NEWEST.images["driver"], "DRIVER_IMAGE"),
-    "toolkit": Section(NEWEST.images["toolkit"], "CONTAINER_TOOLKIT_IMAGE"),
-    "validator": Section(NEWEST.images["validator"], "VALIDATOR_IMAGE"),
-    "devicePlugin": Section(NEWEST.images["devicePlugin"], "DEVICE_PLUGIN_IMAGE"),
-    "gfd": Section(NEWEST.images["gfd"], "GFD_IMAGE"),
-    "dcgm": Section(NEWEST.images["dcgm"], "DCGM_IMAGE"),
-    "dcgmExporter": Section(NEWEST.images["dcgmExporter"], "DCGM_EXPORTER_IMAGE"),
-    "migManager": Section(NEWEST.images["migManager"], "MIG_MANAGER_IMAGE"),
-    "nodeStatusExporter": Section(NEWEST.images["nodeStatusExporter"], "VALIDATOR_IMAGE", on=False),
-    "gds": Section(NEWEST.images["gds"], "GDS_IMAGE", on=False),
-    "gdrcopy": Section(NEWEST.images["gdrcopy"], "GDRCOPY_IMAGE", on=False),
+    "driver": Section("DRIVER_IMAGE"),
+    "toolkit": Section("CONTAINER_TOOLKIT_IMAGE"),
+    "validator": Section("VALIDATOR_IMAGE"),
+    "devicePlugin": Section("DEVICE_PLUGIN_IMAGE"),
+    "gfd": Section("GFD_IMAGE"),
+    "dcgm": Section("DCGM_IMAGE"),
+    "dcgmExporter": Section("DCGM_EXPORTER_IMAGE"),
+    "migManager": Section("MIG_MANAGER_IMAGE"),
+    "nodeStatusExporter": Section("VALIDATOR_IMAGE", on=False),
+    "gds": Section("GDS_IMAGE", on=False),
+    "gdrcopy": Section("GDRCOPY_IMAGE", on=False),
 }
 IN_DRIVER_POD = ("driver", "gds", "gdrcopy")
 """The operator appends the node's system to these images' tags."""
