@@ -19,6 +19,7 @@ from .agents.hyperpod.props import HyperPodAgent as HyperPodAgent
 from .agents.neuron_plugin.props import NeuronPlugin as NeuronPlugin
 from .agents.nfd.props import FeatureDiscoveryProps as FeatureDiscoveryProps
 from .agents.node_agent.props import NodeAgentProps as NodeAgentProps
+from .agents.node_gate.props import NodeGateProps as NodeGateProps
 from .agents.nvidia_operator.props import NvidiaDriver as NvidiaDriver
 from .agents.nvidia_operator.props import NvidiaGpuOperatorProps as NvidiaGpuOperatorProps
 from .agents.nvidia_plugin.props import NvidiaConfig as NvidiaConfig
@@ -34,6 +35,7 @@ from .cdk.agents import FeatureDiscovery as FeatureDiscovery
 from .cdk.agents import GpuHealthDaemonSet as GpuHealthDaemonSet
 from .cdk.agents import MetricsExporter as MetricsExporter
 from .cdk.agents import NodeAgent as NodeAgent
+from .cdk.agents import NodeGate as NodeGate
 from .cdk.agents import NvidiaGpuOperator as NvidiaGpuOperator
 from .cdk.app import GpuApp as GpuApp
 from .cdk.cluster import GpuCluster as GpuCluster

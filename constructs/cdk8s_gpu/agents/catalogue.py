@@ -30,6 +30,7 @@ FOLDERS = (
     "amd_operator",
     "hyperpod",
     "gcm",
+    "node_gate",
     "dcgm_exporter",
     "amd_exporter",
     "nvidia_operator",

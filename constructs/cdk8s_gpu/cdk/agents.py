@@ -8,6 +8,7 @@ from cdk8s_gpu.agents.choices import DevicePluginProps, GpuHealthProps, MetricsE
 from cdk8s_gpu.agents.dra_driver.props import DraDriverProps
 from cdk8s_gpu.agents.nfd.props import FeatureDiscoveryProps
 from cdk8s_gpu.agents.node_agent.props import NodeAgentProps
+from cdk8s_gpu.agents.node_gate.props import NodeGateProps
 from cdk8s_gpu.agents.nvidia_operator.props import NvidiaGpuOperatorProps
 from cdk8s_gpu.cdk.base import AgentConstruct
 
@@ -57,6 +58,20 @@ class GpuHealthDaemonSet(AgentConstruct[GpuHealthProps]):
     service_account: kplus.ServiceAccount
 
     _props_type = GpuHealthProps
+
+
+class NodeGate(AgentConstruct[NodeGateProps]):
+    """The Node Readiness Controller, with rules that keep new pods off GPU nodes that are new or faulty.
+
+    The cluster's agents tolerate its taints. The hooks act on the controller.
+    """
+
+    controller: cdk8s.ApiObject | None = None
+    """`None` with `controller=False`."""
+    service_account: kplus.ServiceAccount | None = None
+    rules: tuple[cdk8s.ApiObject, ...] = ()
+
+    _props_type = NodeGateProps
 
 
 class MetricsExporter(AgentConstruct[MetricsExporterProps]):
