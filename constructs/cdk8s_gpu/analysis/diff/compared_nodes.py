@@ -68,7 +68,7 @@ def _declared_nodes(old: Facts | None, new: Facts | None, settings: Collection[s
 
     after = after if new_pools else []
     before = [_as_declared_before(node, old_pools.get(node.pool, ())) for node in after]
-    dropped = list(_dropped_nodes(old_pools, new_pools)) if is_one_cluster or not new_pools else []
+    dropped = list(_dropped_nodes(old_pools, new_pools, settings)) if is_one_cluster or not new_pools else []
     changed = {name: _changed_settings(name, old_pools, new_pools, settings) for name in old_pools}
     return ComparedNodes(
         [*before, *dropped],
@@ -82,15 +82,24 @@ def _declared_nodes(old: Facts | None, new: Facts | None, settings: Collection[s
     )
 
 
-def _dropped_nodes(old_pools: _Pools, new_pools: _Pools) -> Iterator[Node]:
-    """Yields the nodes of each pool that is removed, and those whose accelerators their pool no longer has."""
+def _dropped_nodes(old_pools: _Pools, new_pools: _Pools, settings: Collection[str]) -> Iterator[Node]:
+    """Yields the nodes of each pool that is removed, and those that their pool no longer describes."""
     for name, nodes in old_pools.items():
         if name not in new_pools:
             yield from nodes
             continue
-        for node in {node.hardware.vendors: node for node in nodes}.values():
-            if all(_has_other_hardware(node, now) for now in new_pools[name]):
-                yield node._replace(name=f"{name} (its {node.hardware} nodes)", variant=(), pool_variants=())
+        kinds = {node.hardware.vendors: node for node in nodes}
+        for node in kinds.values():
+            if not any(_still_describes(now, node, settings) for now in new_pools[name]):
+                which = f"{node.hardware}, " if len(kinds) > 1 else ""
+                yield node._replace(name=f"{name} ({which}as declared before)", variant=(), pool_variants=())
+
+
+def _still_describes(new: Node, old: Node, settings: Collection[str]) -> bool:
+    """Returns whether what suits a pool's new node suits its old one: they have the same labels, and no taint goes."""
+    stated = {key for node in (old, new) if node.declaration for key in node.declaration.labels}
+    same_labels = all(old.labels.get(key) == new.labels.get(key) for key in stated if key not in settings)
+    return same_labels and set(old.taints) <= set(new.taints) and not _has_other_hardware(old, new)
 
 
 def _has_other_hardware(old: Node, new: Node) -> bool:

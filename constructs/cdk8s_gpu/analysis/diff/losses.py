@@ -95,8 +95,12 @@ def find_losses(effects: NodeEffects) -> list[Loss]:
             else:
                 loss = replace(loss, pool=group.pool, declared=group.declared, dropped=dropped)
                 found.setdefault(loss, []).extend(group.nodes)
+    # What a pool loses as it is declared now, it need not be told again for its old nodes.
+    told = {(loss.kind, loss.object, loss.pool) for loss in found if not loss.dropped}
     losses = []
     for loss, nodes in found.items():
+        if loss.dropped and (loss.kind, loss.object, loss.pool) in told:
+            continue
         losses.append(
             replace(loss, nodes=node_names(nodes), severity=loss.severity if compared.is_one_cluster else "warning")
         )
