@@ -7,6 +7,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import FrameType, TracebackType
 
+from cdk8s_gpu.model.secrets import masked
+
+_LONGEST_SECRET = 4096
 _NOT_THE_USERS = {"cdk8s_gpu", "cdk8s", "constructs", "jsii", "pydantic", *sys.stdlib_module_names}
 
 
@@ -69,8 +72,8 @@ def suggest(seen: object, valid: Iterable[str]) -> str:
 
 
 def shown(value: object) -> str:
-    """Returns a value as an error message quotes it: on one line, and short."""
-    text = " ".join(repr(value).split("\n"))
+    """Returns a value as an error message quotes it: on one line, short, and with no secret."""
+    text: str = masked(" ".join(repr(value)[:_LONGEST_SECRET].split("\n")))
     return text if len(text) <= 70 else text[:67] + "..."
 
 
