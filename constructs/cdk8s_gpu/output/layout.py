@@ -17,6 +17,7 @@ _FIRST_STAGE = (_CRD, "Namespace", "PriorityClass", "ResourceQuota", "RuntimeCla
 _UNSAFE = re.compile(r"[^a-z0-9.-]")
 _SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 _NO_FLUX_PRUNE = {"kustomize.toolkit.fluxcd.io/prune": "disabled"}
+_NO_FLUX_SUBSTITUTION = {"kustomize.toolkit.fluxcd.io/substitute": "disabled"}
 
 # Deleting either kind takes other objects with it. Upstream's CRDs can outgrow client-side apply's 256 KiB.
 _PROTECTION = {
@@ -75,12 +76,25 @@ def cluster_files(cluster: str, manifests: list[Json]) -> dict[str, bytes]:
         stage = 0 if manifest["kind"] in _FIRST_STAGE else 2 if is_custom else 1
         name = _file_name(manifest)
         try:
-            text = header(name) + to_yaml(annotated(protected(manifest), {"argocd.argoproj.io/sync-wave": str(stage)}))
+            text = header(name) + _with_gitops_annotations(manifest, stage)
         except UnicodeError as error:
             raise ConfigError(f"{cluster}: {name} holds text that is not valid Unicode ({error}). Remove it.") from None
         if files.setdefault(f"{STAGES[stage]}/{name}", text) != text:
             raise ConfigError(f"{cluster}: two different objects would be written to {name}. Set the `name` of one.")
     return dict(sorted(files.items()))
+
+
+def _with_gitops_annotations(manifest: Json, stage: int) -> bytes:
+    """Returns the object's YAML, with what Argo CD and Flux must know of it.
+
+    Argo CD waits until a wave is healthy, unless it is the last. An agent may need a driver that an operator's resource
+    brings, or that the next commit repairs, so everything with pods shares the last wave with those resources.
+    """
+    manifest = annotated(protected(manifest), {"argocd.argoproj.io/sync-wave": str(min(stage, 1))})
+    text = to_yaml(manifest)
+    if b"${" in text or b"$$" in text:  # Flux's postBuild would rewrite these, in scripts and dashboards too.
+        return to_yaml(annotated(manifest, _NO_FLUX_SUBSTITUTION))
+    return text
 
 
 def _defined_kinds(manifests: list[Json]) -> dict[tuple[str, str], str]:
