@@ -76,6 +76,15 @@ def repository_of(image: str) -> str:
     return "/".join(parse_image(image)[:2])
 
 
+def source_of(image: str, sources: Mapping[str, str]) -> str:
+    """Returns what a mirror's image is a copy of. `sources` maps the mirror's repositories to upstream's."""
+    source = sources.get(repository_of(image))
+    if not source:
+        return image
+    _, _, tag, digest = parse_image(image)
+    return source + (f":{tag}" if tag else "") + (f"@{digest}" if digest else "")
+
+
 def overridden(images: Images, image: str) -> str:
     """Returns the image that `overrides` puts in place of this one, or else this one."""
     if not images.overrides:
