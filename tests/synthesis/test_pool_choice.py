@@ -116,3 +116,9 @@ def test_a_named_config_that_no_pool_selects_is_a_warning(capsys, selected, warn
     render(FeatureDiscovery, plugin(plugin=configs), node_pools=pools)
     warnings = capsys.readouterr().err
     assert ("No pool that it runs on selects its config shared" in warnings) == bool(warnings) == warned
+
+
+def test_an_agent_for_pools_of_one_platform_takes_that_platform():
+    pools = [NodePool("k3s", accelerator="nvidia", labels={"pool": "k3s"}, platform=platforms.K3S)]
+    objects = render(FeatureDiscovery, (DevicePlugin, DevicePluginProps(pools=["k3s"])), node_pools=pools)
+    assert objects.pod("nvidia-device-plugin")["runtimeClassName"] == "nvidia"

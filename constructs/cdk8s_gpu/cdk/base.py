@@ -18,7 +18,7 @@ from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.props import Props
 from cdk8s_gpu.render import Target, WorkloadDefaults, workload
 from cdk8s_gpu.render.objects import PlatformChange, finished_objects
-from cdk8s_gpu.render.pool_choice import chosen_pools
+from cdk8s_gpu.render.pool_choice import chosen_pools, platform_of_pools
 from cdk8s_gpu.render.schema import conform
 from cdk8s_gpu.render.start_up import with_start_up
 from cdk8s_gpu.render.subclass_defaults import props_in_effect
@@ -74,6 +74,7 @@ class AgentConstruct(Member, Generic[P]):
             self._own_platform = self.default_platform if platform is None else platform
             if not isinstance(self._own_platform, Platform | None):
                 raise ConfigError(f"platform: got {shown(self._own_platform)}. Give a Platform, such as platforms.GKE.")
+            self._own_platform = self._own_platform or platform_of_pools(cluster.facts.node_pools, self.props)
             self._render(cluster.members(neighbours))
             with short_errors("cdk8s refused one of its objects"):
                 cluster.add(self, neighbours)

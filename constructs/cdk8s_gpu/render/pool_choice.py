@@ -7,6 +7,7 @@ from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool, sure_labels
 from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.model import ConfigError, Json, listed, suggest
 from cdk8s_gpu.model.node_pool import NodePool
+from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.platforms._traits import POOL_LABELS
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -32,6 +33,14 @@ def chosen_pools(declared: Sequence[NodePool], props: object) -> list[NodePool]:
     inside = _named(declared, getattr(props, "pools", ()) or (), "pools")
     outside = _named(declared, getattr(props, "except_pools", ()) or (), "except_pools")
     return [pool for pool in declared if (not inside or pool.name in inside) and pool.name not in outside]
+
+
+def platform_of_pools(declared: Sequence[NodePool], props: object) -> Platform | None:
+    """Returns the platform that all the pools in a construct's `pools` have as their own, if there is one."""
+    pools = chosen_pools(declared, props) if getattr(props, "pools", ()) else []
+    if pools and all(pool.platform == pools[0].platform for pool in pools):
+        return pools[0].platform or None
+    return None
 
 
 def narrowed(affinity: Json, alternatives: Alternatives) -> Json:
