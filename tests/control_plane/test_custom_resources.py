@@ -76,7 +76,7 @@ def group_of(manifest):
 
 @pytest.fixture(scope="module")
 def every_option():
-    digests = {"docker.io/rocm/k8s-device-plugin:1.31.0.9": f"sha256:{'b' * 64}"}
+    digests = {"docker.io/rocm/k8s-device-plugin:1.31.0.10": f"sha256:{'b' * 64}"}
     return render(
         (FeatureDiscovery, FeatureDiscoveryProps(extra_amd_pci_ids=["75e1"])),
         (AmdGpuOperator, AmdGpuOperatorProps(device_config=[EVERY_PROP, EVERY_PART, NOTHING])),

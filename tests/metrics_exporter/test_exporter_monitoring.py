@@ -14,10 +14,14 @@ from cdk8s_gpu import (
     DcgmCounter,
     DcgmExporter,
     DeviceConfig,
+    GcmAgent,
     GpuHealthDaemonSet,
     GpuHealthProps,
+    MetricsExporter,
     Monitoring,
+    platforms,
 )
+from cdk8s_gpu.agents.gcm.description import HARDWARE_XIDS
 from tests.support.exporters import IMAGE, counters, exporter
 from tests.support.rendering import render
 from tests.support.tools import program
@@ -248,3 +252,73 @@ def test_amds_operator_gets_a_monitor_for_each_exporter_that_it_will_make():
 def test_amds_operator_refuses_a_monitor_that_would_not_work(fields, message):
     with pytest.raises(ConfigError, match=message):
         operator(DeviceConfig(patch={"spec": {"metricsExporter": fields}}))
+
+
+def virtual_functions(lost):
+    health = (series("gpu_health", AMD_JOB, gpu_id=gpu, serial_number="", card_model="") for gpu in range(8))
+    return {series("up", AMD_JOB): "1x60"} | dict(zip(health, ["1x60"] * 7 + [lost], strict=True))
+
+
+@pytest.mark.parametrize("count", [{}, {"gpu_count": 8}])
+def test_virtual_functions_have_no_serial_number_and_are_counted_by_id(tmp_path, count):
+    rules = rules_of(render(exporter(AmdExporter(**count), monitoring=True)))
+    sound, faulty = virtual_functions("1x60"), virtual_functions("1x9 stale _x29 1x25")
+    promtool(tmp_path, rules, [fires_once_and_clears(None, sound), fires_once_and_clears("GpuMissing", faulty)])
+
+
+@pytest.mark.parametrize("settings", [AmdExporter(), DcgmExporter()])
+def test_googles_stack_gets_only_exact_metric_names(settings):
+    text = render(exporter(settings, monitoring=GOOGLE)).text
+    assert "__name__" not in text and "label_values({" not in text and "label_values(up{" in text
+
+
+def others_series(job, labels, temperature="50x60", up="1x60", **faults):
+    def named(name, **more):
+        return name + "{" + ",".join(f'{k}="{v}"' for k, v in {"job": job, **labels, **more}.items()) + "}"
+
+    gpus = [{"gpu": gpu, "UUID": f"GPU-{gpu}", "modelName": "H100"} for gpu in (0, 1)]
+    values = {named("up"): up, named("DCGM_FI_DEV_GPU_TEMP", **gpus[0]): "50x60"}
+    values[named("DCGM_FI_DEV_GPU_TEMP", **gpus[1])] = temperature
+    return values | {named(f"DCGM_FI_DEV_{field}", **gpus[0]): samples for field, samples in faults.items()}
+
+
+def test_the_clusters_monitoring_covers_gkes_exporter_without_a_second_scrape(tmp_path):
+    objects = render(platform=platforms.GKE, monitoring=GOOGLE)
+    assert sorted(each["kind"] for each in objects) == ["ClusterRules", "ConfigMap"]
+    rules, firing = rules_of(objects), 'count by (alertname, instance) (ALERTS{alertstate="firing"})'
+    assert [rule["alert"] for rule in rules] == ["GpuMissing", "GpuNoneVisible", "GpuExporterDown"]
+    assert not re.search(r"(?<!\$)\bnode\b", " ".join([*panels_of(objects).values(), *(r["expr"] for r in rules)]))
+    assert rules[0]["annotations"]["summary"].startswith("{{ $labels.instance }}")
+    assert rules[0]["annotations"]["description"].startswith("Drain the node,")
+    where = "gke-managed-dcgm-exporter", {"instance": "a:metrics"}
+    missing = {'{alertname="GpuMissing",instance="a:metrics"}': 1}
+    sound, faulty = others_series(*where), others_series(*where, GONE)
+    promtool(tmp_path, rules, [scenario(sound, (33, firing, {})), scenario(faulty, (33, firing, missing))])
+
+
+def test_the_clusters_monitoring_covers_the_exporter_of_the_platforms_operator(tmp_path):
+    objects = render(platform=platforms.GPU_OPERATOR, monitoring=True)
+    monitor = objects.one("PodMonitor")["spec"]
+    assert monitor["selector"] == {"matchLabels": {"app": "nvidia-dcgm-exporter"}}
+    assert monitor["namespaceSelector"] == {"any": True}
+    assert "Time throttled by heat" not in panels_of(objects)
+    where = "kube-system/nvidia-dcgm-exporter", {"node": "a"}
+    cases = [
+        fires_once_and_clears(None, others_series(*where, XID_ERRORS="0x9 13x50", ROW_REMAP_FAILURE="0x60")),
+        fires_once_and_clears("GpuHardwareXid", others_series(*where, XID_ERRORS="0x9 79x29 0x25")),
+        fires_once_and_clears("GpuRowRemapFailed", others_series(*where, ROW_REMAP_FAILURE=FAULT)),
+        fires_once_and_clears("GpuMissing", others_series(*where, GONE)),
+    ]
+    promtool(tmp_path, rules_of(objects), cases)
+
+
+def test_an_exporter_of_the_apps_takes_the_place_of_the_platforms():
+    objects = render(MetricsExporter, platform=platforms.GKE, monitoring=True, waive={"second-agent": "it is off"})
+    assert objects.names("PodMonitor") == ["dcgm-exporter"]
+
+
+def test_the_alerts_share_the_health_agents_xids():
+    health = GpuHealthDaemonSet, GpuHealthProps(agent=GcmAgent(xids=[13, 79]), monitoring=False)
+    hardware, other, *_ = rules_of(render(MetricsExporter, health, monitoring=True))
+    assert 'xid=~"13|79"' in hardware["expr"] and 'xid!~"0|13|79|' in other["expr"]
+    assert "|".join(map(str, HARDWARE_XIDS)) in rules_of(render(MetricsExporter, monitoring=True))[0]["expr"]

@@ -28,6 +28,8 @@ from cdk8s_gpu import (
     NeuronPlugin,
     NodeAgent,
     NodeAgentProps,
+    NodeGate,
+    NodeGateProps,
     NvidiaConfig,
     NvidiaGpuOperator,
     NvidiaGpuOperatorProps,
@@ -57,6 +59,7 @@ DEFAULTS = {
     "feature-discovery": (FeatureDiscovery, FeatureDiscoveryProps()),
     "amd-operator": (AmdGpuOperator, AmdGpuOperatorProps()),
     "nvidia-operator": (NvidiaGpuOperator, NvidiaGpuOperatorProps()),
+    "node-gate": (NodeGate, NodeGateProps(new_nodes=False, faults=False)),
     "node-agent": (NodeAgent, NodeAgentProps(name="mine", image="registry.example/mine:v1", needs_driver=True)),
 }
 

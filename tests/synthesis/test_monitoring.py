@@ -85,9 +85,17 @@ def test_the_alerts_can_be_left_out():
         (True, HEALTHY | {problem("GcmXidErrorsProblem", "other-x7k2p"): "1x30"}, None),
         (True, {DESIRED: "4x30", AVAILABLE: "3x30"}, f'alertname="GpuAgentMissing",severity="warning",{OURS}'),
         (True, {DESIRED: "4x30", AVAILABLE: "4x15 3x15"}, None),
-        (True, {DESIRED: "0x30", AVAILABLE: "0x30"}, f'alertname="GpuAgentOnNoNode",severity="warning",{OURS}'),
-        (Monitoring(expect_nodes=False), {DESIRED: "0x30", AVAILABLE: "0x30"}, None),
-        (Monitoring(alert_labels={"severity": "page"}), {}, f'alertname="GpuAgentOnNoNode",severity="page",{OURS}'),
+        (
+            Monitoring(expect_nodes=True),
+            {DESIRED: "0x30", AVAILABLE: "0x30"},
+            f'alertname="GpuAgentOnNoNode",severity="warning",{OURS}',
+        ),
+        (True, {DESIRED: "0x30", AVAILABLE: "0x30"}, None),
+        (
+            Monitoring(expect_nodes=True, alert_labels={"severity": "page"}),
+            {},
+            f'alertname="GpuAgentOnNoNode",severity="page",{OURS}',
+        ),
     ],
     ids=["healthy", "xid", "not-ours", "other-pod", "missing", "rollout", "no-node", "scaled-to-zero", "deleted"],
 )

@@ -46,8 +46,8 @@ class ClusterFacts(Props):
     labels: Labels = pydantic.Field(default_factory=dict)
     """For every object in the cluster, as in `cdk8s.Chart`. Pods and selectors do not get them, so nothing restarts."""
     accept_losses: AcceptedLosses = pydantic.Field(default_factory=dict)
-    """From `"DAEMONSET@POOL"`, or `"DAEMONSET"` for every pool, to the reason why `diff` may pass that agent's loss.
-    An entry counts only in the change that adds it."""
+    """Maps each key that `diff` prints, such as `eviction@training` or `DAEMONSET@POOL`, to the reason why that loss is
+    intended. An entry counts only in the change that adds it."""
 
     @pydantic.model_validator(mode="after")
     def _pools_have_their_own_names(self) -> Self:

@@ -7,6 +7,8 @@ import functools
 import re
 from collections.abc import Container, Sequence
 
+from cdk8s_gpu.agents.gcm.description import HARDWARE_XIDS
+from cdk8s_gpu.agents.gcm.report import HealthReport
 from cdk8s_gpu.model.manifests import Json
 from cdk8s_gpu.render.dashboard import GpuQueries, Panel
 from cdk8s_gpu.render.gpu_alerts import RESET, absence_alerts, gpu_alert
@@ -14,7 +16,6 @@ from cdk8s_gpu.render.monitoring import Telemetry
 from cdk8s_gpu.render.target import Target
 
 _GPU = "node, gpu, UUID"
-_HARDWARE_XIDS = (48, 64, 74, 79, 95, 119, 120)
 _APPLICATION_XIDS = "13|31|43|45|68|109"
 _SLOWDOWNS = "hw_slowdown|hw_thermal|hw_power_brake"  # A power cap is normal under load, and idling is an event too.
 _NVLINK = [f"DCGM_FI_DEV_NVLINK_RECOVERY_{end}" for end in ("ERROR_COUNT_TOTAL", "TOTAL", "FAILED_TOTAL")]
@@ -27,8 +28,9 @@ _RECENT_XIDS = "DCGM_EXP_XID_ERRORS_COUNT"
 
 
 def for_counters(target: Target, usable: Container[str], gpu_count: int = 0) -> Telemetry:
-    """Returns the alerts and queries that an exporter with these fields can feed."""
-    alerts = functools.partial(_alerts, usable, _HARDWARE_XIDS, gpu_count)
+    """Returns the alerts and queries that an exporter with these fields can feed. Its hardware XIDs are GCM's."""
+    xids = sorted({xid for report in target.published(HealthReport) for xid in report.xids}) or HARDWARE_XIDS
+    alerts = functools.partial(_alerts, usable, xids, gpu_count)
     return Telemetry("NVIDIA GPUs", alerts, functools.partial(_queries, usable))
 
 

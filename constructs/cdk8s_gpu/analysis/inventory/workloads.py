@@ -53,8 +53,6 @@ class Workload:
         self.terms = node_terms(self.pod)
         self.selector = label_selector(source.spec.get("selector", {})) if source.group == "apps" else ()
         self.agent_container: Container = {}
-        self.rollout_note = ""
-        """For an operator's DaemonSet whose running pods stay when it changes, what happens to them."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
