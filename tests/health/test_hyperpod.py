@@ -53,7 +53,8 @@ def test_an_unknown_region_or_none_asks_for_a_region_or_an_image(settings):
 def test_an_instance_type_that_the_list_lacks_is_an_error_until_it_is_added():
     pools = [NodePool("next", accelerator="nvidia", labels={"node.kubernetes.io/instance-type": "ml.p7.48xlarge"})]
     with pytest.raises(ConfigError, match="next"):
-        agent(pools=pools)
+        agent(AGENT.replace(instance_types=["ml.p5.48xlarge"]), pools)
+    assert "ml.p7.48xlarge" in agent(pools=pools).text
     extended = agent(AGENT.replace(extra_instance_types=["ml.p7.48xlarge"]), pools).text
     assert "ml.p7.48xlarge" in extended
     assert "ml.p5.48xlarge" in extended

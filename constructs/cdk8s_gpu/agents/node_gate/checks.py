@@ -40,8 +40,13 @@ def _findings(cluster: ClusterView) -> list[Finding]:
         placement = _settled(cluster)
         found += _absent_controller(cluster, rules[0])
         found += _fights(placement, [rule for rule in rules if not rule.dry_run])
+        blocked: dict[object, Finding] = {}
         for rule in rules:
-            found += _RuleCheck(cluster, placement, rule).findings()
+            check = _RuleCheck(cluster, placement, rule)
+            found += (*check.risks(), *check.unreported())
+            for finding in check.kept_off():  # One toleration serves each pool's rule, and all of an operator's pods.
+                blocked.setdefault((finding.subject.place, finding.remedy, finding.severity), finding)
+        found += blocked.values()
     return found
 
 
@@ -106,24 +111,28 @@ class _RuleCheck:
         self._inventory = cluster.inventory
         self._groups = [group for group in placement.groups if rule.selects(group.labels)]
         self._gravest: Severity = "warning" if rule.dry_run else "error"
+        self._reporters = {
+            condition: {one: reports(self._inventory, one, condition.name) for one in self._inventory.daemon_sets}
+            for condition in rule.conditions
+            if condition.name not in KUBERNETES_CONDITIONS
+        }
 
-    def findings(self) -> Findings:
-        yield from self._risks()
-        blocked: dict[Workload, Finding] = {}
-        for condition in self._rule.conditions:
-            if condition.name in KUBERNETES_CONDITIONS:
-                continue
-            answers = {one: reports(self._inventory, one, condition.name) for one in self._inventory.daemon_sets}
-            sure = [workload for workload, answer in answers.items() if answer is YES]
-            yield from self._unreported(condition, sure, [one for one, answer in answers.items() if answer is MAYBE])
-            for group in self._groups or [None]:
-                reporters = [workload for workload in sure if not group or group.runs(workload)]
-                for workload, finding in self._kept_off(condition, reporters, group).items():
-                    blocked.setdefault(workload, finding)
-        yield from blocked.values()
-        yield from self._controller_kept_off()
+    def unreported(self) -> Findings:
+        for condition, answers in self._reporters.items():
+            sure, possible = ([one for one in answers if answers[one] is wanted] for wanted in (YES, MAYBE))
+            yield from self._unreported(condition, sure, possible)
 
-    def _risks(self) -> Findings:
+    def kept_off(self) -> Findings:
+        """Yields a finding for each workload that a held node needs, and that does not tolerate the taint."""
+        groups: list[Group | None] = [*self._groups] if self._placement.groups else [None]
+        for (condition, answers), group in itertools.product(self._reporters.items(), groups):
+            reporters = [one for one in answers if answers[one] is YES and _is_on(group, one)]
+            yield from self._blocked(condition, reporters, group)
+        for workload in self._intolerant(None, [self._rule.taint]):
+            if workload.runs(CONTROLLER):
+                yield self._must_tolerate(workload, "lifts the taints")
+
+    def risks(self) -> Findings:
         rule = self._rule
         risks = []
         if rule.taint.effect == "NoExecute":
@@ -177,31 +186,25 @@ class _RuleCheck:
             f"Correct the name, or add an agent that reports it. If a DaemonSet here does, {annotation}.",
         )
 
-    def _kept_off(
-        self, condition: RequiredCondition, reporters: list[Workload], group: Group | None
-    ) -> dict[Workload, Finding]:
-        """Returns the workloads that must tolerate the taint for the condition to be reported, and that do not."""
-        taints = self._taints(group)
-        culprits: dict[Workload, Finding] = {}
-        for reporter in reporters:
+    def _blocked(self, condition: RequiredCondition, reporters: list[Workload], group: Group | None) -> Findings:
+        """Yields the findings for what keeps each of the reporters from working under the taint, unless one works."""
+        intolerant = self._intolerant(group, self._taints(group))
+        broken = {
+            workload: broken_agents(self._placement, [Finding("error", workload, "It is kept off.")], group)
+            for workload in intolerant
+        }
+        found = []
+        for reporter in reporters if intolerant else ():
             needed = [reporter]
             if needs_driver(self._inventory, reporter):
                 needed += (one for one in self._inventory.daemon_sets if sets_up_driver(one) and _is_on(group, one))
-            own = {}
-            for workload in self._intolerant(group, taints):
-                broken = broken_agents(self._placement, [Finding("error", workload, "It is kept off.")], group)
-                if any(one in broken for one in needed):
-                    role = "reports" if workload is reporter else f"is needed by {reporter}, which reports"
-                    own[workload] = self._must_tolerate(workload, f"{role} {condition.name}")
-            if not own:
-                return {}  # One reporter is enough.
-            culprits |= own
-        return culprits
-
-    def _controller_kept_off(self) -> Findings:
-        for workload in self._intolerant(None, self._taints(None)):
-            if workload.runs(CONTROLLER):
-                yield self._must_tolerate(workload, "lifts the taints")
+            culprits = [workload for workload in intolerant if any(one in broken[workload] for one in needed)]
+            if not culprits:
+                return
+            for workload in culprits:
+                role = "reports" if workload is reporter else f"is needed by {reporter}, which reports"
+                found.append(self._must_tolerate(workload, f"{role} {condition.name}"))
+        yield from found
 
     def _taints(self, group: Group | None) -> list[Taint]:
         """Returns the rule's taint, also with the value that the pool registers it with."""
@@ -221,15 +224,13 @@ class _RuleCheck:
     def _must_tolerate(self, workload: Workload, role: str) -> Finding:
         rule = self._rule
         subject = f"Its DaemonSet {workload.name}" if workload.by_operator else "It"
-        problem = (
-            f"{subject} {role}, and does not tolerate {rule.taint}. A node that {rule.source} holds cannot recover."
-        )
+        problem = f"{subject} {role}, and does not tolerate {rule.taint}. So a node with that taint cannot recover."
         field = f" to {workload.configured_at}" if workload.by_operator else ""
         remedy = f"Add the toleration {{key: {rule.taint.key}, operator: Exists}}{field}."
         # A controller may have a pool that was left out, if only those with accelerators are known.
         knows_others = any(group.node.hardware.vendors == () for group in self._placement.groups)
         severity = self._gravest if workload.kind == "DaemonSet" or knows_others else "warning"
-        return Finding(severity, workload, problem, remedy, ["extra_tolerations"], [rule.source])
+        return Finding(severity, workload, problem, remedy, ["extra_tolerations"])
 
 
 def _is_on(group: Group | None, workload: Workload) -> bool:
