@@ -1,18 +1,11 @@
 """Each loss fails `diff` until it is accepted, whatever else the change renames or removes."""
 
 import json
-import shutil
 
 import pytest
-import yaml
 
 from cdk8s_gpu import (
-    DevicePlugin,
-    DevicePluginProps,
     DraDriver,
-    FeatureDiscovery,
-    GpuApp,
-    GpuCluster,
     Images,
     NodePool,
     NvidiaGpuOperator,
@@ -20,29 +13,12 @@ from cdk8s_gpu import (
     Sharing,
 )
 from tests.support.checking import NVIDIA_LABEL, daemon_set, node, run, write_nodes, write_yaml
-from tests.support.diffing import failures, thing
+from tests.support.diffing import GPU, SYSTEM, changed_copy, failures, synth, thing
 from tests.support.edits import MAIN, POD, edited
 from tests.support.tools import ROOT
 
-SYSTEM = NodePool("system", accelerator=False)
-GPU = NodePool("gpu", accelerator="nvidia", gpu_count=8, labels={"pool": "gpu"}, taints=["team=ml:NoSchedule"])
 PLUGIN = "nvidia-device-plugin"
 RENAMED = {"plugin": NvidiaPlugin(time_slicing=Sharing(4, rename_by_default=True))}
-
-
-def synth(folder, plugin=(), pools=(SYSTEM, GPU), names=("prod",), others=(), **facts):
-    """`plugin` holds its props, or is None to leave it out."""
-    app = GpuApp(outdir=str(folder))
-    for name in names:
-        waive = {"missing-plugin": "The test is about diff."}
-        cluster = GpuCluster(app, name, kubernetes="1.34", node_pools=list(pools), waive=waive, **facts)
-        FeatureDiscovery(cluster, "nfd")
-        if plugin is not None:
-            DevicePlugin(cluster, "plugin", DevicePluginProps(**dict(plugin)))
-        for construct in others:
-            construct(cluster, construct.__name__)
-    app.synth()
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -129,18 +105,6 @@ def test_an_old_entry_does_not_accept_the_removal_of_a_cluster(tmp_path):
     assert failures(*sides) == ["cluster@prod"]
 
 
-def changed_copy(old, new, pattern, path=None, value=None):
-    """Copies the output, and edits one field of the files that match, or deletes them."""
-    files = list(shutil.copytree(old, new).rglob(pattern))
-    assert files
-    for file in files:
-        if path:
-            write_yaml(file, [edited(yaml.safe_load(file.read_text()), path, value)])
-        else:
-            file.unlink()
-    return new
-
-
 def test_a_plugin_whose_image_is_swapped_is_lost(old, tmp_path):
     new = changed_copy(old, tmp_path / "new", f"daemonset*{PLUGIN}*", f"{MAIN}/image", "busybox:1")
     assert failures(old, new) == [f"{PLUGIN}@gpu"]
@@ -151,8 +115,8 @@ def test_a_plugin_whose_image_is_swapped_is_lost(old, tmp_path):
 def stacks(tmp_path_factory, old):
     return {
         "plugin": old,
-        "operator": synth(tmp_path_factory.mktemp("operator"), None, others=[NvidiaGpuOperator]),
-        "dra": synth(tmp_path_factory.mktemp("dra"), None, others=[DraDriver]),
+        "operator": synth(tmp_path_factory.mktemp("operator"), None, others=[(NvidiaGpuOperator, None)]),
+        "dra": synth(tmp_path_factory.mktemp("dra"), None, others=[(DraDriver, None)]),
     }
 
 

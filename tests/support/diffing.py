@@ -1,9 +1,17 @@
 """Small objects, and shorthand for comparing them."""
 
 import json
+import shutil
 
+import yaml
+
+from cdk8s_gpu import DevicePlugin, DevicePluginProps, FeatureDiscovery, GpuApp, GpuCluster, NodePool
 from cdk8s_gpu.analysis.diff import changes_between, identify
-from tests.support.checking import run
+from tests.support.checking import run, write_yaml
+from tests.support.edits import edited
+
+SYSTEM = NodePool("system", accelerator=False)
+GPU = NodePool("gpu", accelerator="nvidia", gpu_count=8, labels={"pool": "gpu"}, taints=["team=ml:NoSchedule"])
 
 
 def compare(old, new, notices=None):
@@ -37,3 +45,30 @@ def workload(name="agent", kind="DaemonSet", namespace="gpu", container=(), **po
     template = {"metadata": {"labels": {"app": name}}, "spec": {"containers": containers, **pod}}
     spec = {"selector": {"matchLabels": {"app": name}}, "template": template}
     return thing("apps/v1", kind, name, namespace, spec=spec)
+
+
+def synth(folder, plugin=(), pools=(SYSTEM, GPU), names=("prod",), others=(), **facts):
+    """Writes clusters with NFD and a plugin. `plugin` holds its props, or is None to leave it out."""
+    app = GpuApp(outdir=str(folder))
+    for name in names:
+        waive = {"missing-plugin": "The test is about diff."}
+        cluster = GpuCluster(app, name, kubernetes="1.34", node_pools=list(pools), waive=waive, **facts)
+        FeatureDiscovery(cluster, "nfd")
+        if plugin is not None:
+            DevicePlugin(cluster, "plugin", DevicePluginProps(**dict(plugin)))
+        for construct, props in others:
+            construct(cluster, construct.__name__, props)
+    app.synth()
+    return folder
+
+
+def changed_copy(old, new, pattern, path=None, value=None):
+    """Copies the output, and edits one field of the files that match, or deletes them."""
+    files = list(shutil.copytree(old, new).rglob(pattern))
+    assert files
+    for file in files:
+        if path:
+            write_yaml(file, [edited(yaml.safe_load(file.read_text()), path, value)])
+        else:
+            file.unlink()
+    return new
