@@ -22,7 +22,7 @@ spec:
       labels:
         app.kubernetes.io/name: gcm-health-checks
       annotations:
-        checksum/config: "33d42ad4f1a3092cd4eef258eafa1af6e7872696b5479f37d77b91b23ae628c3"
+        checksum/config: b093987be7a3d35c232bca1d61750a3287df882cf176c9f1cdd1bcf56a5ca822
     spec:
       serviceAccountName: gcm-health-checks
       priorityClassName: system-node-critical
@@ -94,7 +94,7 @@ spec:
         - /usr/local/bin/node-problem-detector
         args:
         - "--logtostderr"
-        - "--config.custom-plugin-monitor=/config/gcm_monitor.json"
+        - "--config.custom-plugin-monitor=/config/gcm_monitor_GcmXidErrorsProblem.json,/config/gcm_monitor_GcmSmiEccProblem.json,/config/gcm_monitor_GcmSmiDisconnectedProblem.json,/config/gcm_monitor_GcmDcgmiNvlinkStatusProblem.json,/config/gcm_monitor_GcmDcgmiDiagProblem.json,/config/gcm_monitor_GcmChecksPassed.json"
         - "--prometheus-address=0.0.0.0"
         - "--prometheus-port=20357"
         - "--port=0"
@@ -147,6 +147,8 @@ spec:
           readOnly: true
         - name: tmp
           mountPath: /tmp
+        - name: xids
+          mountPath: /run/gcm-xids
         - name: scripts
           mountPath: /scripts
           readOnly: true
@@ -160,6 +162,10 @@ spec:
       - name: tmp
         emptyDir:
           sizeLimit: "64Mi"
+      - name: xids
+        hostPath:
+          path: /run/gcm-xids
+          type: DirectoryOrCreate
       - name: scripts
         configMap:
           name: gcm-health-checks-script

@@ -6,7 +6,7 @@ metadata:
   name: default
   namespace: kube-amd-gpu
   annotations:
-    argocd.argoproj.io/sync-wave: "2"
+    argocd.argoproj.io/sync-wave: "1"
 spec:
   selector:
     feature.node.kubernetes.io/amd-gpu: "true"
@@ -15,12 +15,12 @@ spec:
   devicePlugin:
     enableDevicePlugin: true
     enableNodeLabeller: true
-    devicePluginImage: "docker.io/rocm/k8s-device-plugin:1.31.0.9"
+    devicePluginImage: "docker.io/rocm/k8s-device-plugin:1.31.0.10"
     devicePluginTolerations:
     - key: amd.com/gpu
       operator: Exists
       effect: NoSchedule
-    nodeLabellerImage: "docker.io/rocm/k8s-device-plugin:labeller-1.31.0.9"
+    nodeLabellerImage: "docker.io/rocm/k8s-device-plugin:labeller-1.31.0.10"
     nodeLabellerTolerations:
     - key: amd.com/gpu
       operator: Exists
@@ -28,7 +28,7 @@ spec:
     kubeletSocketPath: /var/lib/kubelet/device-plugins
   metricsExporter:
     enable: true
-    image: "docker.io/rocm/device-metrics-exporter:v1.5.1"
+    image: "docker.io/rocm/device-metrics-exporter:v1.5.2"
     tolerations:
     - key: amd.com/gpu
       operator: Exists

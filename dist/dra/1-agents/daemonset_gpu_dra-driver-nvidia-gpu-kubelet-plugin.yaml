@@ -76,7 +76,7 @@ spec:
         effect: NoSchedule
       initContainers:
       - name: init-container
-        image: "registry.k8s.io/dra-driver-nvidia/dra-driver-nvidia-gpu:v0.4.1"
+        image: "registry.k8s.io/dra-driver-nvidia/dra-driver-nvidia-gpu:v0.5.0"
         imagePullPolicy: IfNotPresent
         command:
         - bash
@@ -98,7 +98,7 @@ spec:
           readOnly: true
       containers:
       - name: gpus
-        image: "registry.k8s.io/dra-driver-nvidia/dra-driver-nvidia-gpu:v0.4.1"
+        image: "registry.k8s.io/dra-driver-nvidia/dra-driver-nvidia-gpu:v0.5.0"
         imagePullPolicy: IfNotPresent
         command:
         - gpu-kubelet-plugin
@@ -115,7 +115,7 @@ spec:
         - name: KUBELET_PLUGINS_DIRECTORY_PATH
           value: /var/lib/kubelet/plugins
         - name: IMAGE_NAME
-          value: "registry.k8s.io/dra-driver-nvidia/dra-driver-nvidia-gpu:v0.4.1"
+          value: "registry.k8s.io/dra-driver-nvidia/dra-driver-nvidia-gpu:v0.5.0"
         - name: LOG_VERBOSITY
           value: "4"
         - name: HTTP_ENDPOINT
@@ -140,6 +140,8 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: spec.serviceAccountName
+        - name: IMAGE_PULL_POLICY
+          value: IfNotPresent
         ports:
         - name: metrics
           containerPort: 8080

@@ -48,6 +48,9 @@ spec:
                 - trn2.48xlarge
                 - trn2u.48xlarge
                 - trn3.48xlarge
+                - trn3n.48xlarge
+                - trn3s-es.48xlarge
+                - trn3en.24xlarge
                 - ml.inf2.xlarge
                 - ml.inf2.8xlarge
                 - ml.inf2.24xlarge
@@ -62,12 +65,9 @@ spec:
       - key: aws.amazon.com/neuron
         operator: Exists
         effect: NoSchedule
-      - key: nvidia.com/gpu
-        operator: Exists
-        effect: NoSchedule
       containers:
       - name: neuron-device-plugin
-        image: "public.ecr.aws/neuron/neuron-device-plugin:2.22.4.0"
+        image: "public.ecr.aws/neuron/neuron-device-plugin:2.32.0.0"
         imagePullPolicy: IfNotPresent
         env:
         - name: KUBECONFIG
@@ -92,6 +92,9 @@ spec:
           mountPath: /var/lib/kubelet/device-plugins
         - name: infa-map
           mountPath: /run
+        - name: aws-config
+          mountPath: /opt/aws
+          readOnly: true
       volumes:
       - name: device-plugin
         hostPath:
@@ -99,3 +102,6 @@ spec:
       - name: infa-map
         hostPath:
           path: /run
+      - name: aws-config
+        hostPath:
+          path: /opt/aws

@@ -22,7 +22,7 @@ spec:
       labels:
         app.kubernetes.io/name: gcm-health-checks
       annotations:
-        checksum/config: "28ff672ae671a0b8375a3675e9d331a00a1dca386ac5132c8508cf1d0a011513"
+        checksum/config: "4a7da620ce28436b33b4f543ff9c0890fadf37769148436daf4029f4f3759315"
     spec:
       serviceAccountName: gcm-health-checks
       priorityClassName: system-node-critical
@@ -89,7 +89,7 @@ spec:
         - /usr/local/bin/node-problem-detector
         args:
         - "--logtostderr"
-        - "--config.custom-plugin-monitor=/config/gcm_monitor.json"
+        - "--config.custom-plugin-monitor=/config/gcm_monitor_GcmXidErrorsProblem.json,/config/gcm_monitor_GcmSmiEccProblem.json,/config/gcm_monitor_GcmSmiDisconnectedProblem.json,/config/gcm_monitor_GcmDcgmiNvlinkStatusProblem.json,/config/gcm_monitor_GcmDcgmiDiagProblem.json,/config/gcm_monitor_GcmChecksPassed.json"
         - "--prometheus-address=0.0.0.0"
         - "--prometheus-port=20357"
         - "--port=0"
@@ -144,6 +144,8 @@ spec:
           readOnly: true
         - name: tmp
           mountPath: /tmp
+        - name: xids
+          mountPath: /run/gcm-xids
         - name: nvidia-driver
           mountPath: /usr/local/nvidia
           readOnly: true
@@ -161,6 +163,10 @@ spec:
       - name: tmp
         emptyDir:
           sizeLimit: "64Mi"
+      - name: xids
+        hostPath:
+          path: /run/gcm-xids
+          type: DirectoryOrCreate
       - name: nvidia-driver
         hostPath:
           path: /home/kubernetes/bin/nvidia

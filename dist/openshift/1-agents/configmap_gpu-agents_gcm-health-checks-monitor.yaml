@@ -8,7 +8,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-wave: "1"
 data:
-  gcm_monitor.json: |
+  gcm_monitor_GcmXidErrorsProblem.json: |
     {
       "plugin": "custom",
       "source": "gcm-health-checks",
@@ -18,38 +18,14 @@ data:
         "timeout": "480s",
         "max_output_length": 256,
         "concurrency": 3,
-        "enable_message_change_based_condition_update": false
+        "enable_message_change_based_condition_update": false,
+        "skip_initial_status": true
       },
       "conditions": [
         {
           "type": "GcmXidErrorsProblem",
           "reason": "GcmXidErrorsCheckPassed",
           "message": "XID errors check passed"
-        },
-        {
-          "type": "GcmSmiEccProblem",
-          "reason": "GcmSmiEccCheckPassed",
-          "message": "nvidia-smi ECC check passed"
-        },
-        {
-          "type": "GcmSmiDisconnectedProblem",
-          "reason": "GcmSmiDisconnectedCheckPassed",
-          "message": "nvidia-smi GPU connectivity check passed"
-        },
-        {
-          "type": "GcmProcZombieProblem",
-          "reason": "GcmProcZombieCheckPassed",
-          "message": "Zombie process check passed"
-        },
-        {
-          "type": "GcmDcgmiNvlinkStatusProblem",
-          "reason": "GcmDcgmiNvlinkStatusCheckPassed",
-          "message": "DCGM NVLink status check passed"
-        },
-        {
-          "type": "GcmDcgmiDiagProblem",
-          "reason": "GcmDcgmiDiagCheckPassed",
-          "message": "DCGM diagnostics check passed"
         }
       ],
       "rules": [
@@ -59,47 +35,111 @@ data:
           "reason": "GcmXidErrorsCheckFailed",
           "path": "/scripts/run_health_check.sh",
           "args": [
+            "--record=GcmXidErrorsProblem",
             "check-syslogs",
             "xid"
           ]
-        },
+        }
+      ]
+    }
+  gcm_monitor_GcmSmiEccProblem.json: |
+    {
+      "plugin": "custom",
+      "source": "gcm-health-checks",
+      "metricsReporting": true,
+      "pluginConfig": {
+        "invoke_interval": "300s",
+        "timeout": "480s",
+        "max_output_length": 256,
+        "concurrency": 3,
+        "enable_message_change_based_condition_update": false,
+        "skip_initial_status": true
+      },
+      "conditions": [
+        {
+          "type": "GcmSmiEccProblem",
+          "reason": "GcmSmiEccCheckPassed",
+          "message": "nvidia-smi ECC check passed"
+        }
+      ],
+      "rules": [
         {
           "type": "permanent",
           "condition": "GcmSmiEccProblem",
           "reason": "GcmSmiEccCheckFailed",
           "path": "/scripts/run_health_check.sh",
           "args": [
+            "--record=GcmSmiEccProblem",
             "check-nvidia-smi",
             "-c",
             "ecc_uncorrected_volatile_total",
             "-c",
             "ecc_corrected_volatile_total",
+            "-c",
+            "row_remap_failed",
             "--ecc_uncorrected_volatile_threshold=0",
             "--ecc_corrected_volatile_threshold=50000000"
           ]
-        },
+        }
+      ]
+    }
+  gcm_monitor_GcmSmiDisconnectedProblem.json: |
+    {
+      "plugin": "custom",
+      "source": "gcm-health-checks",
+      "metricsReporting": true,
+      "pluginConfig": {
+        "invoke_interval": "300s",
+        "timeout": "480s",
+        "max_output_length": 256,
+        "concurrency": 3,
+        "enable_message_change_based_condition_update": false,
+        "skip_initial_status": true
+      },
+      "conditions": [
+        {
+          "type": "GcmSmiDisconnectedProblem",
+          "reason": "GcmSmiDisconnectedCheckPassed",
+          "message": "nvidia-smi GPU connectivity check passed"
+        }
+      ],
+      "rules": [
         {
           "type": "permanent",
           "condition": "GcmSmiDisconnectedProblem",
           "reason": "GcmSmiDisconnectedCheckFailed",
           "path": "/scripts/run_health_check.sh",
           "args": [
+            "--record=GcmSmiDisconnectedProblem",
             "check-nvidia-smi",
             "-c",
             "gpu_num",
             "--gpu_num=8"
           ]
-        },
+        }
+      ]
+    }
+  gcm_monitor_GcmDcgmiNvlinkStatusProblem.json: |
+    {
+      "plugin": "custom",
+      "source": "gcm-health-checks",
+      "metricsReporting": true,
+      "pluginConfig": {
+        "invoke_interval": "300s",
+        "timeout": "480s",
+        "max_output_length": 256,
+        "concurrency": 3,
+        "enable_message_change_based_condition_update": false,
+        "skip_initial_status": true
+      },
+      "conditions": [
         {
-          "type": "permanent",
-          "condition": "GcmProcZombieProblem",
-          "reason": "GcmProcZombieCheckFailed",
-          "path": "/scripts/run_health_check.sh",
-          "args": [
-            "check-process",
-            "check-zombie"
-          ]
-        },
+          "type": "GcmDcgmiNvlinkStatusProblem",
+          "reason": "GcmDcgmiNvlinkStatusCheckPassed",
+          "message": "DCGM NVLink status check passed"
+        }
+      ],
+      "rules": [
         {
           "type": "permanent",
           "condition": "GcmDcgmiNvlinkStatusProblem",
@@ -113,7 +153,30 @@ data:
             "--host",
             "127.0.0.1:5555"
           ]
-        },
+        }
+      ]
+    }
+  gcm_monitor_GcmDcgmiDiagProblem.json: |
+    {
+      "plugin": "custom",
+      "source": "gcm-health-checks",
+      "metricsReporting": true,
+      "pluginConfig": {
+        "invoke_interval": "300s",
+        "timeout": "480s",
+        "max_output_length": 256,
+        "concurrency": 3,
+        "enable_message_change_based_condition_update": false,
+        "skip_initial_status": true
+      },
+      "conditions": [
+        {
+          "type": "GcmDcgmiDiagProblem",
+          "reason": "GcmDcgmiDiagCheckPassed",
+          "message": "DCGM diagnostics check passed"
+        }
+      ],
+      "rules": [
         {
           "type": "permanent",
           "condition": "GcmDcgmiDiagProblem",
@@ -126,6 +189,40 @@ data:
             "--exclude_category=Persistence Mode",
             "--host",
             "127.0.0.1:5555"
+          ]
+        }
+      ]
+    }
+  gcm_monitor_GcmChecksPassed.json: |
+    {
+      "plugin": "custom",
+      "source": "gcm-health-checks",
+      "metricsReporting": false,
+      "pluginConfig": {
+        "invoke_interval": "10s",
+        "timeout": "980s",
+        "max_output_length": 256,
+        "concurrency": 3,
+        "enable_message_change_based_condition_update": false,
+        "skip_initial_status": true
+      },
+      "conditions": [
+        {
+          "type": "GcmChecksPassed",
+          "reason": "GcmChecksNotPassed",
+          "message": "A check fails, or has no result. See GcmXidErrorsProblem, GcmSmiEccProblem and GcmSmiDisconnectedProblem"
+        }
+      ],
+      "rules": [
+        {
+          "type": "permanent",
+          "condition": "GcmChecksPassed",
+          "reason": "GcmChecksPassed",
+          "path": "/scripts/checks_passed.sh",
+          "args": [
+            "GcmXidErrorsProblem",
+            "GcmSmiEccProblem",
+            "GcmSmiDisconnectedProblem"
           ]
         }
       ]

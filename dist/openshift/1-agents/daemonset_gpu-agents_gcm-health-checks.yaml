@@ -22,7 +22,7 @@ spec:
       labels:
         app.kubernetes.io/name: gcm-health-checks
       annotations:
-        checksum/config: "70e5b6284cb0006b1d5902b649ac03d9c877a8fd134de7a221ccd8b701ae7b69"
+        checksum/config: d2e3d7326a90f33b7f3efe0e457310be6d55bc5207ff42b89b8061b369dbd019
     spec:
       serviceAccountName: gcm-health-checks
       priorityClassName: system-node-critical
@@ -83,7 +83,7 @@ spec:
         - /usr/local/bin/node-problem-detector
         args:
         - "--logtostderr"
-        - "--config.custom-plugin-monitor=/config/gcm_monitor.json"
+        - "--config.custom-plugin-monitor=/config/gcm_monitor_GcmXidErrorsProblem.json,/config/gcm_monitor_GcmSmiEccProblem.json,/config/gcm_monitor_GcmSmiDisconnectedProblem.json,/config/gcm_monitor_GcmDcgmiNvlinkStatusProblem.json,/config/gcm_monitor_GcmDcgmiDiagProblem.json,/config/gcm_monitor_GcmChecksPassed.json"
         - "--prometheus-address=0.0.0.0"
         - "--prometheus-port=20257"
         - "--port=0"
@@ -136,6 +136,8 @@ spec:
           readOnly: true
         - name: tmp
           mountPath: /tmp
+        - name: xids
+          mountPath: /run/gcm-xids
         - name: scripts
           mountPath: /scripts
           readOnly: true
@@ -149,6 +151,10 @@ spec:
       - name: tmp
         emptyDir:
           sizeLimit: "64Mi"
+      - name: xids
+        hostPath:
+          path: /run/gcm-xids
+          type: DirectoryOrCreate
       - name: scripts
         configMap:
           name: gcm-health-checks-script

@@ -6,30 +6,65 @@ metadata:
   name: gcm-health-checks-script
   namespace: gpu-system
   annotations:
+    kustomize.toolkit.fluxcd.io/substitute: disabled
     argocd.argoproj.io/sync-wave: "1"
 data:
   run_health_check.sh: |
     #!/bin/sh
+    # Usage: run_health_check.sh [--within=SECONDS] [--record=CONDITION] ARGUMENT...
     # Runs one GCM check for node-problem-detector. Prints its verdict, and exits with 0 or 1 before the detector's time-out.
     # The detector reads any other ending as Unknown, which its metrics show as healthy.
     status=1
-    trap '[ "$status" = 0 ] || exit 1' EXIT
-    trap 'echo "the check was interrupted by a signal"; exit' HUP INT TERM
+    record=
 
-    # A rule with a time-out of its own gives that first.
+    # Times are in hundredths of a second, on a clock that is never set.
+    now() { read -r uptime _ </proc/uptime && echo "${uptime%.*}${uptime#*.}"; }
+
+    # save NAME TEXT. A reader sees all of the old text or all of the new.
+    save() { { echo "$2" >"/tmp/gcm-results/.$1.$$" && mv -f "/tmp/gcm-results/.$1.$$" "/tmp/gcm-results/$1"; } 2>/dev/null; }
+
+    # A result that cannot be saved must not leave an earlier pass standing.
+    trap '[ -z "$record" ] || save "$record" "$status $(now)" || rm -f "/tmp/gcm-results/$record"; exit $((status != 0))' EXIT
+    trap 'status=1; echo "the check was interrupted by a signal"; exit' HUP INT TERM
+
     seconds=480
     case ${1-} in --within=*) seconds=${1#*=} && shift ;; esac
+    case ${1-} in --record=*) record=${1#*=} && shift ;; esac
 
-    # Times are in hundredths of a second, on a clock that is never set. A tenth of the time is kept back for reporting.
-    now() { read -r uptime _ </proc/uptime && echo "${uptime%.*}${uptime#*.}"; }
+    # A tenth of the time is kept back for reporting.
     reserve=$((seconds < 2 ? 50 : seconds < 10 ? 100 : seconds < 100 ? seconds * 10 : 1000))
-    left=$((seconds * 100 - reserve))
-    deadline=$(($(now) + left))
+    deadline=$(($(now) + seconds * 100 - reserve))
+    time_left() { echo $((deadline - $(now))); }
 
-    # Arguments stay text: only this placeholder is filled in.
+    # The node's labels may come late, so each round asks for them. While the API server is away, its last answer holds.
+    expected_gpus() {
+      left=$(time_left)
+      if answer=$(timeout -s KILL "$((left < 1000 ? left / 2 + 1 : 500))e-2" python3 "${0%/*}/expected_gpus.py"); then
+        save gpu-count "$answer"
+        echo "$answer"
+      else
+        cat "/tmp/gcm-results/gpu-count"
+      fi
+    } 2>/dev/null
+
+    # These lines of an NVML check are no fault. A GPU may have no ECC, or no rows to remap.
+    harmless='[a-z_]+ check: (exit_code: ExitCode\.OK, .*|GPU [0-9]+: pynvml error: Not Supported\.)'
+
+    # Arguments stay text: only these two placeholders are filled in.
     placeholder="\${NODE_IP}"
     for word do
       shift
+      if [ "$word" = "--gpu_num=\${GPU_COUNT}" ]; then
+        count=$(expected_gpus)
+        case $count in
+          '' | *[!0-9]*) echo "the node's labels could not be read, so its number of GPUs is not known" && exit ;;
+          0) # Any number will do but none, and GCM can only compare.
+            count=1
+            harmless="$harmless|gpu_num check: .*, Number of GPUs present, [1-9][0-9]*, is different than expected, 1"
+            ;;
+        esac
+        word=--gpu_num=$count
+      fi
       filled=
       while [ "${word#*"$placeholder"}" != "$word" ]; do
         filled=$filled${word%%"$placeholder"*}${NODE_IP-}
@@ -46,8 +81,8 @@ data:
     # with KILL, timeout ends along with its process group, and sed stops at the status and not at the end of the output.
     attempt() {
       {
-        # shellcheck disable=SC1003,SC2016
-        timeout -s KILL "${left}e-2" health_checks "$@" unknown app --sink=do_nothing --log-level=CRITICAL --verbose-out 2>&1 &
+        left=$(time_left)
+        timeout -s KILL "$((left > 0 ? left : 1))e-2" "$@" 2>&1 &
         wait "$!"
         ended=$?
         kill -s KILL -- "-$!"
@@ -55,20 +90,47 @@ data:
       } 2>/dev/null | sed '/^attempt ended with [0-9]*$/q'
     }
 
+    skip() {
+      status=0
+      echo "OK - skipped, since $1"
+      exit
+    }
+    if [ "${1-} ${2-}" = "check-dcgmi diag" ]; then
+      if attempt nvidia-smi --query-gpu=mig.mode.current --format=csv,noheader | grep -qx Enabled; then
+        skip "DCGM does not diagnose a node with MIG"
+      fi
+      if attempt nvidia-smi -q -d PIDS | grep -qE '^ *Type *: (C\+)?G$'; then
+        skip "DCGM takes a graphics process for a fault"
+      fi
+    fi
+
     # The message is the start of what is printed, and a sink may print records after the verdict.
-    last_line() { printf '%s\n' "${output%attempt ended with *}" | grep -aE "$1" | tail -n 1; }
+    printed() { printf '%s\n' "${output%attempt ended with *}"; }
+    last_line() { printed | grep -aE "$1" | tail -n 1; }
+
+    # An NVML check's verdict has a line for each GPU or test. It passes if all are harmless, or shows the first that is not.
+    judge_each_line() {
+      lines=$(printed | sed -nE '/^(WARNING|CRITICAL) - /,/^$/{s/^(WARNING|CRITICAL) - [^.]*\. //; /./p}')
+      complaints=$(printf '%s\n' "$lines" | grep -avxE "$harmless")
+      if [ "$?" = 1 ]; then
+        status=0
+        verdict="OK - nothing is wrong with what these GPUs support"
+      elif [ -n "$complaints" ]; then
+        verdict="${verdict%% *} - $(printf '%s\n' "$complaints" | head -n 1)"
+      fi
+    }
 
     retries=2
     delay=30
     verdict=
     while :; do
-      output=$(attempt "$@")
+      # shellcheck disable=SC1003,SC2016
+      output=$(attempt health_checks "$@" unknown app --sink=do_nothing --log-level=CRITICAL --verbose-out)
       case $output in
         *"attempt ended with "*) status=${output##* } ;;
         *) status=137 ;;
       esac
-      left=$((deadline - $(now)))
-      if [ "$status" = 137 ] && [ "$left" -le 0 ]; then
+      if [ "$status" = 137 ] && [ "$(time_left)" -le 0 ]; then
         verdict="timed out: no result within $seconds s${verdict:+. Before that: $verdict}"
         break
       fi
@@ -77,22 +139,146 @@ data:
       case $status:$verdict in
         *:) verdict="health_checks printed nothing and exited with $status" ;;
         [!0]*:OK*) verdict="health_checks exited with $status after: $verdict" ;;
+        1:WARNING* | 2:CRITICAL*) [ "${1-}" != check-nvidia-smi ] || judge_each_line ;;
       esac
-      if [ "$status" = 0 ] || [ "$retries" -eq 0 ] || [ "$left" -le $((delay * 100 + 100)) ]; then
+      if [ "$status" = 0 ] || [ "$retries" -eq 0 ] || [ "$(time_left)" -le $((delay * 100 + 100)) ]; then
         break
       fi
       retries=$((retries - 1))
       sleep "$delay"
-      left=$((deadline - $(now)))
-      [ "$left" -gt 0 ] || break
+      [ "$(time_left)" -gt 0 ] || break
     done
     printf '%s\n' "$verdict"
+  checks_passed.sh: |
+    #!/bin/sh
+    # Usage: checks_passed.sh CONDITION...
+    # Exits with 1, which makes the detector set its condition to True, if the latest result of each check is a pass.
+    # Every other ending gives 0, since a command that fails by accident must not open a gate.
+    ending=0
+    trap 'exit "$ending"' EXIT HUP INT TERM
+
+    # An early answer would take the condition from a sound node whenever the agent restarts, so a result is waited for.
+    seconds=490
+    while :; do
+      read -r uptime _ </proc/uptime || exit
+      oldest=$(((${uptime%.*} - 1260) * 100)) # run_health_check.sh saves times in hundredths of a second.
+      passed=0
+      for condition do
+        read -r status saved_at 2>/dev/null <"/tmp/gcm-results/$condition" || continue
+        # A result grows old if its check is killed before it can save the next.
+        [ "$status" = 0 ] && [ "$saved_at" -gt "$oldest" ] || exit
+        passed=$((passed + 1))
+      done
+      [ "$passed" -lt "$#" ] || break
+      [ "$seconds" -gt 0 ] || exit
+      seconds=$((seconds - 1))
+      sleep 1
+    done
+    if [ "$passed" -gt 0 ]; then
+      echo "These checks have run and pass: $*"
+      ending=1
+    fi
+  dmesg: |
+    #!/bin/sh
+    # GCM takes every XID in the kernel log for a fault, also one that a job's bug causes. So this shows it only those of
+    # the hardware. It keeps them on the node until the next boot, since the log wraps.
+    PATH=${ORIGINAL_PATH:?this is for run_health_check.sh}
+    hardware='NVRM: Xid \([^)]*\): (46|48|54|62|64|74|79|95|110|119|120|136|140|143|151|155|156|158)(,|$)'
+    read -r boot </proc/sys/kernel/random/boot_id || exit
+    seen=/run/gcm-xids/$boot
+    log=$(dmesg "$@") || exit
+
+    # For grep, status 1 only means that no line is left.
+    select_lines() { grep -a "$@" || [ "$?" = 1 ]; }
+    # without FILE prints the lines of its input that the file does not have.
+    without() { if [ -e "$1" ]; then select_lines -vxFf "$1"; else cat; fi; }
+
+    logged=$(printf '%s\n' "$log" | select_lines -E "$hardware") || exit
+    new=$(printf '%s\n' "$logged" | without "$seen") || exit
+    [ -z "$new" ] || printf '%s\n' "$new" >>"$seen" || exit
+
+    printf '%s\n' "$log" | select_lines -v 'NVRM:.Xid' || exit
+    if [ -e "$seen" ]; then
+      standing=$(select_lines -E "$hardware" "$seen") || exit
+      printf '%s\n' "$standing" | without "$seen.cleared"
+    fi
+  clear_xids.sh: |
+    #!/bin/sh
+    # Run this after a GPU's reset, which leaves its XIDs in the kernel log. Those that have been seen then no longer count.
+    set -e
+    read -r boot </proc/sys/kernel/random/boot_id
+    seen=/run/gcm-xids/$boot
+    [ ! -e "$seen" ] || tee "$seen.cleared" <"$seen"
   dcgmi: |
     #!/bin/sh
-    # DCGM's diagnostic fails while persistence mode is off, which is no fault. GCM has no way to pass this parameter.
+    # Keeps GCM from taking a sound node's setup for a fault. It has no options for these cases.
     PATH=${ORIGINAL_PATH:?this is for run_health_check.sh}
-    [ "${1-}" != diag ] || set -- "$@" --parameters software.require_persistence_mode=false
+    case " $* " in
+      " diag "*) # Unless it is told otherwise, the diagnostic fails while persistence mode is off.
+        exec dcgmi "$@" --parameters software.require_persistence_mode=false
+        ;;
+      " nvlink "*" -s "*) # MIG disables links (X), and a card without a bridge has none that is up (U). Both are not "down".
+        states=$(dcgmi "$@")
+        status=$?
+        printf '%s\n' "$states" | sed '/^[[:space:]UDX_]*$/{y/X/_/; /U/!y/D/_/}'
+        exit "$status"
+        ;;
+    esac
     exec dcgmi "$@"
+  expected_gpus.py: |
+    """Prints how many GPUs this node must have, or 0 if nothing says. It runs in the agent's pod, under Python 3.10."""
+
+    import http.client
+    import json
+    import os
+    import re
+    import ssl
+    import sys
+    from pathlib import Path
+
+    ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+
+
+    def node_labels() -> dict[str, str]:
+        host, port = os.environ["KUBERNETES_SERVICE_HOST"], int(os.environ["KUBERNETES_SERVICE_PORT"])
+        tls = ssl.create_default_context(cafile=ACCOUNT / "ca.crt")
+        connection = http.client.HTTPSConnection(host, port, context=tls, timeout=5)
+        token = (ACCOUNT / "token").read_text().strip()
+        connection.request("GET", f"/api/v1/nodes/{os.environ['NODE_NAME']}", headers={"Authorization": f"Bearer {token}"})
+        response = connection.getresponse()
+        if response.status != http.client.OK:
+            sys.exit(f"the API server answered {response.status} {response.reason}")
+        return dict(json.load(response)["metadata"].get("labels", {}))
+
+
+    def expected_gpus(labels: dict[str, str]) -> int:
+        """Returns the first number that applies. An entry has a pool's labels and number, or the label that holds one."""
+        for entry in json.loads(Path(__file__).with_name("gpu_counts.json").read_text()):
+            if "count_label" not in entry:
+                if entry["labels"].items() <= labels.items():
+                    return int(entry["count"])
+            elif re.fullmatch("[1-9][0-9]{0,5}", labels.get(entry["count_label"], "")):
+                return int(labels[entry["count_label"]])
+        return 0
+
+
+    if __name__ == "__main__":
+        try:
+            print(expected_gpus(node_labels()))
+        except OSError as error:
+            sys.exit(str(error))
+  gpu_counts.json: |
+    [
+      {
+        "count_label": "karpenter.k8s.aws/instance-gpu-count"
+      },
+      {
+        "count_label": "eks.amazonaws.com/instance-gpu-count"
+      },
+      {
+        "count_label": "karpenter.azure.com/sku-gpu-count"
+      }
+    ]
   start.sh: |
     #!/bin/sh
     # Prepares the container, then becomes the agent.
@@ -116,6 +302,9 @@ data:
         sleep 1
       done
     }
+
+    # The folder outlives a restart of the container, and a result from before must not count as a new one.
+    rm -rf /tmp/gcm-results && mkdir -p /tmp/gcm-results || exit
 
     if ! has_driver; then
       log "waiting up to 600 s for the NVIDIA driver"
@@ -152,5 +341,11 @@ data:
     if has_driver && ! wait_for 30 host_engine_answers; then
       log "the DCGM host engine does not answer on port 5555; its checks will fail"
     fi
+
+    # Without an answer the check of the number of GPUs would fail, and the detector would report that on a sound node.
+    until timeout -s KILL 20 python3 "${0%/*}/expected_gpus.py" >/tmp/gcm-results/gpu-count; do
+      log "cannot read this node's labels from the API server; trying again in 5 s"
+      sleep 5
+    done
 
     exec "$@"

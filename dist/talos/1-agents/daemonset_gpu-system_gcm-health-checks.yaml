@@ -22,7 +22,7 @@ spec:
       labels:
         app.kubernetes.io/name: gcm-health-checks
       annotations:
-        checksum/config: "746d8f9562b6b787c3f30f17dac54def3e5151348ee53e71265b82ea9e248f4c"
+        checksum/config: "6250de07e85519b8bd0574f3bf589d1d2989514632d8c1da381ac021c9c931fd"
     spec:
       serviceAccountName: gcm-health-checks
       priorityClassName: system-node-critical
@@ -86,7 +86,7 @@ spec:
         - /usr/local/bin/node-problem-detector
         args:
         - "--logtostderr"
-        - "--config.custom-plugin-monitor=/config/gcm_monitor.json"
+        - "--config.custom-plugin-monitor=/config/gcm_monitor_GcmXidErrorsProblem.json,/config/gcm_monitor_GcmSmiEccProblem.json,/config/gcm_monitor_GcmSmiDisconnectedProblem.json,/config/gcm_monitor_GcmDcgmiNvlinkStatusProblem.json,/config/gcm_monitor_GcmDcgmiDiagProblem.json,/config/gcm_monitor_GcmChecksPassed.json"
         - "--prometheus-address=0.0.0.0"
         - "--prometheus-port=20257"
         - "--port=0"
@@ -139,6 +139,8 @@ spec:
           readOnly: true
         - name: tmp
           mountPath: /tmp
+        - name: xids
+          mountPath: /run/gcm-xids
         - name: scripts
           mountPath: /scripts
           readOnly: true
@@ -152,6 +154,10 @@ spec:
       - name: tmp
         emptyDir:
           sizeLimit: "64Mi"
+      - name: xids
+        hostPath:
+          path: /run/gcm-xids
+          type: DirectoryOrCreate
       - name: scripts
         configMap:
           name: gcm-health-checks-script

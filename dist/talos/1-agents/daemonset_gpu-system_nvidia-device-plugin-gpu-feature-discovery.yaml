@@ -22,7 +22,7 @@ spec:
       labels:
         app.kubernetes.io/name: nvidia-device-plugin-gpu-feature-discovery
       annotations:
-        checksum/config: "8ee67075b328b367700442d5d0189f34dcd10da74c57cfc7efa9c47260948002"
+        checksum/config: "23c7f4c6ef61cdb8aed21920ec51c136cfc63f93a660de8cfd395b8163b46bdd"
     spec:
       serviceAccountName: nvidia-device-plugin-gpu-feature-discovery
       priorityClassName: system-node-critical
@@ -68,10 +68,11 @@ spec:
       shareProcessNamespace: true
       initContainers:
       - name: gpu-feature-discovery-init
-        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.0"
+        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.2"
         imagePullPolicy: IfNotPresent
         command:
-        - config-manager
+        - /bin/sh
+        - /config-script/follow-label.sh
         env:
         - name: NODE_NAME
           valueFrom:
@@ -113,9 +114,12 @@ spec:
           mountPath: /available-configs
         - name: config
           mountPath: /config
+        - name: config-script
+          mountPath: /config-script
+          readOnly: true
       containers:
       - name: gpu-feature-discovery-ctr
-        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.0"
+        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.2"
         imagePullPolicy: IfNotPresent
         command:
         - gpu-feature-discovery
@@ -156,10 +160,11 @@ spec:
         - name: config
           mountPath: /config
       - name: gpu-feature-discovery-sidecar
-        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.0"
+        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.2"
         imagePullPolicy: IfNotPresent
         command:
-        - config-manager
+        - /bin/sh
+        - /config-script/follow-label.sh
         env:
         - name: NODE_NAME
           valueFrom:
@@ -198,6 +203,9 @@ spec:
           mountPath: /available-configs
         - name: config
           mountPath: /config
+        - name: config-script
+          mountPath: /config-script
+          readOnly: true
       volumes:
       - name: output-dir
         hostPath:
@@ -212,3 +220,6 @@ spec:
           name: nvidia-device-plugin-configs
       - name: config
         emptyDir: {}
+      - name: config-script
+        configMap:
+          name: nvidia-device-plugin-config-script

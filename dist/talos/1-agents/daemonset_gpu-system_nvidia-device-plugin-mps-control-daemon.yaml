@@ -22,7 +22,7 @@ spec:
       labels:
         app.kubernetes.io/name: nvidia-device-plugin-mps-control-daemon
       annotations:
-        checksum/config: "8ee67075b328b367700442d5d0189f34dcd10da74c57cfc7efa9c47260948002"
+        checksum/config: "23c7f4c6ef61cdb8aed21920ec51c136cfc63f93a660de8cfd395b8163b46bdd"
     spec:
       serviceAccountName: nvidia-device-plugin-mps-control-daemon
       priorityClassName: system-node-critical
@@ -70,7 +70,7 @@ spec:
         nvidia.com/mps.capable: "true"
       initContainers:
       - name: mps-control-daemon-mounts
-        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.0"
+        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.2"
         imagePullPolicy: IfNotPresent
         command:
         - mps-control-daemon
@@ -88,10 +88,11 @@ spec:
           mountPath: /mps
           mountPropagation: Bidirectional
       - name: mps-control-daemon-init
-        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.0"
+        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.2"
         imagePullPolicy: IfNotPresent
         command:
-        - config-manager
+        - /bin/sh
+        - /config-script/follow-label.sh
         env:
         - name: NODE_NAME
           valueFrom:
@@ -133,9 +134,12 @@ spec:
           mountPath: /available-configs
         - name: config
           mountPath: /config
+        - name: config-script
+          mountPath: /config-script
+          readOnly: true
       containers:
       - name: mps-control-daemon-ctr
-        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.0"
+        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.2"
         imagePullPolicy: IfNotPresent
         command:
         - mps-control-daemon
@@ -166,10 +170,11 @@ spec:
         - name: config
           mountPath: /config
       - name: mps-control-daemon-sidecar
-        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.0"
+        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.2"
         imagePullPolicy: IfNotPresent
         command:
-        - config-manager
+        - /bin/sh
+        - /config-script/follow-label.sh
         env:
         - name: NODE_NAME
           valueFrom:
@@ -208,6 +213,9 @@ spec:
           mountPath: /available-configs
         - name: config
           mountPath: /config
+        - name: config-script
+          mountPath: /config-script
+          readOnly: true
       volumes:
       - name: mps-root
         hostPath:
@@ -221,3 +229,6 @@ spec:
           name: nvidia-device-plugin-configs
       - name: config
         emptyDir: {}
+      - name: config-script
+        configMap:
+          name: nvidia-device-plugin-config-script

@@ -22,7 +22,7 @@ spec:
       labels:
         app.kubernetes.io/name: nvidia-device-plugin
       annotations:
-        checksum/config: "8ee67075b328b367700442d5d0189f34dcd10da74c57cfc7efa9c47260948002"
+        checksum/config: "23c7f4c6ef61cdb8aed21920ec51c136cfc63f93a660de8cfd395b8163b46bdd"
     spec:
       serviceAccountName: nvidia-device-plugin
       priorityClassName: system-node-critical
@@ -68,10 +68,11 @@ spec:
       shareProcessNamespace: true
       initContainers:
       - name: nvidia-device-plugin-init
-        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.0"
+        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.2"
         imagePullPolicy: IfNotPresent
         command:
-        - config-manager
+        - /bin/sh
+        - /config-script/follow-label.sh
         env:
         - name: NODE_NAME
           valueFrom:
@@ -113,9 +114,12 @@ spec:
           mountPath: /available-configs
         - name: config
           mountPath: /config
+        - name: config-script
+          mountPath: /config-script
+          readOnly: true
       containers:
       - name: nvidia-device-plugin-ctr
-        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.0"
+        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.2"
         imagePullPolicy: IfNotPresent
         command:
         - nvidia-device-plugin
@@ -151,10 +155,11 @@ spec:
         - name: config
           mountPath: /config
       - name: nvidia-device-plugin-sidecar
-        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.0"
+        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.2"
         imagePullPolicy: IfNotPresent
         command:
-        - config-manager
+        - /bin/sh
+        - /config-script/follow-label.sh
         env:
         - name: NODE_NAME
           valueFrom:
@@ -196,6 +201,9 @@ spec:
           mountPath: /available-configs
         - name: config
           mountPath: /config
+        - name: config-script
+          mountPath: /config-script
+          readOnly: true
       volumes:
       - name: kubelet-device-plugins-dir
         hostPath:
@@ -213,3 +221,6 @@ spec:
           name: nvidia-device-plugin-configs
       - name: config
         emptyDir: {}
+      - name: config-script
+        configMap:
+          name: nvidia-device-plugin-config-script

@@ -72,7 +72,7 @@ spec:
       automountServiceAccountToken: false
       initContainers:
       - name: wait-for-driver
-        image: "docker.io/rocm/k8s-device-plugin:1.31.0.9"
+        image: "docker.io/rocm/k8s-device-plugin:1.31.0.10"
         imagePullPolicy: IfNotPresent
         command:
         - /bin/sh
@@ -95,7 +95,7 @@ spec:
           readOnly: true
       containers:
       - name: amd-device-plugin
-        image: "docker.io/rocm/k8s-device-plugin:1.31.0.9"
+        image: "docker.io/rocm/k8s-device-plugin:1.31.0.10"
         imagePullPolicy: IfNotPresent
         command:
         - "./k8s-device-plugin"

@@ -105,7 +105,7 @@ spec:
         effect: NoSchedule
       containers:
       - name: exporter
-        image: "nvcr.io/nvidia/k8s/dcgm-exporter:4.6.1-4.8.4-distroless"
+        image: "nvcr.io/nvidia/k8s/dcgm-exporter:4.9.0"
         imagePullPolicy: IfNotPresent
         env:
         - name: NODE_NAME
@@ -125,7 +125,9 @@ spec:
         - name: NVIDIA_VISIBLE_DEVICES
           value: all
         - name: LD_LIBRARY_PATH
-          value: /usr/lib
+          value: "/usr/lib/x86_64-linux-gnu:/usr/lib/aarch64-linux-gnu"
+        - name: NVIDIA_MIG_MONITOR_DEVICES
+          value: all
         ports:
         - name: metrics
           containerPort: 9400

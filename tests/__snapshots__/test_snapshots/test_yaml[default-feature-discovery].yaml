@@ -803,7 +803,7 @@ kind: NodeFeatureRule
 metadata:
   name: node-feature-discovery-gpus
   annotations:
-    argocd.argoproj.io/sync-wave: "2"
+    argocd.argoproj.io/sync-wave: "1"
 spec:
   rules:
   - name: nvidia-gpu

@@ -296,13 +296,6 @@ rules:
   - patch
   - delete
 - apiGroups:
-  - events.k8s.io
-  resources:
-  - events
-  verbs:
-  - create
-  - patch
-- apiGroups:
   - apps
   resources:
   - daemonsets
@@ -405,6 +398,13 @@ rules:
   - patch
   - delete
   - use
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
 - apiGroups:
   - resource.nvidia.com
   resources:
@@ -598,7 +598,6 @@ rules:
   - apps
   resources:
   - daemonsets
-  - deployments
   verbs:
   - get
   - list
@@ -653,6 +652,18 @@ rules:
   - update
   - delete
 - apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
   - nfd.k8s-sigs.io
   resources:
   - nodefeatures
@@ -696,7 +707,7 @@ kind: ClusterPolicy
 metadata:
   name: cluster-policy
   annotations:
-    argocd.argoproj.io/sync-wave: "2"
+    argocd.argoproj.io/sync-wave: "1"
     cdk8s-gpu/job: controller
 spec:
   operator:
@@ -725,18 +736,12 @@ spec:
     version: "595.91.07"
     useNvidiaDriverCRD: false
     usePrecompiled: false
-    kernelModuleType: auto
     startupProbe:
       initialDelaySeconds: 60
       periodSeconds: 10
       timeoutSeconds: 60
       failureThreshold: 120
-    rdma:
-      enabled: false
-      useHostMofed: false
     upgradePolicy:
-      autoUpgrade: true
-      maxParallelUpgrades: 1
       maxUnavailable: "25%"
       waitForCompletion:
         timeoutSeconds: 0
@@ -745,16 +750,22 @@ spec:
         timeoutSeconds: 300
         deleteEmptyDir: false
       drain:
-        enable: false
         force: false
         timeoutSeconds: 300
         deleteEmptyDir: false
+        enable: false
+      autoUpgrade: true
+      maxParallelUpgrades: 1
+    kernelModuleType: auto
+    rdma:
+      enabled: false
+      useHostMofed: false
+    repository: nvcr.io/nvidia
+    image: driver
     manager:
       repository: nvcr.io/nvidia/cloud-native
       image: k8s-driver-manager
       version: v0.12.0
-    repository: nvcr.io/nvidia
-    image: driver
   toolkit:
     enabled: true
     installDir: /usr/local/nvidia

@@ -61,7 +61,7 @@ spec:
       automountServiceAccountToken: false
       containers:
       - name: nvidia-device-plugin-ctr
-        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.0"
+        image: "nvcr.io/nvidia/k8s-device-plugin:v0.20.2"
         imagePullPolicy: IfNotPresent
         command:
         - nvidia-device-plugin

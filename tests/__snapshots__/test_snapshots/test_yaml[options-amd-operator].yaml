@@ -1140,7 +1140,7 @@ spec:
   devicePlugin:
     enableDevicePlugin: true
     enableNodeLabeller: true
-    devicePluginImage: "docker.io/rocm/k8s-device-plugin:1.31.0.9"
+    devicePluginImage: "docker.io/rocm/k8s-device-plugin:1.31.0.10"
     devicePluginTolerations:
     - key: amd.com/gpu
       operator: Exists
@@ -1149,7 +1149,7 @@ spec:
       operator: Exists
     devicePluginArguments:
       resource_naming_strategy: mixed
-    nodeLabellerImage: "docker.io/rocm/k8s-device-plugin:labeller-1.31.0.9"
+    nodeLabellerImage: "docker.io/rocm/k8s-device-plugin:labeller-1.31.0.10"
     nodeLabellerTolerations:
     - key: amd.com/gpu
       operator: Exists
@@ -1159,7 +1159,7 @@ spec:
     kubeletSocketPath: /var/lib/kubelet/device-plugins
   metricsExporter:
     enable: true
-    image: "docker.io/rocm/device-metrics-exporter:v1.5.1"
+    image: "docker.io/rocm/device-metrics-exporter:v1.5.2"
     tolerations:
     - key: amd.com/gpu
       operator: Exists

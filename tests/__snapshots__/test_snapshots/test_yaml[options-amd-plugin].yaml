@@ -120,7 +120,7 @@ spec:
         effect: NoSchedule
       containers:
       - name: node-labeller
-        image: "docker.io/rocm/k8s-device-plugin:labeller-1.31.0.9"
+        image: "docker.io/rocm/k8s-device-plugin:labeller-1.31.0.10"
         imagePullPolicy: IfNotPresent
         command:
         - "./k8s-node-labeller"
@@ -233,7 +233,7 @@ spec:
       automountServiceAccountToken: false
       initContainers:
       - name: wait-for-driver
-        image: "docker.io/rocm/k8s-device-plugin:1.31.0.9"
+        image: "docker.io/rocm/k8s-device-plugin:1.31.0.10"
         imagePullPolicy: IfNotPresent
         command:
         - /bin/sh
@@ -256,7 +256,7 @@ spec:
           readOnly: true
       containers:
       - name: amd-device-plugin
-        image: "docker.io/rocm/k8s-device-plugin:1.31.0.9"
+        image: "docker.io/rocm/k8s-device-plugin:1.31.0.10"
         imagePullPolicy: IfNotPresent
         command:
         - "./k8s-device-plugin"

@@ -139,7 +139,7 @@ spec:
         effect: NoSchedule
       containers:
       - name: exporter
-        image: "nvcr.io/nvidia/k8s/dcgm-exporter:4.6.1-4.8.4-distroless"
+        image: "nvcr.io/nvidia/k8s/dcgm-exporter:4.9.0"
         imagePullPolicy: IfNotPresent
         env:
         - name: NODE_NAME
@@ -179,7 +179,9 @@ spec:
         - name: NVIDIA_VISIBLE_DEVICES
           value: all
         - name: LD_LIBRARY_PATH
-          value: /usr/lib
+          value: "/usr/lib/x86_64-linux-gnu:/usr/lib/aarch64-linux-gnu"
+        - name: NVIDIA_MIG_MONITOR_DEVICES
+          value: ""
         ports:
         - name: metrics
           containerPort: 9401
@@ -275,16 +277,8 @@ spec:
         team: ml
       annotations:
         summary: "gpu/dcgm-exporter is not running on {{ $value }} of its nodes."
-    - alert: GpuAgentOnNoNode
-      expr: "kube_daemonset_status_desired_number_scheduled{namespace=\"gpu\",daemonset=\"dcgm-exporter\"} == 0 or absent(kube_daemonset_status_desired_number_scheduled{namespace=\"gpu\",daemonset=\"dcgm-exporter\"})"
-      for: "15m"
-      labels:
-        severity: warning
-        team: ml
-      annotations:
-        summary: "gpu/dcgm-exporter selects no node, or does not exist."
     - alert: GpuHardwareXid
-      expr: "max by (node, gpu, UUID, xid) (max_over_time(DCGM_EXP_XID_ERRORS_COUNT{job=\"gpu/dcgm-exporter\",xid=~\"48|64|74|79|95|119|120\"}[5m])) > 0"
+      expr: "max by (node, gpu, UUID, xid) (max_over_time(DCGM_EXP_XID_ERRORS_COUNT{job=\"gpu/dcgm-exporter\",xid=~\"46|48|54|62|64|74|79|95|110|119|120|136|140|143|151|155|156|158\"}[5m])) > 0"
       for: "0s"
       labels:
         severity: critical
@@ -293,7 +287,7 @@ spec:
         summary: "GPU {{ $labels.gpu }} of {{ $labels.node }} reported XID {{ $labels.xid }}, which points to the hardware."
         description: "Drain the node, and reset the GPU or reboot. If it recurs, have the GPU replaced."
     - alert: GpuOtherXid
-      expr: "max by (node, gpu, UUID, xid) (max_over_time(DCGM_EXP_XID_ERRORS_COUNT{job=\"gpu/dcgm-exporter\",xid!~\"0|48|64|74|79|95|119|120|13|31|43|45|68|109\"}[5m])) > 0"
+      expr: "max by (node, gpu, UUID, xid) (max_over_time(DCGM_EXP_XID_ERRORS_COUNT{job=\"gpu/dcgm-exporter\",xid!~\"0|46|48|54|62|64|74|79|95|110|119|120|136|140|143|151|155|156|158|13|31|43|45|68|109\"}[5m])) > 0"
       for: "0s"
       labels:
         severity: warning

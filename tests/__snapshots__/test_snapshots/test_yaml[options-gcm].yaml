@@ -68,7 +68,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-wave: "1"
 data:
-  gcm_monitor.json: |
+  gcm_monitor_GcmXidErrorsProblem.json: |
     {
       "plugin": "custom",
       "source": "gcm-health-checks",
@@ -78,43 +78,14 @@ data:
         "timeout": "200s",
         "max_output_length": 80,
         "concurrency": 1,
-        "enable_message_change_based_condition_update": false
+        "enable_message_change_based_condition_update": false,
+        "skip_initial_status": true
       },
       "conditions": [
         {
           "type": "GcmXidErrorsProblem",
           "reason": "GcmXidErrorsCheckPassed",
           "message": "no XID"
-        },
-        {
-          "type": "GcmSmiEccProblem",
-          "reason": "GcmSmiEccCheckPassed",
-          "message": "nvidia-smi ECC check passed"
-        },
-        {
-          "type": "GcmSmiDisconnectedProblem",
-          "reason": "GcmSmiDisconnectedCheckPassed",
-          "message": "nvidia-smi GPU connectivity check passed"
-        },
-        {
-          "type": "GcmProcZombieProblem",
-          "reason": "GcmProcZombieCheckPassed",
-          "message": "Zombie process check passed"
-        },
-        {
-          "type": "GcmDcgmiNvlinkStatusProblem",
-          "reason": "GcmDcgmiNvlinkStatusCheckPassed",
-          "message": "DCGM NVLink status check passed"
-        },
-        {
-          "type": "GcmDcgmiDiagProblem",
-          "reason": "GcmDcgmiDiagCheckPassed",
-          "message": "DCGM diagnostics check passed"
-        },
-        {
-          "type": "GcmRowRemapProblem",
-          "reason": "GcmRowRemapProblemCheckPassed",
-          "message": "GcmRowRemapProblem check passed"
         }
       ],
       "rules": [
@@ -125,49 +96,113 @@ data:
           "path": "/scripts/run_health_check.sh",
           "args": [
             "--within=100",
+            "--record=GcmXidErrorsProblem",
             "check-syslogs",
             "xid",
             "--timeout=60"
           ],
           "timeout": "100s"
-        },
+        }
+      ]
+    }
+  gcm_monitor_GcmSmiEccProblem.json: |
+    {
+      "plugin": "custom",
+      "source": "gcm-health-checks",
+      "metricsReporting": true,
+      "pluginConfig": {
+        "invoke_interval": "60s",
+        "timeout": "200s",
+        "max_output_length": 80,
+        "concurrency": 1,
+        "enable_message_change_based_condition_update": false,
+        "skip_initial_status": true
+      },
+      "conditions": [
+        {
+          "type": "GcmSmiEccProblem",
+          "reason": "GcmSmiEccCheckPassed",
+          "message": "nvidia-smi ECC check passed"
+        }
+      ],
+      "rules": [
         {
           "type": "permanent",
           "condition": "GcmSmiEccProblem",
           "reason": "GcmSmiEccCheckFailed",
           "path": "/scripts/run_health_check.sh",
           "args": [
+            "--record=GcmSmiEccProblem",
             "check-nvidia-smi",
             "-c",
             "ecc_uncorrected_volatile_total",
             "-c",
             "ecc_corrected_volatile_total",
+            "-c",
+            "row_remap_failed",
             "--ecc_uncorrected_volatile_threshold=1",
             "--ecc_corrected_volatile_threshold=1000"
           ]
-        },
+        }
+      ]
+    }
+  gcm_monitor_GcmSmiDisconnectedProblem.json: |
+    {
+      "plugin": "custom",
+      "source": "gcm-health-checks",
+      "metricsReporting": true,
+      "pluginConfig": {
+        "invoke_interval": "60s",
+        "timeout": "200s",
+        "max_output_length": 80,
+        "concurrency": 1,
+        "enable_message_change_based_condition_update": false,
+        "skip_initial_status": true
+      },
+      "conditions": [
+        {
+          "type": "GcmSmiDisconnectedProblem",
+          "reason": "GcmSmiDisconnectedCheckPassed",
+          "message": "nvidia-smi GPU connectivity check passed"
+        }
+      ],
+      "rules": [
         {
           "type": "permanent",
           "condition": "GcmSmiDisconnectedProblem",
           "reason": "GcmSmiDisconnectedCheckFailed",
           "path": "/scripts/run_health_check.sh",
           "args": [
+            "--record=GcmSmiDisconnectedProblem",
             "check-nvidia-smi",
             "-c",
             "gpu_num",
             "--gpu_num=4"
           ]
-        },
+        }
+      ]
+    }
+  gcm_monitor_GcmDcgmiNvlinkStatusProblem.json: |
+    {
+      "plugin": "custom",
+      "source": "gcm-health-checks",
+      "metricsReporting": true,
+      "pluginConfig": {
+        "invoke_interval": "60s",
+        "timeout": "200s",
+        "max_output_length": 80,
+        "concurrency": 1,
+        "enable_message_change_based_condition_update": false,
+        "skip_initial_status": true
+      },
+      "conditions": [
         {
-          "type": "permanent",
-          "condition": "GcmProcZombieProblem",
-          "reason": "GcmProcZombieCheckFailed",
-          "path": "/scripts/run_health_check.sh",
-          "args": [
-            "check-process",
-            "check-zombie"
-          ]
-        },
+          "type": "GcmDcgmiNvlinkStatusProblem",
+          "reason": "GcmDcgmiNvlinkStatusCheckPassed",
+          "message": "DCGM NVLink status check passed"
+        }
+      ],
+      "rules": [
         {
           "type": "permanent",
           "condition": "GcmDcgmiNvlinkStatusProblem",
@@ -181,7 +216,30 @@ data:
             "--host",
             "127.0.0.1:6000"
           ]
-        },
+        }
+      ]
+    }
+  gcm_monitor_GcmDcgmiDiagProblem.json: |
+    {
+      "plugin": "custom",
+      "source": "gcm-health-checks",
+      "metricsReporting": true,
+      "pluginConfig": {
+        "invoke_interval": "60s",
+        "timeout": "200s",
+        "max_output_length": 80,
+        "concurrency": 1,
+        "enable_message_change_based_condition_update": false,
+        "skip_initial_status": true
+      },
+      "conditions": [
+        {
+          "type": "GcmDcgmiDiagProblem",
+          "reason": "GcmDcgmiDiagCheckPassed",
+          "message": "DCGM diagnostics check passed"
+        }
+      ],
+      "rules": [
         {
           "type": "permanent",
           "condition": "GcmDcgmiDiagProblem",
@@ -194,7 +252,30 @@ data:
             "--host",
             "127.0.0.1:6000"
           ]
-        },
+        }
+      ]
+    }
+  gcm_monitor_GcmRowRemapProblem.json: |
+    {
+      "plugin": "custom",
+      "source": "gcm-health-checks",
+      "metricsReporting": true,
+      "pluginConfig": {
+        "invoke_interval": "60s",
+        "timeout": "200s",
+        "max_output_length": 80,
+        "concurrency": 1,
+        "enable_message_change_based_condition_update": false,
+        "skip_initial_status": true
+      },
+      "conditions": [
+        {
+          "type": "GcmRowRemapProblem",
+          "reason": "GcmRowRemapProblemCheckPassed",
+          "message": "GcmRowRemapProblem check passed"
+        }
+      ],
+      "rules": [
         {
           "type": "permanent",
           "condition": "GcmRowRemapProblem",
@@ -208,6 +289,40 @@ data:
         }
       ]
     }
+  gcm_monitor_GcmChecksPassed.json: |
+    {
+      "plugin": "custom",
+      "source": "gcm-health-checks",
+      "metricsReporting": false,
+      "pluginConfig": {
+        "invoke_interval": "10s",
+        "timeout": "420s",
+        "max_output_length": 80,
+        "concurrency": 1,
+        "enable_message_change_based_condition_update": false,
+        "skip_initial_status": true
+      },
+      "conditions": [
+        {
+          "type": "GcmChecksPassed",
+          "reason": "GcmChecksNotPassed",
+          "message": "A check fails, or has no result. See GcmXidErrorsProblem, GcmSmiEccProblem and GcmSmiDisconnectedProblem"
+        }
+      ],
+      "rules": [
+        {
+          "type": "permanent",
+          "condition": "GcmChecksPassed",
+          "reason": "GcmChecksPassed",
+          "path": "/scripts/checks_passed.sh",
+          "args": [
+            "GcmXidErrorsProblem",
+            "GcmSmiEccProblem",
+            "GcmSmiDisconnectedProblem"
+          ]
+        }
+      ]
+    }
 ---
 # Generated by cdk8s-gpu as configmap_gpu_gcm-health-checks-script.yaml. Do not edit.
 apiVersion: v1
@@ -216,30 +331,65 @@ metadata:
   name: gcm-health-checks-script
   namespace: gpu
   annotations:
+    kustomize.toolkit.fluxcd.io/substitute: disabled
     argocd.argoproj.io/sync-wave: "1"
 data:
   run_health_check.sh: |
     #!/bin/sh
+    # Usage: run_health_check.sh [--within=SECONDS] [--record=CONDITION] ARGUMENT...
     # Runs one GCM check for node-problem-detector. Prints its verdict, and exits with 0 or 1 before the detector's time-out.
     # The detector reads any other ending as Unknown, which its metrics show as healthy.
     status=1
-    trap '[ "$status" = 0 ] || exit 1' EXIT
-    trap 'echo "the check was interrupted by a signal"; exit' HUP INT TERM
+    record=
 
-    # A rule with a time-out of its own gives that first.
+    # Times are in hundredths of a second, on a clock that is never set.
+    now() { read -r uptime _ </proc/uptime && echo "${uptime%.*}${uptime#*.}"; }
+
+    # save NAME TEXT. A reader sees all of the old text or all of the new.
+    save() { { echo "$2" >"/tmp/gcm-results/.$1.$$" && mv -f "/tmp/gcm-results/.$1.$$" "/tmp/gcm-results/$1"; } 2>/dev/null; }
+
+    # A result that cannot be saved must not leave an earlier pass standing.
+    trap '[ -z "$record" ] || save "$record" "$status $(now)" || rm -f "/tmp/gcm-results/$record"; exit $((status != 0))' EXIT
+    trap 'status=1; echo "the check was interrupted by a signal"; exit' HUP INT TERM
+
     seconds=200
     case ${1-} in --within=*) seconds=${1#*=} && shift ;; esac
+    case ${1-} in --record=*) record=${1#*=} && shift ;; esac
 
-    # Times are in hundredths of a second, on a clock that is never set. A tenth of the time is kept back for reporting.
-    now() { read -r uptime _ </proc/uptime && echo "${uptime%.*}${uptime#*.}"; }
+    # A tenth of the time is kept back for reporting.
     reserve=$((seconds < 2 ? 50 : seconds < 10 ? 100 : seconds < 100 ? seconds * 10 : 1000))
-    left=$((seconds * 100 - reserve))
-    deadline=$(($(now) + left))
+    deadline=$(($(now) + seconds * 100 - reserve))
+    time_left() { echo $((deadline - $(now))); }
 
-    # Arguments stay text: only this placeholder is filled in.
+    # The node's labels may come late, so each round asks for them. While the API server is away, its last answer holds.
+    expected_gpus() {
+      left=$(time_left)
+      if answer=$(timeout -s KILL "$((left < 1000 ? left / 2 + 1 : 500))e-2" python3 "${0%/*}/expected_gpus.py"); then
+        save gpu-count "$answer"
+        echo "$answer"
+      else
+        cat "/tmp/gcm-results/gpu-count"
+      fi
+    } 2>/dev/null
+
+    # These lines of an NVML check are no fault. A GPU may have no ECC, or no rows to remap.
+    harmless='[a-z_]+ check: (exit_code: ExitCode\.OK, .*|GPU [0-9]+: pynvml error: Not Supported\.)'
+
+    # Arguments stay text: only these two placeholders are filled in.
     placeholder="\${NODE_IP}"
     for word do
       shift
+      if [ "$word" = "--gpu_num=\${GPU_COUNT}" ]; then
+        count=$(expected_gpus)
+        case $count in
+          '' | *[!0-9]*) echo "the node's labels could not be read, so its number of GPUs is not known" && exit ;;
+          0) # Any number will do but none, and GCM can only compare.
+            count=1
+            harmless="$harmless|gpu_num check: .*, Number of GPUs present, [1-9][0-9]*, is different than expected, 1"
+            ;;
+        esac
+        word=--gpu_num=$count
+      fi
       filled=
       while [ "${word#*"$placeholder"}" != "$word" ]; do
         filled=$filled${word%%"$placeholder"*}${NODE_IP-}
@@ -256,8 +406,8 @@ data:
     # with KILL, timeout ends along with its process group, and sed stops at the status and not at the end of the output.
     attempt() {
       {
-        # shellcheck disable=SC1003,SC2016
-        timeout -s KILL "${left}e-2" health_checks "$@" 'lab one' app --sink=otel --log-level=CRITICAL --sink-opt otel_endpoint=http://collector:4318 --verbose-out 2>&1 &
+        left=$(time_left)
+        timeout -s KILL "$((left > 0 ? left : 1))e-2" "$@" 2>&1 &
         wait "$!"
         ended=$?
         kill -s KILL -- "-$!"
@@ -265,20 +415,47 @@ data:
       } 2>/dev/null | sed '/^attempt ended with [0-9]*$/q'
     }
 
+    skip() {
+      status=0
+      echo "OK - skipped, since $1"
+      exit
+    }
+    if [ "${1-} ${2-}" = "check-dcgmi diag" ]; then
+      if attempt nvidia-smi --query-gpu=mig.mode.current --format=csv,noheader | grep -qx Enabled; then
+        skip "DCGM does not diagnose a node with MIG"
+      fi
+      if attempt nvidia-smi -q -d PIDS | grep -qE '^ *Type *: (C\+)?G$'; then
+        skip "DCGM takes a graphics process for a fault"
+      fi
+    fi
+
     # The message is the start of what is printed, and a sink may print records after the verdict.
-    last_line() { printf '%s\n' "${output%attempt ended with *}" | grep -aE "$1" | tail -n 1; }
+    printed() { printf '%s\n' "${output%attempt ended with *}"; }
+    last_line() { printed | grep -aE "$1" | tail -n 1; }
+
+    # An NVML check's verdict has a line for each GPU or test. It passes if all are harmless, or shows the first that is not.
+    judge_each_line() {
+      lines=$(printed | sed -nE '/^(WARNING|CRITICAL) - /,/^$/{s/^(WARNING|CRITICAL) - [^.]*\. //; /./p}')
+      complaints=$(printf '%s\n' "$lines" | grep -avxE "$harmless")
+      if [ "$?" = 1 ]; then
+        status=0
+        verdict="OK - nothing is wrong with what these GPUs support"
+      elif [ -n "$complaints" ]; then
+        verdict="${verdict%% *} - $(printf '%s\n' "$complaints" | head -n 1)"
+      fi
+    }
 
     retries=1
     delay=5
     verdict=
     while :; do
-      output=$(attempt "$@")
+      # shellcheck disable=SC1003,SC2016
+      output=$(attempt health_checks "$@" 'lab one' app --sink=otel --log-level=CRITICAL --sink-opt otel_endpoint=http://collector:4318 --verbose-out)
       case $output in
         *"attempt ended with "*) status=${output##* } ;;
         *) status=137 ;;
       esac
-      left=$((deadline - $(now)))
-      if [ "$status" = 137 ] && [ "$left" -le 0 ]; then
+      if [ "$status" = 137 ] && [ "$(time_left)" -le 0 ]; then
         verdict="timed out: no result within $seconds s${verdict:+. Before that: $verdict}"
         break
       fi
@@ -287,16 +464,77 @@ data:
       case $status:$verdict in
         *:) verdict="health_checks printed nothing and exited with $status" ;;
         [!0]*:OK*) verdict="health_checks exited with $status after: $verdict" ;;
+        1:WARNING* | 2:CRITICAL*) [ "${1-}" != check-nvidia-smi ] || judge_each_line ;;
       esac
-      if [ "$status" = 0 ] || [ "$retries" -eq 0 ] || [ "$left" -le $((delay * 100 + 100)) ]; then
+      if [ "$status" = 0 ] || [ "$retries" -eq 0 ] || [ "$(time_left)" -le $((delay * 100 + 100)) ]; then
         break
       fi
       retries=$((retries - 1))
       sleep "$delay"
-      left=$((deadline - $(now)))
-      [ "$left" -gt 0 ] || break
+      [ "$(time_left)" -gt 0 ] || break
     done
     printf '%s\n' "$verdict"
+  checks_passed.sh: |
+    #!/bin/sh
+    # Usage: checks_passed.sh CONDITION...
+    # Exits with 1, which makes the detector set its condition to True, if the latest result of each check is a pass.
+    # Every other ending gives 0, since a command that fails by accident must not open a gate.
+    ending=0
+    trap 'exit "$ending"' EXIT HUP INT TERM
+
+    # An early answer would take the condition from a sound node whenever the agent restarts, so a result is waited for.
+    seconds=210
+    while :; do
+      read -r uptime _ </proc/uptime || exit
+      oldest=$(((${uptime%.*} - 460) * 100)) # run_health_check.sh saves times in hundredths of a second.
+      passed=0
+      for condition do
+        read -r status saved_at 2>/dev/null <"/tmp/gcm-results/$condition" || continue
+        # A result grows old if its check is killed before it can save the next.
+        [ "$status" = 0 ] && [ "$saved_at" -gt "$oldest" ] || exit
+        passed=$((passed + 1))
+      done
+      [ "$passed" -lt "$#" ] || break
+      [ "$seconds" -gt 0 ] || exit
+      seconds=$((seconds - 1))
+      sleep 1
+    done
+    if [ "$passed" -gt 0 ]; then
+      echo "These checks have run and pass: $*"
+      ending=1
+    fi
+  dmesg: |
+    #!/bin/sh
+    # GCM takes every XID in the kernel log for a fault, also one that a job's bug causes. So this shows it only those of
+    # the hardware. It keeps them on the node until the next boot, since the log wraps.
+    PATH=${ORIGINAL_PATH:?this is for run_health_check.sh}
+    hardware='NVRM: Xid \([^)]*\): (46|48|54|62|64|74|79|95|110|119|120|136|140|143|151|155|156|158)(,|$)'
+    read -r boot </proc/sys/kernel/random/boot_id || exit
+    seen=/run/gcm-xids/$boot
+    log=$(dmesg "$@") || exit
+
+    # For grep, status 1 only means that no line is left.
+    select_lines() { grep -a "$@" || [ "$?" = 1 ]; }
+    # without FILE prints the lines of its input that the file does not have.
+    without() { if [ -e "$1" ]; then select_lines -vxFf "$1"; else cat; fi; }
+
+    logged=$(printf '%s\n' "$log" | select_lines -E "$hardware") || exit
+    new=$(printf '%s\n' "$logged" | without "$seen") || exit
+    [ -z "$new" ] || printf '%s\n' "$new" >>"$seen" || exit
+
+    printf '%s\n' "$log" | select_lines -v 'NVRM:.Xid' || exit
+    if [ -e "$seen" ]; then
+      standing=$(select_lines -E "$hardware" "$seen") || exit
+      printf '%s\n' "$standing" | without "$seen.cleared"
+    fi
+  clear_xids.sh: |
+    #!/bin/sh
+    # Run this after a GPU's reset, which leaves its XIDs in the kernel log. Those that have been seen then no longer count.
+    set -e
+    read -r boot </proc/sys/kernel/random/boot_id
+    seen=/run/gcm-xids/$boot
+    [ ! -e "$seen" ] || tee "$seen.cleared" <"$seen"
+  dcgmi: "#!/bin/sh\n# Keeps GCM from taking a sound node's setup for a fault. It has no options for these cases.\nPATH=${ORIGINAL_PATH:?this is for run_health_check.sh}\ncase \" $* \" in\n  \" diag \"*) # Unless it is told otherwise, the diagnostic fails while persistence mode is off.\n    exec dcgmi \"$@\" \n    ;;\n  \" nvlink \"*\" -s \"*) # MIG disables links (X), and a card without a bridge has none that is up (U). Both are not \"down\".\n    states=$(dcgmi \"$@\")\n    status=$?\n    printf '%s\\n' \"$states\" | sed '/^[[:space:]UDX_]*$/{y/X/_/; /U/!y/D/_/}'\n    exit \"$status\"\n    ;;\nesac\nexec dcgmi \"$@\"\n"
   start.sh: |
     #!/bin/sh
     # Prepares the container, then becomes the agent.
@@ -320,6 +558,9 @@ data:
         sleep 1
       done
     }
+
+    # The folder outlives a restart of the container, and a result from before must not count as a new one.
+    rm -rf /tmp/gcm-results && mkdir -p /tmp/gcm-results || exit
 
     if ! has_driver; then
       log "waiting up to 120 s for the NVIDIA driver"
@@ -417,7 +658,7 @@ spec:
       labels:
         app.kubernetes.io/name: gcm-health-checks
       annotations:
-        checksum/config: "96efa8dab1c156abe40eca95ba407b29d5beab3e4e6b78584be0a7ce30c35478"
+        checksum/config: ab6c303b99bbad68aff3beeebb7fa1e69e59441369c61487ddf5672cd0127260
     spec:
       serviceAccountName: gcm-health-checks
       priorityClassName: system-node-critical
@@ -477,7 +718,7 @@ spec:
         - /usr/local/bin/node-problem-detector
         args:
         - "--logtostderr"
-        - "--config.custom-plugin-monitor=/config/gcm_monitor.json"
+        - "--config.custom-plugin-monitor=/config/gcm_monitor_GcmXidErrorsProblem.json,/config/gcm_monitor_GcmSmiEccProblem.json,/config/gcm_monitor_GcmSmiDisconnectedProblem.json,/config/gcm_monitor_GcmDcgmiNvlinkStatusProblem.json,/config/gcm_monitor_GcmDcgmiDiagProblem.json,/config/gcm_monitor_GcmRowRemapProblem.json,/config/gcm_monitor_GcmChecksPassed.json"
         - "--prometheus-address=0.0.0.0"
         - "--prometheus-port=9100"
         - "--port=0"
@@ -532,6 +773,8 @@ spec:
           readOnly: true
         - name: tmp
           mountPath: /tmp
+        - name: xids
+          mountPath: /run/gcm-xids
         - name: nvidia-driver
           mountPath: /usr/local/nvidia
           readOnly: true
@@ -549,6 +792,10 @@ spec:
       - name: tmp
         emptyDir:
           sizeLimit: "64Mi"
+      - name: xids
+        hostPath:
+          path: /run/gcm-xids
+          type: DirectoryOrCreate
       - name: nvidia-driver
         hostPath:
           path: /opt/nvidia
@@ -576,6 +823,7 @@ spec:
   - port: prometheus
     path: /metrics
     interval: "1m"
+    honorLabels: true
     relabelings:
     - action: replace
       sourceLabels:
@@ -604,16 +852,8 @@ spec:
         team: ml
       annotations:
         summary: "gpu/gcm-health-checks is not running on {{ $value }} of its nodes."
-    - alert: GpuAgentOnNoNode
-      expr: "kube_daemonset_status_desired_number_scheduled{namespace=\"gpu\",daemonset=\"gcm-health-checks\"} == 0 or absent(kube_daemonset_status_desired_number_scheduled{namespace=\"gpu\",daemonset=\"gcm-health-checks\"})"
-      for: "15m"
-      labels:
-        severity: warning
-        team: ml
-      annotations:
-        summary: "gpu/gcm-health-checks selects no node, or does not exist."
     - alert: GpuConditionFailing
-      expr: "max by (node, type) (problem_gauge{namespace=\"gpu\",pod=~\"gcm-health-checks-[a-z0-9]+\",type=~\"GcmXidErrorsProblem|GcmSmiEccProblem|GcmSmiDisconnectedProblem|GcmProcZombieProblem|GcmDcgmiNvlinkStatusProblem|GcmDcgmiDiagProblem|GcmRowRemapProblem\"} or label_replace(kube_node_status_condition{condition=~\"GcmXidErrorsProblem|GcmSmiEccProblem|GcmSmiDisconnectedProblem|GcmProcZombieProblem|GcmDcgmiNvlinkStatusProblem|GcmDcgmiDiagProblem|GcmRowRemapProblem\",status=~\"true|unknown\"} and on (node) (problem_gauge{namespace=\"gpu\",pod=~\"gcm-health-checks-[a-z0-9]+\",type=~\"GcmXidErrorsProblem|GcmSmiEccProblem|GcmSmiDisconnectedProblem|GcmProcZombieProblem|GcmDcgmiNvlinkStatusProblem|GcmDcgmiDiagProblem|GcmRowRemapProblem\"} or kube_pod_info{namespace=\"gpu\",pod=~\"gcm-health-checks-[a-z0-9]+\"}), \"type\", \"$1\", \"condition\", \"(.*)\")) > 0"
+      expr: "max by (node, type) (problem_gauge{namespace=\"gpu\",pod=~\"gcm-health-checks-[a-z0-9]+\",type=~\"GcmXidErrorsProblem|GcmSmiEccProblem|GcmSmiDisconnectedProblem|GcmDcgmiNvlinkStatusProblem|GcmDcgmiDiagProblem|GcmRowRemapProblem\"} or label_replace(kube_node_status_condition{condition=~\"GcmXidErrorsProblem|GcmSmiEccProblem|GcmSmiDisconnectedProblem|GcmDcgmiNvlinkStatusProblem|GcmDcgmiDiagProblem|GcmRowRemapProblem\",status=~\"true|unknown\"} and on (node) (problem_gauge{namespace=\"gpu\",pod=~\"gcm-health-checks-[a-z0-9]+\",type=~\"GcmXidErrorsProblem|GcmSmiEccProblem|GcmSmiDisconnectedProblem|GcmDcgmiNvlinkStatusProblem|GcmDcgmiDiagProblem|GcmRowRemapProblem\"} or kube_pod_info{namespace=\"gpu\",pod=~\"gcm-health-checks-[a-z0-9]+\"}), \"type\", \"$1\", \"condition\", \"(.*)\")) > 0"
       for: "1m"
       labels:
         severity: critical

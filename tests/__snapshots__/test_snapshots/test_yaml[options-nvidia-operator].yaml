@@ -296,13 +296,6 @@ rules:
   - patch
   - delete
 - apiGroups:
-  - events.k8s.io
-  resources:
-  - events
-  verbs:
-  - create
-  - patch
-- apiGroups:
   - apps
   resources:
   - daemonsets
@@ -405,6 +398,13 @@ rules:
   - patch
   - delete
   - use
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
 - apiGroups:
   - resource.nvidia.com
   resources:
@@ -626,7 +626,6 @@ rules:
   - apps
   resources:
   - daemonsets
-  - deployments
   verbs:
   - get
   - list
@@ -681,6 +680,18 @@ rules:
   - update
   - delete
 - apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
   - nfd.k8s-sigs.io
   resources:
   - nodefeatures
@@ -724,7 +735,7 @@ kind: ClusterPolicy
 metadata:
   name: cluster-policy
   annotations:
-    argocd.argoproj.io/sync-wave: "2"
+    argocd.argoproj.io/sync-wave: "1"
     cdk8s-gpu/job: controller
     waive.cdk8s-gpu/missing-reference: "the layouts are made elsewhere"
 spec:
@@ -755,18 +766,12 @@ spec:
     version: "580.105.08"
     useNvidiaDriverCRD: false
     usePrecompiled: false
-    kernelModuleType: open
     startupProbe:
       initialDelaySeconds: 60
       periodSeconds: 10
       timeoutSeconds: 60
       failureThreshold: 120
-    rdma:
-      enabled: true
-      useHostMofed: true
     upgradePolicy:
-      autoUpgrade: true
-      maxParallelUpgrades: 4
       maxUnavailable: "25%"
       waitForCompletion:
         timeoutSeconds: 0
@@ -775,16 +780,22 @@ spec:
         timeoutSeconds: 300
         deleteEmptyDir: false
       drain:
-        enable: true
         force: false
         timeoutSeconds: 300
         deleteEmptyDir: false
+        enable: true
+      autoUpgrade: true
+      maxParallelUpgrades: 4
+    kernelModuleType: open
+    rdma:
+      enabled: true
+      useHostMofed: true
+    repository: nvcr.io/nvidia
+    image: driver
     manager:
       repository: nvcr.io/nvidia/cloud-native
       image: k8s-driver-manager
       version: v0.12.0
-    repository: nvcr.io/nvidia
-    image: driver
   toolkit:
     enabled: true
     installDir: /usr/local/nvidia
@@ -829,6 +840,8 @@ spec:
       enabled: true
       interval: "15s"
       scrapeTimeout: "10s"
+    hostPID: true
+    enablePodUID: true
     env:
     - name: KUBERNETES_VIRTUAL_GPUS
       value: "true"
