@@ -52,6 +52,10 @@ def test_a_users_platform_renders_the_same_bytes_as_the_preset(agent):
     assert mine == preset
 
 
+# The default preset, a list that holds for all platforms alike, and a fact that follows from a platform's fields.
+NEUTRAL = {"GENERIC", "POOL_LABELS", "OwnExporter", "own_exporter"}
+
+
 def questions_about_the_platform(source):
     """The code that names a preset other than the default one, or compares a platform's name."""
     names = {each.name for each in PRESETS.values()}
@@ -59,7 +63,7 @@ def questions_about_the_platform(source):
         if isinstance(node, ast.Attribute):
             asks = re.match(r"platforms\.(?!GENERIC)[A-Z]", ast.unparse(node))
         elif isinstance(node, ast.ImportFrom):
-            asks = (node.module or "").startswith("cdk8s_gpu.platforms") and [a.name for a in node.names] != ["GENERIC"]
+            asks = (node.module or "").startswith("cdk8s_gpu.platforms") and {a.name for a in node.names} - NEUTRAL
         elif isinstance(node, ast.Compare):
             code = ast.unparse(node)
             is_about_a_container = "container" in code  # NVIDIA's operator has one with the name of a preset.
