@@ -100,7 +100,7 @@ def test_an_accelerator_that_is_not_supported_is_named_and_gets_no_other_vendors
 def test_monitoring_is_said_once_and_reaches_each_agent_with_metrics(project, value, kind):
     made = project([], "--monitoring", *value)
     assert made.source.count("monitoring=") == 1
-    assert {path.stem.rpartition("_")[2] for path in made.dist.rglob(f"{kind}_*")} >= {"dcgm-exporter", HEALTH}
+    assert {path.stem.rpartition("_")[2] for path in made.dist.rglob(f"{kind}[._]*")} >= {"dcgm-exporter", HEALTH}
 
 
 def test_the_line_on_the_gate_works_as_it_is_written(project):
@@ -109,7 +109,7 @@ def test_the_line_on_the_gate_works_as_it_is_written(project):
     stack = made.folder / "stacks/eks.py"
     stack.write_text(f"from cdk8s_gpu import NodeGate, NodeGateProps\n{stack.read_text()}        {call}\n")
     synthesize(made.folder)
-    assert list(made.dist.rglob("nodereadinessrule_*"))
+    assert list(made.dist.rglob("nodereadinessrule[._]*"))
     assert [finding for finding in run_json(made.dist)["findings"] if finding["severity"] == "error"] == []
 
 
@@ -126,7 +126,7 @@ def operated(name, driver, *images, **labels):
 
 
 def rendered(made, kind):
-    return [yaml.safe_load(path.read_text()) for path in sorted(made.dist.rglob(f"{kind}_*"))]
+    return [yaml.safe_load(path.read_text()) for path in sorted(made.dist.rglob(f"{kind}[._]*"))]
 
 
 def test_the_operator_keeps_the_release_and_the_drivers_that_the_nodes_run(project):
@@ -136,11 +136,24 @@ def test_the_operator_keeps_the_release_and_the_drivers_that_the_nodes_run(proje
         operated("b1", "570.172.08"),
     ]
     made = project(nodes, "--operator")
+    (policy,) = rendered(made, "clusterpolicy")
+    driver = policy["spec"]["driver"]
+    assert (driver["version"], driver["upgradePolicy"]["autoUpgrade"]) == ("580.95.05", False)
     assert 'version="v25.10.1"' in made.source
     assert "gpu-operator:v25.10.1" in made.text()
-    drivers = {body["spec"]["version"]: body["spec"].get("nodeSelector") for body in rendered(made, "nvidiadriver")}
-    assert (drivers.keys(), drivers["570.172.08"][POOL]) == ({"580.95.05", "570.172.08"}, "b")
     assert not {PLUGIN, "dcgm-exporter"} & made.agents.keys()
+
+
+def test_a_pools_own_driver_keeps_its_name_and_version(project):
+    owned = [("a", "580.95.05", "default"), ("b", "570.172.08", "legacy")]
+    nodes = [
+        operated(name, version, **{"nvidia.com/gpu-operator.driver.owner": owner}) for name, version, owner in owned
+    ]
+    drivers = {
+        body["metadata"]["name"]: body["spec"] for body in rendered(project(nodes, "--operator"), "nvidiadriver")
+    }
+    assert {name: spec["version"] for name, spec in drivers.items()} == {"default": "580.95.05", "legacy": "570.172.08"}
+    assert drivers["legacy"]["nodeSelector"][POOL] == "b"
 
 
 def test_where_the_nodes_show_neither_the_operators_versions_are_still_written_out(project):

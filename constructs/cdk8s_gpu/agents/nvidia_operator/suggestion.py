@@ -3,14 +3,18 @@
 Both are written out, since the defaults move with this library, and a new release or driver evicts GPU pods.
 """
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from cdk8s_gpu.agents.nvidia_operator.operands import DRIVER_OWNER
+from cdk8s_gpu.agents.nvidia_operator.props import DEFAULT_DRIVER
 from cdk8s_gpu.agents.nvidia_operator.releases import DEPLOY, KNOWN, NEWEST, Release, release_at, version_in_tag
 from cdk8s_gpu.agents.nvidia_plugin.suggestion import mig_strategy
 from cdk8s_gpu.analysis.nodes import Node, belongs_to
 from cdk8s_gpu.model import ConfigError, Version, listed, tag_of
+from cdk8s_gpu.model.scalars import DNS_LABEL
 from cdk8s_gpu.model.vendors import NVIDIA
 from cdk8s_gpu.suggestions.source import Call, Code
 from cdk8s_gpu.suggestions.survey import Survey, construct, pool_names
@@ -80,30 +84,33 @@ def _installs_driver(survey: Survey, nodes: Sequence[Node]) -> bool:
 
 
 def _drivers(survey: Survey, nodes: Sequence[Node], release: Release) -> dict[str, object]:
-    """Returns the commonest driver as `driver_version`, and as `drivers` that of each pool that runs only another."""
-    counts = Counter(filter(None, map(_driver_of, nodes)))
-    counts = counts or Counter(found[1] for image in survey.images if (found := _DRIVER_IMAGE.fullmatch(image)))
+    """Returns the props under which each node keeps its driver, and a pool's NVIDIADriver keeps its name."""
+    drivers: dict[tuple[str, str], list[str]] = {}
+    others = list(nodes)
+    for pool in survey.pools_with(NVIDIA.name) if release.has_field("NVIDIADriver", "default") else ():
+        members = list(filter(belongs_to(pool), nodes))
+        seen = {(node.labels.get(DRIVER_OWNER, DEFAULT_DRIVER), _driver_of(node)) for node in members}
+        owner, version = seen.pop() if len(seen) == 1 else ("", "")
+        if version and owner != DEFAULT_DRIVER and DNS_LABEL.fullmatch(owner) and survey.can_select([pool]):
+            survey.assume(f"The nodes of {pool.name} have {version} from the NVIDIADriver {owner}.")
+            drivers.setdefault((owner, version), []).append(pool.name)
+            others = list(itertools.filterfalse(belongs_to(pool), others))
+    props: dict[str, object] = {}
+    if drivers:
+        props["drivers"] = [Call("NvidiaDriver", *driver, pools=pools) for driver, pools in drivers.items()]
+    elif any(DRIVER_OWNER in node.labels for node in nodes):
+        props["drivers"] = Code("[]")
+    counts = Counter(filter(None, map(_driver_of, others)))
+    counts = counts or Counter(found[1] for found in map(_DRIVER_IMAGE.fullmatch, survey.images) if found)
     if not counts:
         survey.assume(f"The driver is {release.driver_version}, the release's own, since no node shows one.")
-        return {"driver_version": release.driver_version}
+        return {"driver_version": release.driver_version, **props}
     usual = max(counts, key=lambda version: (counts[version], list(map(int, version.split(".")))))
     survey.assume(f"The driver is {usual}, as the nodes show.")
-    others: dict[str, list[str]] = {}
-    for pool in survey.pools_with(NVIDIA.name):
-        versions = set(filter(None, map(_driver_of, filter(belongs_to(pool), nodes))))
-        if versions <= {usual}:
-            continue
-        if len(versions) == 1 and survey.can_select([pool]):
-            others.setdefault(versions.pop(), []).append(pool.name)
-        else:
-            survey.assume(
-                f"Nodes of {pool.name} run {listed(sorted(versions))}. Moving them to {usual} evicts their GPU pods."
-            )
-    drivers = []
-    for number, (version, pools) in enumerate(others.items(), start=1):
-        survey.assume(f"The nodes of {listed(pools)} run {version}, so they get a driver of their own.")
-        drivers.append(Call("NvidiaDriver", f"driver-{number}", version, pools=pools))
-    return {"driver_version": usual, "drivers": drivers}
+    if rest := sorted(counts.keys() - {usual}):
+        survey.assume(f"Some show {listed(rest)}. So that their GPU pods are not evicted, auto_upgrade is off.")
+        props["auto_upgrade"] = Code("False")
+    return {"driver_version": usual, **props}
 
 
 def _driver_of(node: Node) -> str:
