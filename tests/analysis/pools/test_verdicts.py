@@ -6,6 +6,9 @@ from cdk8s_gpu import (
     ConfigError,
     DevicePlugin,
     FeatureDiscovery,
+    GpuApp,
+    GpuCluster,
+    NodePool,
     NvidiaGpuOperator,
     NvidiaGpuOperatorProps,
     platforms,
@@ -16,11 +19,13 @@ from tests.support.checking import (
     daemon_set,
     expression,
     nfd,
+    node,
     nvidia,
     pci_rule,
     required,
     run,
     run_json,
+    write_nodes,
     write_yaml,
 )
 from tests.support.pools import AUTO_CLASS, AWS, FILES, eksctl, karpenter, node_class, pools_in, sample
@@ -202,6 +207,22 @@ def test_at_synthesis_agents_tolerate_a_read_pools_taints_and_are_checked_agains
         render(
             FeatureDiscovery, DevicePlugin, platform=platforms.EKS, node_pools=read_node_pools(FILES / "eksctl.yaml")
         )
+
+
+def test_a_listed_node_that_shows_no_hardware_yet_has_its_pools(tmp_path):
+    app = GpuApp(tmp_path / "dist")
+    pools = [
+        NodePool(name, accelerator=vendor, labels={"pool": name}) for name, vendor in (("a", False), ("b", "nvidia"))
+    ]
+    cluster = GpuCluster(app, "c", node_pools=pools)
+    FeatureDiscovery(cluster, "nfd")
+    NvidiaGpuOperator(cluster, "operator")
+    app.synth()
+    nodes = write_nodes(
+        tmp_path / "nodes.json", [node("a-0", {"pool": "a"}), node("b-0", {"pool": "b"}, ["stray:NoSchedule"])]
+    )
+    findings = run_json(tmp_path / "dist", "--nodes", nodes)["findings"]
+    assert {(finding["severity"], finding["check"]) for finding in findings} == {("error", "uncovered-node")}
 
 
 def test_the_output_of_kubectl_describe_is_refused_with_the_command_to_run(tmp_path):

@@ -23,10 +23,6 @@ def pool_notes(placement: Placement) -> list[str]:
     return [f"Pool{'s' if len(names) > 1 else ''} {listed(sorted(names))}: {note}" for note, names in notes.items()]
 
 
-def notes_on(placement: Placement, groups: Sequence[Group]) -> Iterator[str]:
-    return notes_on_pool(groups)
-
-
 def notes_on_pool(groups: Sequence[Group]) -> Iterator[str]:
     """Yields the notes on one pool, given its groups. Each continues a sentence."""
     pool = groups[0].node.declaration
