@@ -105,10 +105,13 @@ def test_an_old_entry_does_not_accept_the_removal_of_a_cluster(tmp_path):
     assert failures(*sides) == ["cluster@prod"]
 
 
-def test_a_plugin_whose_image_is_swapped_is_lost(old, tmp_path):
-    new = changed_copy(old, tmp_path / "new", f"daemonset*{PLUGIN}*", f"{MAIN}/image", "busybox:1")
+@pytest.mark.parametrize(
+    ("field", "value", "said"), [("image", "busybox:1", "busybox:1"), ("command", ["sleep", "inf"], "another program")]
+)
+def test_a_plugin_whose_program_is_swapped_is_lost(old, tmp_path, field, value, said):
+    new = changed_copy(old, tmp_path / "new", f"daemonset*{PLUGIN}*", f"{MAIN}/{field}", value)
     assert failures(old, new) == [f"{PLUGIN}@gpu"]
-    assert "it now runs busybox:1" in run("diff", old, new).stdout
+    assert f"it now runs {said}" in run("diff", old, new).stdout
 
 
 @pytest.fixture(scope="module")

@@ -64,6 +64,7 @@ EVICTED = ["eviction@h100", "eviction@spare"]
         ({"namespace": "nvidia"}, ["outage@h100", "outage@spare"], "uninstall it first"),
         ({"pools": SLICED}, ["repartition@h100"], "h100: nvidia.com/gpu 8 -> 56"),
         ({"pools": SLICED, "plugin": MIXED}, ["repartition@h100"], "-> nvidia.com/mig-1g.10gb 56"),
+        ({"pools": SLICED, "plugin": MIXED}, ["repartition@h100"], "h100: nvidia.com/gpu is no longer advertised"),
         ({"pools": [SLICED[0].replace(name="mig"), pool("spare")]}, ["repartition@h100"], "to all-1g.10gb"),
         ({"version": "v26.3.3"}, EVICTED, "the operator goes from"),
         ({"version": "v25.10.1"}, [*EVICTED, "skipped-release"], "Go through 26.3 first"),

@@ -22,7 +22,8 @@ class Loss(Finding):
     """Something that a change takes from one pool's nodes or jobs. If it is an error, it fails until it is accepted.
 
     The subject is the DaemonSet, the resource or the cluster that is lost. Other kinds have none. `nodes` holds the
-    names of the nodes, or that of a declared pool. It is empty if neither is known.
+    names of the nodes, or that of a declared pool. It is empty if neither is known. `cause` is the kind of loss that
+    this one follows from, whose entry accepts both.
     """
 
     kind: LossKind = "agent"
@@ -45,7 +46,9 @@ class Loss(Finding):
         """Returns the keys under which an entry accepts this loss. The first is the one to advise."""
         name = self.subject.place.name
         what = {"agent": name, "resource": f"resource/{name}", "cluster": f"cluster@{name}"}.get(self.kind, self.kind)
-        own = [f"{what}@{self.pool}", what] if self.pool else [what]
+        own = []
+        for word in filter(None, (self.cause, what)):
+            own += [f"{word}@{self.pool}", word] if self.pool else [word]
         gone = [f"nodes@{self.pool}"] if self.dropped else []
         return gone + own if self.kind == "agent" else own + gone
 

@@ -47,7 +47,8 @@ class _Replacements:
     def why_none(self, old: Workload) -> str:
         """Returns why an agent has no replacement."""
         if new := self._by_key.get(old.key):
-            return f"it now runs {_image(new) or 'another program'}, which is not known to do its job"
+            what = _image(new) if _image(new) not in ("", _image(old)) else "another program"
+            return f"it now runs {what}, which is not known to do its job"
         return "it is removed, and nothing takes its place"
 
     def _is_swapped(self, old: Workload, new: Workload) -> bool:
@@ -59,11 +60,13 @@ class _Replacements:
             return True
         if not old.agent_container or old.by_operator or new.by_operator:
             return False
+        known = self._catalogue.recognise({"image": _image(new)})
+        if known and not new.agent_container:  # The image is an agent's, and the command starts something else.
+            return True
         was, now = parse_image(_image(old)), parse_image(_image(new))
         words = [set(re.split("[-_.]", image.repository.rpartition("/")[2])) for image in (was, now)]
         if words[0] & words[1] or (was.tag and was.tag == now.tag):
             return False
-        known = self._catalogue.recognise({"image": _image(new)})
         return not (known and known.job == old.job) and (new.key == old.key or not new.agent_container)
 
 
@@ -95,15 +98,14 @@ def find_losses(effects: NodeEffects) -> list[Loss]:
             else:
                 loss = replace(loss, pool=group.pool, declared=group.declared, dropped=dropped)
                 found.setdefault(loss, []).extend(group.nodes)
-    # What a pool loses as it is declared now, it need not be told again for its old nodes.
+    # A loss of the pool as it is declared now is not repeated for its old nodes.
     told = {(loss.kind, loss.object, loss.pool) for loss in found if not loss.dropped}
     losses = []
     for loss, nodes in found.items():
         if loss.dropped and (loss.kind, loss.object, loss.pool) in told:
             continue
-        losses.append(
-            replace(loss, nodes=node_names(nodes), severity=loss.severity if compared.is_one_cluster else "warning")
-        )
+        severity = loss.severity if compared.is_one_cluster else "warning"
+        losses.append(replace(loss, severity=severity, nodes=node_names(nodes)))
     return sorted(losses, key=lambda loss: (LOSS_KINDS.index(loss.kind), loss.object, loss.problem, loss.pool))
 
 
@@ -112,9 +114,9 @@ def _losses(effects: NodeEffects, group: AlikeNodes | None, replacements: _Repla
     agents = list(_agents_on(effects, group, replacements) if group else _agents_anywhere(effects, replacements))
     others = [Loss("error", NOWHERE, text, kind=kind) for kind, text in effects.consequences(group) if kind]
     yield from (*agents, *others)
-    # One cause takes one entry. The pool's own line shows the resources that go with a plugin or with a layout.
-    if not any(loss.kind == "repartition" for loss in others):
-        yield from _resources(effects, group, {loss.agent for loss in agents})
+    cause = "repartition" if any(loss.kind == "repartition" for loss in others) else ""
+    for loss in _resources(effects, group, {loss.agent for loss in agents}):
+        yield replace(loss, cause=cause)
 
 
 def _agents_on(effects: NodeEffects, group: AlikeNodes, replacements: _Replacements) -> Iterator[Loss]:

@@ -25,7 +25,8 @@ def add_operand_effects(changes: list[Change], effects: NodeEffects) -> None:
 
 
 def _describe(change: Change, old: dict[str, Workload], new: dict[str, Workload], effects: NodeEffects) -> None:
-    restarted, waiting = [], []
+    restarted: list[str] = []
+    waiting: list[str] = []
     for key in sorted(old.keys() & new.keys()):
         was = effects.operand_pods(effects.before.inventory, old[key])
         now = effects.operand_pods(effects.after.inventory, new[key])

@@ -1,6 +1,7 @@
 """Groups the results of several clusters, so that what they have in common is reported once."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
 from typing import Generic, NamedTuple, TypeVar
 
 from cdk8s_gpu.analysis.diff import EFFECTS, LOSS_KINDS, TOPICS, Change, ClusterDiff, Loss, PoolChange
@@ -21,7 +22,7 @@ def shared_losses(diffs: Sequence[ClusterDiff]) -> list[Shared[Loss]]:
     """Returns the groups of losses, in the order of their kinds."""
 
     def key(loss: Loss) -> Hashable:
-        return loss.kind, loss.object, loss.problem, loss.severity, loss.declared, loss.dropped, loss.accepted
+        return replace(loss, pool="", nodes=())
 
     groups = _group_by_pools(diffs, lambda diff: diff.losses, key)
     return sorted(groups, key=lambda shared: LOSS_KINDS.index(shared.members[0].kind))
