@@ -20,7 +20,8 @@ INSTANCE_TYPES = (
 RIGHTS = (
     Right("", "nodes", "get list watch"),
     Right("", "nodes/status", "patch update"),
-    Right("", "nodes/proxy", "get list", spare="get list"),  # The manifests of early releases lack this.
+    # The pinned release's chart always grants this, and the plugin's source is closed. Early releases do without.
+    Right("", "nodes/proxy", "get list", spare="get list"),
     Right("", "pods", "get list watch patch update"),
     Right("", "events", "create patch"),
 )
