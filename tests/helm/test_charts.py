@@ -6,10 +6,10 @@ import pytest
 import yaml
 
 from cdk8s_gpu import ConfigError, helm, platforms
-from tests.support.helm import constructs_of
+from tests.support.helm import constructs_of, guide
 from tests.support.pod_shell import monitors
 from tests.support.rendering import named, render
-from tests.support.tools import ROOT, upstream
+from tests.support.tools import upstream
 
 NFD, NVIDIA, AMD = "node-feature-discovery", "nvidia-device-plugin", "amd-gpu-operator"
 HYPERPOD = "health-monitoring-agent"
@@ -395,9 +395,8 @@ def test_amds_switches(read):
 
 
 def test_the_example_in_the_docs_runs(tmp_path, monkeypatch):
-    page = (ROOT / "docs/helm-values.md").read_text(encoding="utf-8")
     (tmp_path / "values.yaml").write_text("gfd: {enabled: true}")
     (tmp_path / "prod.yaml").write_text("migStrategy: single")
     monkeypatch.chdir(tmp_path)
-    exec(page.split("```python\n")[1].split("```")[0], {})
+    exec(guide("Read values in Python", "python")[0], {})
     assert len(list(tmp_path.glob("dist/prod/1-agents/daemonset_*"))) == 3

@@ -48,10 +48,10 @@ def synthesized(*modules, **options):
     return app
 
 
-def guide(heading, language="sh"):
+def guide(heading, language="sh", page="leaving-helm"):
     """The code blocks of one section of the guide."""
-    page = (ROOT / "docs/leaving-helm.md").read_text(encoding="utf-8")
-    section = re.search(rf"^## {re.escape(heading)}\n(.*?)(?=^## |\Z)", page, re.MULTILINE | re.DOTALL)[1]
+    text = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
+    section = re.search(rf"^## {re.escape(heading)}\n(.*?)(?=^## |\Z)", text, re.MULTILINE | re.DOTALL)[1]
     return re.findall(rf"^```{language}\n(.*?)^```$", section, re.MULTILINE | re.DOTALL)
 
 
