@@ -138,8 +138,9 @@ def test_two_releases_are_taken_over_in_six_commands_and_rolled_back(plane, tmp_
     steps = ("1. Write a module for each release", "3. Synthesize and review", "4. Take over")
     commands = "".join(guide(step)[0] for step in steps).replace("\\\n", "").splitlines()
     assert len(commands) == 6
-    for command in commands:
-        project.shell(command)
+    said = [project.shell(command).stdout for command in commands][-2]
+    # This NFD's old workers take their nodes' features with them, which the master must not see.
+    assert said.index("nfd-master scaled") < said.index("nfd-worker replaced") < said.index("nfd-master replaced")
 
     project.assert_helm_is_gone()
     assert project.before - project.names() == {"ServiceAccount nfd", "ClusterRoleBinding nfd"}
@@ -218,6 +219,29 @@ def test_the_short_cuts_that_the_guide_forbids_do_fail(plane, tmp_path):
     project.shell('helm uninstall "$RELEASE" -n "$NAMESPACE"')
     assert "ConfigMap hook-ran" in project.names()
     assert project.workloads() == {}
+
+
+def test_an_old_operator_keeps_its_driver_and_the_usual_deploy_takes_over_its_crds(plane, tmp_path):
+    folder = write_chart(tmp_path / "chart", "gpu-operator", {"all.yaml": '{{ .Files.Get "output.yaml" }}'})
+    shutil.copy(upstream("helm-output/nvidia-gpu-operator-25.10.1.yaml"), folder / "output.yaml")
+    shutil.copytree(upstream("crds/nvidia-gpu-operator-v25.10.1"), folder / "crds")
+    shutil.copytree(CHART / "crds", folder / "crds", dirs_exist_ok=True)
+    project = Project(plane, tmp_path, "gpu-operator")
+    project.install("gpu-operator", folder)
+    before = project.get("clusterpolicies")["cluster-policy"]["spec"]
+    project.migrate()
+    project.take_over()
+    project.assert_helm_is_gone()
+    after = project.get("clusterpolicies")["cluster-policy"]["spec"]
+    assert [name for name in ("driver", "daemonsets", "hostPaths", "toolkit") if after[name] != before[name]] == []
+
+    (module,) = tmp_path.glob("releases/*.py")
+    module.write_text(module.read_text().replace("crds=False,", ""))
+    synthesized(module, outdir=str(tmp_path / "dist")).synth()
+    assert "conflict" in project.shell("kubectl apply --server-side -f dist/prod/0-cluster", check=False).stderr
+    project.shell(guide("kubectl", page="gitops")[0])
+    assert project.definitions()["clusterpolicies.nvidia.com"] != project.crds["clusterpolicies.nvidia.com"]
+    assert project.get("clusterpolicies")["cluster-policy"]["spec"]["driver"] == before["driver"]
 
 
 def test_a_subchart_is_left_while_its_release_stays(plane, tmp_path):

@@ -210,7 +210,7 @@ def test_what_cannot_be_adopted_is_refused(adopt, props, objects, message):
 @pytest.mark.parametrize(
     ("output", "chart", "version", "values", "namespace"),
     [
-        ("nvidia-device-plugin-0.20.0", "nvidia-device-plugin", None, "gfd: {enabled: true}", None),
+        ("nvidia-device-plugin-0.20.0", "nvidia-device-plugin", "0.20.0", "gfd: {enabled: true}", None),
         ("node-feature-discovery-0.15.4", "node-feature-discovery", "0.15.4", "", None),
         ("node-feature-discovery-0.19.0", "node-feature-discovery", None, "", None),
         ("hyperpod-health-monitoring-agent", "health-monitoring-agent", None, "", None),

@@ -41,7 +41,6 @@ RICH = {
 RELEASES = {
     "nvidia-device-plugin-0.20.0": (NVIDIA, "0.20.0", RICH[NVIDIA]),
     "node-feature-discovery-0.19.0": (NFD, "0.19.0", {}),
-    "amd-gpu-operator-1.5.1": ("amd-gpu-operator", "1.5.1", {}),
     "hyperpod-health-monitoring-agent": ("health-monitoring-agent", None, {}),
     "dcgm-exporter-4.8.2": ("dcgm-exporter", "4.8.2", {}),
 }

@@ -39,11 +39,13 @@ def workloads(objects):
     [
         *(f"nvidia-gpu-operator-{version}" for version in ("25.3.4", "25.10.1", "26.3.3", "26.7.0")),
         *(f"dcgm-exporter-{version}" for version in ("3.1.7", "3.6.1", "4.0.4", "4.6.0", "4.7.1", "4.8.2")),
+        *("amd-gpu-operator-1.5.1", "nvidia-device-plugin-0.20.0"),
     ],
 )
 def test_upstreams_release_is_taken_over_with_no_recreate_eviction_or_change_of_image(migrate, tmp_path, output):
     manifest, dist = upstream(f"helm-output/{output}.yaml"), tmp_path / "dist"
-    assert "will not synthesize" not in migrate({}, "--manifest", manifest).stdout
+    values = {"gfd": {"enabled": True}} if PLUGIN in output else {}
+    assert "will not synthesize" not in migrate(values, "--manifest", manifest).stdout
     app = synthesized(*tmp_path.glob("out/*.py"), outdir=str(dist))
     app.synth()
     done = run("diff", manifest, dist / "prod", "--format", "json")
@@ -80,7 +82,7 @@ def test_an_early_operator_keeps_its_charts_defaults(migrate, objects):
     spec = objects().one("ClusterPolicy")["spec"]
     assert spec["cdi"] == {"enabled": False, "default": True}
     assert {"name": "DCGM_EXPORTER_KUBERNETES", "value": "true"} in spec["dcgmExporter"]["env"]
-    assert (spec["dcgmExporter"]["serviceMonitor"]["enabled"], "env" in spec["gfd"]) == (False, False)
+    assert (spec["dcgmExporter"]["serviceMonitor"]["enabled"], spec["gfd"].get("env", [])) == (False, [])
     assert objects().container(f"{NFD}-worker")["image"].endswith(":v0.17.3")
 
 
@@ -149,6 +151,12 @@ def test_nfds_monitors_honour_its_own_labels(migrate, objects):
 def test_a_chart_that_ran_no_gc_gets_none(read):
     assert read(PLUGIN, {"gfd": {"enabled": True}}, version="0.17.2").feature_discovery.gc is False
     assert read(PLUGIN, {"gfd": {"enabled": True}}, version="0.18.0").feature_discovery.gc
+
+
+def test_a_bundled_worker_stays_on_the_control_plane_nodes_that_its_chart_reached(migrate, objects):
+    migrate({}, "--chart", OPERATOR)
+    keys = [toleration["key"] for toleration in objects().pod(f"{NFD}-worker")["tolerations"]]
+    assert "node-role.kubernetes.io/control-plane" in keys
 
 
 def test_the_module_has_the_manifests_workloads_and_images(migrate, objects):

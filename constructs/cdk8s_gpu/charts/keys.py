@@ -119,7 +119,7 @@ def checked(given: Json, keys: Json, problems: list[str], path: KeyPath, ignore_
         if name not in keys:
             hint = _hint(name, keys, path)
             problems.append(
-                f"{where}: the chart has no such key. {hint} To pass it over, {ignore_advice.format(where)}."
+                f"{where}: the chart has no such key. {hint} Helm ignores it. To pass it over, {ignore_advice.format(where)}."
             )
             continue
         try:

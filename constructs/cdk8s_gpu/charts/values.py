@@ -169,7 +169,8 @@ class Values:
         unread += [paths for since, paths in removed.items() if version >= since]
         for path in " ".join(unread).split():
             if self.given(path):
-                self.leave(path, f"version {version_text(version)} of the chart does not read it")
+                if self.peek(path) is not None:
+                    self.leave(path, f"version {version_text(version)} of the chart does not read it")
                 *section, name = self._path(path)
                 del dig(self._given, *section)[name]
                 if isinstance(values := dig(self._merged, *section), dict):

@@ -28,7 +28,11 @@ def adopt(props: AmdGpuOperatorProps, release: Release) -> AmdGpuOperatorProps:
     # KMM's Services and certificate are named after this stem, and its installed CRDs call the webhook by name.
     if "kmm_webhook" in changes and changes["kmm_webhook"].name.endswith("-kmm-webhook-server"):
         changes["name"] = changes["kmm_webhook"].name.removesuffix("-kmm-webhook-server")
-    if not release.has("amd.com", "DeviceConfig"):
+    if release.exact:  # `migrate` copies the live one, so that the operands keep their images and are not restarted.
+        changes["device_config"] = False
+        if props.device_config and not release.has("amd.com", "DeviceConfig"):
+            release.warn("it holds no DeviceConfig, so none is rendered and those in the cluster are left alone.")
+    elif not release.has("amd.com", "DeviceConfig"):
         # After its first upgrade, a release no longer lists its DeviceConfig, which may since have been edited.
         if "device_config" not in props.model_fields_set:
             changes["device_config"] = False

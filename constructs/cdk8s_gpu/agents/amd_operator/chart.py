@@ -318,6 +318,8 @@ def _device_config(values: Values, secrets: list[Json]) -> DeviceConfig | Litera
     parts = {
         name: _device_config_part(spec, name) for name in spec.default("") if name != "selector" and spec.given(name)
     }
+    if values.version_is_known and spec.peek("metricsExporter.enable"):  # The other usual images are `latest`.
+        parts.setdefault("metricsExporter", {})["image"] = spec["metricsExporter.image"]
     if secrets:
         common = parts.setdefault("commonConfig", {})
         common["imageRegistrySecrets"] = [*secrets, *common.get("imageRegistrySecrets", ())]

@@ -7,7 +7,7 @@ from typing import Any
 from cdk8s_gpu.agents.chart_props import ChartProps
 from cdk8s_gpu.agents.choices import MetricsExporterProps
 from cdk8s_gpu.agents.dcgm_exporter import settings
-from cdk8s_gpu.agents.dcgm_exporter.counter_file import DEFAULT_COUNTERS, counters_text
+from cdk8s_gpu.agents.dcgm_exporter.counter_file import DEFAULT_COUNTERS, counters_text, release_of
 from cdk8s_gpu.agents.dcgm_exporter.description import NAME, RELEASE, REPOSITORY, TAGS
 from cdk8s_gpu.agents.dcgm_exporter.props import DcgmExporter
 from cdk8s_gpu.agents.exporter_checks import POD_RESOURCES
@@ -273,8 +273,8 @@ def _take_files(draft: Draft, exporter: Draft, values: Values, version: Version)
         values.leave("customMetrics", f"the exporter reads {path}, so it has no effect")
     elif values["customMetrics"]:
         exporter.take(counters="customMetrics")
-    elif version < (4, 8, 2):
-        exporter.set("counters", _earlier_counters(version))
+    elif (release := release_of(f"{NAME}:{values['image.tag']}") or version) < (4, 8, 2):
+        exporter.set("counters", _earlier_counters(release))
     if values.given("kubeletPath"):
         volumes.append(builders.host_volume("pod-gpu-resources", values["kubeletPath"]))
     draft.set("extra_args", arguments or None, "arguments")

@@ -248,6 +248,9 @@ def _workload_props(chart: Values, component: Component, release: Version, secre
     if values.given("updateStrategy"):  # With none, Kubernetes replaces one pod at a time.
         draft.set("update_strategy", _strategy(values["updateStrategy"]), "updateStrategy")
     draft.take_or_off(affinity="affinity", node_selector="nodeSelector", tolerations="tolerations")
+    if worker and not values.given("tolerations"):  # The library's worker stays off control-plane nodes.
+        roles = [one for one in values.default("tolerations") if one["key"].startswith("node-role.kubernetes.io/")]
+        draft.set("extra_tolerations", roles or None)
     draft.take_or_off(resources="resources", security_context="securityContext")
     draft.take_or_off(extra_env="extraEnvs", init_containers="initContainers")
     draft.take_or_off(pod_labels="labels", pod_annotations="annotations")

@@ -36,33 +36,6 @@ _PLAIN_SECTIONS = ("psa", "cdi", "hostPaths", "daemonsets")
 _ADDED_KEYS: dict[Version, str] = {(26, 3, 0): "extraObjects", (26, 7, 0): "operator.env clusterPolicy gpuCluster"}
 """The keys that each version of the chart began to read, beside those that are new fields of the ClusterPolicy."""
 _REMOVED_KEYS: dict[Version, str] = {(26, 7, 0): "operator.initContainer"}
-_EARLY_VARIABLES = {
-    "validator.plugin.env": {"WITH_WORKLOAD": "false"},
-    "driver.manager.env": {
-        "ENABLE_GPU_POD_EVICTION": "true",
-        "ENABLE_AUTO_DRAIN": "false",
-        "DRAIN_USE_FORCE": "false",
-        "DRAIN_POD_SELECTOR_LABEL": "",
-        "DRAIN_TIMEOUT_SECONDS": "0s",
-        "DRAIN_DELETE_EMPTYDIR_DATA": "false",
-    },
-    "devicePlugin.env": {
-        "PASS_DEVICE_SPECS": "true",
-        "FAIL_ON_INIT_ERROR": "true",
-        "DEVICE_LIST_STRATEGY": "envvar",
-        "DEVICE_ID_STRATEGY": "uuid",
-        "NVIDIA_VISIBLE_DEVICES": "all",
-        "NVIDIA_DRIVER_CAPABILITIES": "all",
-    },
-    "dcgmExporter.env": {
-        "DCGM_EXPORTER_LISTEN": ":9400",
-        "DCGM_EXPORTER_KUBERNETES": "true",
-        "DCGM_EXPORTER_COLLECTORS": "/etc/dcgm-exporter/dcp-metrics-included.csv",
-    },
-    "gfd.env": {"GFD_SLEEP_INTERVAL": "60s", "GFD_FAIL_ON_INIT_ERROR": "true"},
-    "migManager.env": {"WITH_REBOOT": "false"},
-}
-"""The variables that the chart set before v25.3.3. From then on the operator has these defaults itself."""
 _SUFFIXED_VERSION = re.compile(r"[0-9.]+-\S+")
 
 
@@ -74,12 +47,6 @@ def _at(path: str, value: object) -> Json:
     """Returns maps within maps, with the value at this dotted path."""
     *sections, name = path.split(".")
     return functools.reduce(lambda inner, section: {section: inner}, reversed(sections), {name: value})
-
-
-def _early_variables(version: Version) -> dict[str, list[Json]]:
-    if version >= (25, 3, 3):
-        return {}
-    return {path: [{"name": n, "value": v} for n, v in pairs.items()] for path, pairs in _EARLY_VARIABLES.items()}
 
 
 def keys(version: Version) -> Json:
@@ -128,8 +95,8 @@ def keys(version: Version) -> Json:
             "extraObjects": [],
         },
     )
-    for path, variables in _early_variables(version).items():
-        result = merged(result, _at(path, variables))
+    for path, variables in release.variables.items():
+        result = merged(result, _at(path, builders.env(**variables)))
     return result
 
 
@@ -295,10 +262,6 @@ def _operator(values: Values, release: Release) -> NvidiaGpuOperatorProps:
     spec["operator"] = _changes(
         values.under("operator"), "runtimeClass", "use_ocp_driver_toolkit", "metrics", "initContainer"
     )
-    # The library's defaults for these are not those of every chart.
-    for path in _early_variables(release.version):
-        if values.peek(f"{path.partition('.')[0]}.enabled") is not False and values[path]:
-            spec = merged(spec, _at(path, values[path]))
     if values.peek("dcgmExporter.enabled") and not values["dcgmExporter.serviceMonitor.enabled"]:
         spec = merged(spec, _at("dcgmExporter.serviceMonitor.enabled", False))
     for name in (*_PLAIN_SECTIONS, *SECTIONS):
