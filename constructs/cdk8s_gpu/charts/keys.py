@@ -117,10 +117,8 @@ def checked(given: Json, keys: Json, problems: list[str], path: KeyPath, ignore_
     for name, value in given.items():
         where = ".".join((*path, name))
         if name not in keys:
-            hint = _hint(name, keys, path)
-            problems.append(
-                f"{where}: the chart has no such key. {hint} Helm ignores it. To pass it over, {ignore_advice.format(where)}."
-            )
+            advice = f"{_hint(name, keys, path)} Helm ignores it. To pass it over, {ignore_advice.format(where)}."
+            problems.append(f"{where}: the chart has no such key. {advice}")
             continue
         try:
             result[name] = _typed(value, keys[name])

@@ -88,7 +88,8 @@ def _unpacked(layer: Layer) -> Iterator[Layer]:
     if isinstance(layer.data.get("releases"), list) or isinstance(layer.data.get("helmfiles"), list):
         raise ConfigError(
             f"{layer.source}: this is a helmfile, not values. Run `helmfile write-values --selector name=RELEASE`, "
-            "and give the file that it writes in place of this one, with the release's chart and version."
+            "and give the file that it writes in place of this one. It lacks the chart, so `migrate` then needs "
+            "--chart NAME-VERSION."
         )
     items = layer.data.get("items") if is_object(layer) else None
     for data in items if isinstance(items, list) else [layer.data]:

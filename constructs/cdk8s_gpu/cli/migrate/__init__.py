@@ -69,7 +69,7 @@ def _report(migration: "Migration", paths: list[str]) -> Iterator[str]:
     yield f"Wrote {' and '.join(paths)}, for {f'{migration.chart} {migration.version}'.strip()}."
     if migration.version_is_assumed:
         option = f"--chart {migration.chart}-VERSION"
-        yield f"That version is assumed. If `helm list` shows another, start again with {option}."
+        yield f"That version is assumed. If `helm list` shows another, delete what was written and give {option}."
     copied, superseded, left = migration.leftovers
     deleter = "Helm" if migration.takeover and migration.takeover.release_stays else "the script"
     for heading, objects in (
@@ -97,4 +97,4 @@ def _report(migration: "Migration", paths: list[str]) -> Iterator[str]:
     if migration.takeover:
         yield f"  Read the script, then: sh {shlex.quote(paths[1])} take-over CONTEXT dist/CLUSTER"
     else:
-        yield "  The names are this library's. To replace a running release, give --manifest too."
+        yield "  The names are this library's. For a running release, delete the module and give --manifest too."

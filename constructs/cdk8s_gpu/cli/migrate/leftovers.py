@@ -133,7 +133,7 @@ def without_helm(obj: Json) -> Json:
     """Returns the object without Helm's own metadata. A pod template keeps it, so that its pods do not restart."""
     metadata = {key: obj["metadata"][key] for key in ("name", "namespace") if key in obj["metadata"]}
     for part in ("labels", "annotations"):
-        entries = (obj["metadata"].get(part) or {}).items()
+        entries = obj["metadata"][part].items() if isinstance(obj["metadata"].get(part), dict) else ()
         if kept := {key: value for key, value in entries if value is not None and not key.startswith(_HELMS_OWN)}:
             metadata[part] = kept
     return {key: metadata if key == "metadata" else value for key, value in obj.items() if key != "status"}

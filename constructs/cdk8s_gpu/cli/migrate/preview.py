@@ -29,7 +29,7 @@ def usual_namespace(props: Props) -> str:
 
 def rendered_objects(constructs: Mapping[str, Props]) -> list[Json]:
     """Returns what the constructs render in a cluster that adds nothing of its own."""
-    objects = {}
+    objects: dict[tuple[str, str, str], Json] = {}
     for props in constructs.values():
         others = [other for other in constructs.values() if other is not props]
         objects |= {identity(obj): obj for obj in _objects_of(props, others)}
