@@ -258,6 +258,17 @@ def test_a_gated_pool_that_does_not_register_with_the_taint_is_told_its_own_line
     assert found([rule(), *detector()], pools(labels)) == []
 
 
+def test_a_pool_with_no_such_label_is_told_its_platforms_line():
+    assert "--node-taints" in only("warning", [rule(), *detector()], pools(startup_taints=[]), platform=platforms.GKE)
+
+
+@pytest.mark.parametrize("nodes", [pools(), []], ids=["pools", "no nodes"])
+def test_an_operator_outside_the_input_must_tolerate_the_taint_too(nodes):
+    text = only("warning", [rule(), *detector()], nodes, platform=platforms.GPU_OPERATOR)
+    assert f"Tolerate {TAINT} in the ClusterPolicy's daemonsets.tolerations" in text
+    assert found([rule(condition="Ready")], nodes, platform=platforms.GPU_OPERATOR) == []
+
+
 def test_karpenter_needs_the_taint_among_its_startup_taints():
     lasting = pools({**GPUS, "karpenter.sh/nodepool": "gpu"}, startup_taints=[], taints=[TAINT])
     assert "Move it to spec.template.spec.startupTaints" in only("warning", [rule(), *detector()], lasting)

@@ -140,6 +140,17 @@ def test_a_pool_with_no_label_is_selected_by_its_hardware():
     assert spec["nodeSelector"] == {"matchLabels": {ARCH: "amd64"}, "matchExpressions": [NFD_MARK]}
 
 
+def test_pools_that_no_label_tells_apart_share_their_rules():
+    (spec,) = specs(gate(pool("a", {}), pool("b")), NOT_READY)
+    assert spec["nodeSelector"] == {"matchLabels": {ARCH: "amd64"}, "matchExpressions": [NFD_MARK]}
+
+
+@pytest.mark.parametrize(("more", "expected"), [({"pool": "a"}, {"pool": "a"}), ({}, {"team": "ml"})])
+def test_a_label_that_may_change_is_not_selected_on(more, expected):
+    (spec,) = specs(gate(pool("a", {"nvidia.com/device-plugin.config": "x", "team": "ml", **more})), NOT_READY)
+    assert spec["nodeSelector"] == {"matchLabels": {**expected, ARCH: "amd64"}}
+
+
 def test_with_no_pools_it_selects_the_platforms_gpu_nodes_and_says_that_nothing_is_proved(capsys):
     (spec,) = specs(render(GpuHealthDaemonSet, NodeGate, platform=platforms.GKE), NOT_READY)
     assert spec["nodeSelector"]["matchExpressions"] == [
@@ -197,7 +208,7 @@ MINE = platforms.GENERIC.replace(name="ours", repairs_nodes=True)
         ([], {"pools": ["system"]}, "no label tells the pool 'system'"),
         ([pool("a"), pool("amd", accelerator="amd")], {"pools": ["amd"]}, "no health agent checks the hardware of"),
         ([], {"pools": ["b"]}, "the cluster has no pool 'b'"),
-        ([pool("a", {}), pool("b")], {}, "no label tells the pool 'a'"),
+        ([pool("a", {}), pool("b")], {"except_pools": ["b"]}, "no label tells the pool 'a'"),
         ([], {"conditions": {"GcmChecksPassed": False}}, "is True on a sound node"),
         ([], {"conditions": {"A": "Unknown"}}, "conditions"),
         ([], {"conditions": {'a"}': True}}, "a node condition"),
@@ -222,7 +233,11 @@ class TestExample:
         ]
         assert capsys.readouterr().err == ""
 
-    def test_adding_the_gate_restarts_agents_and_evicts_no_gpu_pod(self, tmp_path, monkeypatch):
+    @pytest.mark.parametrize(
+        ("release", "evicted"), [({}, []), ({"version": "v25.10.1"}, ["eviction@inference", "eviction@training"])]
+    )
+    def test_adding_the_gate_evicts_no_gpu_pod_unannounced(self, tmp_path, monkeypatch, release, evicted):
+        monkeypatch.setattr(gated, "NvidiaGpuOperatorProps", lambda **props: NvidiaGpuOperatorProps(**props | release))
         app = GpuApp(outdir=str(tmp_path / "new"))
         gated.build(app)
         app.synth()
@@ -232,8 +247,8 @@ class TestExample:
         app = GpuApp(outdir=str(tmp_path / "old"))
         gated.build(app)
         app.synth()
-        assert failures(tmp_path / "old", tmp_path / "new") == []
-        assert "restart" in run("diff", tmp_path / "old", tmp_path / "new").stdout
+        assert failures(tmp_path / "old", tmp_path / "new") == evicted
+        assert "nvidia-driver-daemonset restarts" in run("diff", tmp_path / "old", tmp_path / "new").stdout
         report = (tmp_path / "new" / "gated" / "PLACEMENT.md").read_text().partition("## `training`")[2]
         assert f"`{NOT_READY}:NoSchedule`" in report
         assert "until GcmChecksPassed is True" in report

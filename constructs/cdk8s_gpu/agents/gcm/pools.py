@@ -7,9 +7,13 @@ from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool, sure_labels
 from cdk8s_gpu.analysis.nodes.machines import PROVIDERS
 from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.model import Json
+from cdk8s_gpu.model.hardware import NFD_PREFIX
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.vendors import NVIDIA
 from cdk8s_gpu.platforms._traits import POOL_LABELS
+
+AGENTS_LABELS = (NFD_PREFIX, "nvidia.com/")
+"""How the labels start that agents write or are steered by, and that may so change in a node's life."""
 
 _COUNT_LABELS = tuple(provider.gpu_key("count") for provider in PROVIDERS)
 """They state what the machine should have. `nvidia.com/gpu.count` states what the driver sees, and so hides a loss."""
@@ -28,10 +32,12 @@ def telling_labels(pool: NodePool, others: Sequence[Node]) -> dict[str, str] | N
     """Returns labels that all the pool's nodes have from birth and none of the other nodes has, or None.
 
     They are the label that names the pool, or else all of its labels, so that few nodes of undeclared pools match.
+    Those that may change are left out if the rest will do.
     """
-    labels = sure_labels(pool)
-    naming = [{key: labels[key]} for key in POOL_LABELS if key in labels]
-    for candidate in (*naming, dict(sorted(labels.items()))):
+    labels = dict(sorted(sure_labels(pool).items()))
+    lasting = {key: value for key, value in labels.items() if not key.startswith(AGENTS_LABELS)}
+    naming = [key for key in POOL_LABELS if key in labels] or [key for key in lasting if labels[key] == pool.name]
+    for candidate in (*({key: labels[key]} for key in naming), lasting or labels, labels):
         if not any(_may_have(node, candidate) for node in others):
             return candidate
     return None

@@ -22,6 +22,8 @@ from cdk8s_gpu.analysis.placement.scheduling import untolerated
 from cdk8s_gpu.analysis.selectors import implies
 from cdk8s_gpu.model.scalars import LABEL_KEY
 from cdk8s_gpu.model.taints import EFFECTS, Taint
+from cdk8s_gpu.model.vendors import NVIDIA
+from cdk8s_gpu.model.wording import listed
 from cdk8s_gpu.platforms._traits import READINESS_TAINTS, is_unspecified
 
 _STATUSES = ("True", "False", "Unknown")
@@ -39,6 +41,7 @@ def _findings(cluster: ClusterView) -> list[Finding]:
     if rules:
         placement = _settled(cluster)
         found += _absent_controller(cluster, rules[0])
+        found += _unseen_operator(cluster, placement, rules)
         found += _fights(placement, [rule for rule in rules if not rule.dry_run])
         blocked: dict[object, Finding] = {}
         for rule in rules:
@@ -87,6 +90,25 @@ def _absent_controller(cluster: ClusterView, rule: Rule) -> Findings:
     problem = f"No taint is set or lifted without the {CONTROLLER.title}, which is not in the input."
     remedy = "Add it. If it is installed in another way, waive this check."
     yield Finding("error" if is_left_behind else "warning", rule.source, problem, remedy)
+
+
+def _unseen_operator(cluster: ClusterView, placement: Placement, rules: Sequence[Rule]) -> Findings:
+    """Warns if a held node gets its driver from an operator whose tolerations are not in the input."""
+    operated = [group for group in placement.groups if group.platform and group.platform.own_gpu_operator]
+    holding = []
+    for rule in rules:
+        on_gpus = any(rule.selects(group.labels) and group.node.hardware.has(NVIDIA.name) for group in operated)
+        is_assumed = not placement.groups and cluster.platform and cluster.platform.own_gpu_operator
+        if (on_gpus or is_assumed) and any(one.name not in KUBERNETES_CONDITIONS for one in rule.conditions):
+            holding.append(rule)
+    if holding and not cluster.inventory.operators:
+        taints = listed(sorted({str(rule.taint) for rule in holding}))
+        problem = "The platform's GPU operator is not in the input. If a taint keeps its pods off, no node can pass."
+        remedy = (
+            f"Tolerate {taints} in the ClusterPolicy's daemonsets.tolerations, in each NVIDIADriver and in NFD's "
+            "worker. Then waive this check."
+        )
+        yield Finding("warning", holding[0].source, problem, remedy, others=[rule.source for rule in holding])
 
 
 def _fights(placement: Placement, rules: Sequence[Rule]) -> Findings:

@@ -9,19 +9,18 @@ from cdk8s_gpu.analysis.nodes.variants import KARPENTER_POOL
 from cdk8s_gpu.analysis.placement import Answer, Group, Placement
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.taints import Taint, parse_taint
-from cdk8s_gpu.platforms._detect import GKE_POOL_LABEL
 from cdk8s_gpu.platforms._traits import EKSCTL_POOL_LABEL, READINESS_TAINTS
 
 _AS_YAML = "{{key: {key}, effect: {effect}}}"
 _LINES = {
     KARPENTER_POOL: f"Add `- {_AS_YAML}` to spec.template.spec.startupTaints of Karpenter's NodePool",
     EKSCTL_POOL_LABEL: f"Add `- {_AS_YAML}` to the taints of eksctl's node group",
-    "eks.amazonaws.com/nodegroup": "Add `--taints key={key},effect={constant}` to the node group",
-    GKE_POOL_LABEL: "If the pool does not autoscale, add `--node-taints={key}=pending:{effect}` to it",
-    "kubernetes.azure.com/agentpool": "If the pool does not autoscale, add `--node-init-taints {key}=pending:{effect}`",
+    "eks.amazonaws.com/": "Add `--taints key={key},effect={constant}` to the node group",
+    "cloud.google.com/": "If the pool does not autoscale, add `--node-taints={key}=pending:{effect}` to it",
+    "kubernetes.azure.com/": "If the pool does not autoscale, add `--node-init-taints {key}=pending:{effect}`",
     "": "Start its kubelets with `--register-with-taints={key}:{effect}`",
 }
-"""How each kind of pool is given a taint, by the label that marks that kind. The first that fits counts."""
+"""How each kind of pool is given a taint, by how its labels or its platform's start. The first that fits counts."""
 
 _STARTUP_TAINTS = Prop("startup_taints", of="the pool")
 
@@ -41,7 +40,7 @@ def registration_findings(cluster: ClusterView, rules: Sequence[Rule]) -> Findin
             yield from _never_lifted(cluster, pool, groups, taint, [rule for rule in rules if rule.owns(taint)])
         for rule in rules:
             if rule.is_gate and not rule.dry_run and any(rule.selects(group.labels) is Answer.YES for group in groups):
-                yield from _gap(pool, rule)
+                yield from _gap(pool, groups[0], rule)
 
 
 def _never_lifted(
@@ -70,13 +69,14 @@ def _never_lifted(
     yield Finding("error", Place("NodePool", name=pool.name), problem, remedy, props, [rule.source for rule in owners])
 
 
-def _gap(pool: NodePool, gate: Rule) -> Findings:
+def _gap(pool: NodePool, group: Group, gate: Rule) -> Findings:
     if KARPENTER_POOL in pool.labels and any(gate.owns(parse_taint(text)) for text in pool.taints):
         problem = f"It has {gate.taint} among its lasting taints, so Karpenter launches no node for a pod that waits."
         remedy = "Move it to spec.template.spec.startupTaints."
     elif not any(map(gate.owns, registered_taints(pool))):
         problem = f"Its nodes do not register with {gate.taint}, so a pod can be bound before the gate has closed."
-        line = next(line for label, line in _LINES.items() if not label or label in pool.labels)
+        keys = [*group.node.labels, *(match.key for match in (group.platform.gpu_nodes if group.platform else ()))]
+        line = next(line for start, line in _LINES.items() if any(key.startswith(start) for key in keys))
         constant = gate.taint.effect.replace("No", "No_").replace("Prefer", "Prefer_").upper()
         remedy = line.format(key=gate.taint.key, effect=gate.taint.effect, constant=constant) + "."
     else:

@@ -53,8 +53,8 @@ def _scopes(target: Target, props: NodeGateProps) -> list[Scope]:
     scopes = list(scopes_of(target, props))
     if not scopes:
         target.refuse(
-            "no pool has a health agent that checks its hardware, so there is nothing to act on. Declare the GPU pools "
-            "in the cluster's node_pools, and add a GpuHealthDaemonSet with a GcmAgent, or give `conditions`."
+            "no pool has a health agent that checks its hardware, so there is nothing to act on. Add a "
+            "GpuHealthDaemonSet with a GcmAgent, or give `conditions`, and have the GPU pools in node_pools."
         )
     elif not target.cluster.node_pools:
         target.warn(
@@ -62,7 +62,8 @@ def _scopes(target: Target, props: NodeGateProps) -> list[Scope]:
             "rules select. Declare them."
         )
     reports = target.published(HealthReport)
-    uncounted = [scope.pool for scope in scopes if reports and all(scope.pool in one.uncounted for one in reports)]
+    gated = sorted(pool for scope in scopes if scope.has_health_agent for pool in scope.covers)
+    uncounted = [pool for pool in gated if all(pool in report.uncounted for report in reports)]
     if uncounted:
         target.warn(
             f"the number of GPUs in the nodes of {listed(uncounted)} is not known, so one that lacks some passes. "

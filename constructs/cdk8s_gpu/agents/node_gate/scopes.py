@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from cdk8s_gpu.agents.gcm.pools import telling_labels
+from cdk8s_gpu.agents.gcm.pools import AGENTS_LABELS, telling_labels
 from cdk8s_gpu.agents.gcm.report import HealthReport
 from cdk8s_gpu.agents.node_gate.props import NodeGateProps
 from cdk8s_gpu.analysis.inventory.labels import Labels
@@ -11,7 +11,6 @@ from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool
 from cdk8s_gpu.analysis.nodes.machines import PROVIDERS
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS
 from cdk8s_gpu.model import Json
-from cdk8s_gpu.model.hardware import NFD_PREFIX
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.vendors import NVIDIA, VENDORS, VendorName
@@ -20,7 +19,7 @@ from cdk8s_gpu.render.builders import compact
 from cdk8s_gpu.render.pool_choice import pool_terms
 
 _EVERY_NVIDIA_NODE = NodePool("nvidia", accelerator=NVIDIA.name)
-"""It stands in where no pools are declared."""
+"""It stands in where no pools are declared, or where no labels tell the NVIDIA pools apart."""
 
 
 class Scope(NamedTuple):
@@ -33,6 +32,8 @@ class Scope(NamedTuple):
     faults: Sequence[str]
     """The conditions of hardware faults that a health agent reports on all of these nodes."""
     has_health_agent: bool
+    covers: frozenset[str]
+    """The declared pools that these nodes are in."""
 
 
 def scopes_of(target: Target, props: NodeGateProps) -> Iterator[Scope]:
@@ -43,6 +44,11 @@ def scopes_of(target: Target, props: NodeGateProps) -> Iterator[Scope]:
     pools = sorted(declared, key=lambda pool: pool.name) or [_EVERY_NVIDIA_NODE]
     nodes = {pool.name: nodes_from_pool(pool, target.platform, target.cluster.version) for pool in pools}
     reports = [report for report in target.published(HealthReport) if report.faults]
+    if not (wanted or unwanted) and _must_share_rules(target, pools, nodes, reports):
+        every = [node for own in nodes.values() for node in own]
+        served = [node for node in every if any(_serves(report, node) for report in reports)]
+        yield from _scope(target, _EVERY_NVIDIA_NODE, every, served, [], reports)
+        return
     for pool in pools:
         own = nodes[pool.name]
         accelerated = [node for node in own if node.hardware.vendors]
@@ -61,6 +67,18 @@ def scopes_of(target: Target, props: NodeGateProps) -> Iterator[Scope]:
                 f"pools: no health agent checks the hardware of {pool.name!r}. Give that pool a GpuHealthDaemonSet "
                 "with a GcmAgent, name another agent's conditions in `conditions`, or leave the pool out."
             )
+
+
+def _must_share_rules(
+    target: Target, pools: Sequence[NodePool], nodes: Mapping[str, Sequence[Node]], reports: Sequence[HealthReport]
+) -> bool:
+    """Tells whether labels fail to tell the NVIDIA pools apart, while rules for all of them together would be safe."""
+    nvidia = [node for own in nodes.values() for node in own if _suits_image(node)]
+    for node in nvidia:
+        if (node.platform or target.platform).repairs_nodes or not any(_serves(report, node) for report in reports):
+            return False
+    gated = [pool for pool in pools if any(map(_suits_image, nodes[pool.name]))]
+    return any(telling_labels(pool, [node for node in nvidia if node.pool != pool.name]) is None for pool in gated)
 
 
 def _scope(
@@ -88,7 +106,14 @@ def _scope(
     exact = {**labels, **({ARCH: "amd64"} if reports else {})}
     selector = compact({"matchLabels": dict(sorted(exact.items())), "matchExpressions": marks})
     on_each = [{name for report in reports if _serves(report, node) for name in report.faults} for node in chosen]
-    yield Scope(pool.name, labels, selector, sorted(set.intersection(*on_each)), has_health_agent=bool(reports))
+    yield Scope(
+        pool.name,
+        labels,
+        selector,
+        sorted(set.intersection(*on_each)),
+        bool(reports),
+        frozenset(node.pool for node in chosen),
+    )
 
 
 def _names(pools: Sequence[NodePool | str]) -> set[str]:
@@ -98,9 +123,12 @@ def _names(pools: Sequence[NodePool | str]) -> set[str]:
 def _serves(report: HealthReport, node: Node) -> bool:
     """Tells whether the agent is meant for the node. The checks then prove that it gets there."""
     labels = Labels(node.labels)
-    labels.doubt_keys(prefixes=(NFD_PREFIX, "nvidia.com/"))  # Agents write these.
-    suits_image = (node.labels[OS], node.labels[ARCH]) == ("linux", "amd64")
-    return suits_image and node.hardware.has(NVIDIA.name) and bool(labels.meet_any(report.terms))
+    labels.doubt_keys(prefixes=AGENTS_LABELS)
+    return _suits_image(node) and bool(labels.meet_any(report.terms))
+
+
+def _suits_image(node: Node) -> bool:
+    return node.hardware.has(NVIDIA.name) and (node.labels[OS], node.labels[ARCH]) == ("linux", "amd64")
 
 
 def _karpenter_mark(nodes: Sequence[Node]) -> list[Json]:
