@@ -57,7 +57,7 @@ def test_every_default_image_has_a_version():
 
 
 def test_a_pools_taint_reaches_every_pod_that_the_operator_creates():
-    pools = [NodePool("ml", accelerator="amd", taints=["dedicated=ml:NoSchedule"])]
+    pools = [NodePool("ml", labels={"feature.node.kubernetes.io/amd-gpu": "true"}, taints=["dedicated=ml:NoSchedule"])]
     found = tolerations(spec_of(patched(EVERY_PART, **DRIVER), node_pools=pools))
     assert found.keys() == {
         *(f"{part}.tolerations" for part in ("driver", "metricsExporter", "testRunner", "draDriver")),

@@ -10,6 +10,7 @@ from cdk8s_gpu import (
     GkePlugin,
     NeuronPlugin,
     NodePool,
+    platforms,
 )
 from tests.support.checking import INSTANCE_TYPE, placed
 from tests.support.rendering import render
@@ -45,3 +46,9 @@ def test_another_image_of_googles_plugin_may_update_its_node():
     image = "gcr.io/gke-release/nvidia-gpu-device-plugin:v1.35.0"
     assert render((DevicePlugin, DevicePluginProps(plugin=GkePlugin(), image=image))).all("ClusterRole")
     assert not render((DevicePlugin, DevicePluginProps(plugin=GkePlugin(rbac=False), image=image))).all("ClusterRole")
+
+
+def test_the_plugin_has_sys_admin_where_bottlerocket_would_otherwise_give_it_no_gpu():
+    platform = platforms.EKS_BOTTLEROCKET.replace(own_device_plugin=False)
+    objects = render(FeatureDiscovery, (DevicePlugin, DevicePluginProps(name="gpus")), platform=platform)
+    assert objects.container("gpus")["securityContext"] == {"capabilities": {"add": ["SYS_ADMIN"]}}

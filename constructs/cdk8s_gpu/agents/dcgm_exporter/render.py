@@ -44,8 +44,8 @@ def render(target: Target, props: MetricsExporterProps, exporter: DcgmExporter) 
     counters, monitored = _counters(target, props, exporter, running)
     security = _security(target, driver, profiling=has_profiling(counters) and not exporter.host_engine)
     # MIG's figures are blank without this, and NVIDIA's runtime hook refuses it to a container without SYS_ADMIN.
-    context: Any = pick(props.security_context, security)  # A Kubernetes type is stored as a dict.
-    is_admin = has_sys_admin({"securityContext": context or {}})
+    context: Any = pick(props.security_context, security) or {}  # A Kubernetes type is stored as a dict.
+    is_admin = has_sys_admin({"securityContext": context})
     mig = builders.env(NVIDIA_MIG_MONITOR_DEVICES="all" if is_admin else "")
     container = {
         "name": "exporter",

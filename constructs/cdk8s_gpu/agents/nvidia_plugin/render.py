@@ -239,7 +239,7 @@ class _Workloads:
         if self._driver.mounted or any(config.pass_device_specs for config in configs):
             return {"privileged": True}
         by_mounts = self._any_list_strategy or any("volume-mounts" in list_strategies(config) for config in configs)
-        if self._mig or by_mounts:
+        if self._mig or by_mounts or _injection_needs_sys_admin(self._target, self._props):
             return {"capabilities": {"add": ["SYS_ADMIN"]}}
         return builders.unprivileged()
 
@@ -257,6 +257,12 @@ class _Workloads:
         for prop, (variable, _) in SETTINGS.items():
             if variable in names and any(given(getattr(config, prop)) for config in configs):
                 raise ConfigError(f"extra_env: {variable} would override {prop} in every named config. Remove it.")
+
+
+def _injection_needs_sys_admin(target: Target, props: DaemonSetProps) -> bool:
+    """Returns whether the runtime of any node that is left to this plugin refuses GPUs to a container without it."""
+    platforms = [node.platform or target.platform for node in declared_nodes(target, props, "nvidia")]
+    return any(one.injection_needs_sys_admin and not one.own_device_plugin for one in platforms or [target.platform])
 
 
 def _implied_settings(target: Target, props: DaemonSetProps, plugin: NvidiaPlugin) -> dict[str, Any]:
