@@ -71,7 +71,7 @@ def test_a_dra_driver_and_its_class_are_cover_only_together(vendor, driver, name
     pools = [NodePool("a", accelerator=vendor)]
     assert pools_without([device_class(name)], pools) == ["a"]
     (found,) = findings(CHECK, [driver, device_class("nic.example.com")], pools, from_cluster=True)
-    assert (found.severity, "on pool a" in found.problem, name in found.remedy) == ("warning", True, True)
+    assert (found.severity, "on pool a" in found.problem, name in found.remedy) == ("error", True, True)
     assert pools_without([driver, device_class(name)], pools) == []
     assert findings(CHECK, [driver], pools) == []
 

@@ -258,6 +258,11 @@ def test_a_key_in_the_wrong_place_of_a_plugins_config_is_a_warning():
     assert (found.severity, "renameByDefault" in found.problem) == ("warning", True)
 
 
+def test_a_variable_that_a_chart_pasted_into_its_container_is_a_warning_with_no_version_known():
+    found = the_finding("invalid-pod", [daemon_set(container={"NVIDIA_VISIBLE_DEVICES": "all"})])
+    assert (found.severity, "NVIDIA_VISIBLE_DEVICES" in found.problem) == ("warning", True)
+
+
 def test_a_new_pool_that_is_missing_from_pools_is_to_be_added_there():
     pools = [SYSTEM, GPUS, NodePool("new", accelerator="nvidia", labels={"pool": "new"})]
     with pytest.raises(ConfigError, match="Add it to `pools`"):

@@ -1,10 +1,11 @@
 """Holds each field of a workload against its type, its rules and the cluster's version."""
 
 import difflib
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from cdk8s_gpu.analysis.finding import NOWHERE, Finding, PropList, probe_prop
+from cdk8s_gpu.analysis.finding import NOWHERE, Finding, PropList, Severity, probe_prop
 from cdk8s_gpu.analysis.inventory import Object
 from cdk8s_gpu.analysis.inventory.workloads import PROBES
 from cdk8s_gpu.analysis.validation import TOLERATION_PROPS, severity_on
@@ -26,6 +27,7 @@ _WANTED = {
     "Quantity": "a quantity",
 }
 _MAY_HOLD_SECRETS = {"args", "command", "env", "httpHeaders"}
+_FIELD_NAME = re.compile(r"[a-z][A-Za-z0-9]*")
 _WAY_TO_THE_POD = ("jobTemplate", "template", "spec")
 _CONTAINER_PROPS: dict[str | int, PropList] = {
     "image": ["image"],
@@ -98,6 +100,9 @@ class _RuleWalker(Walker):
             self._report(
                 path, problem, hint if hint.startswith("Did") else "Remove it, or move it to where it belongs."
             )
+        elif not _FIELD_NAME.fullmatch(key):  # It is no new field, though Helm would drop it and go on.
+            problem = f"has the unknown field {shown(key)}, which has no effect"
+            self._report(path, problem, "Remove it, or move it to where it belongs.", severity="warning")
         return None
 
     def mapping(self, value: Mapping[str, Any], schema: Schema, path: FieldPath) -> Json:
@@ -124,12 +129,14 @@ class _RuleWalker(Walker):
             if not rule.allows(entry):
                 self._report(path, f"is {shown(entry)}", rule.remedy(entry), since=rule.since)
 
-    def _report(self, path: FieldPath, problem: str, remedy: str, since: Version = ()) -> None:
+    def _report(
+        self, path: FieldPath, problem: str, remedy: str, since: Version = (), severity: Severity | None = None
+    ) -> None:
         if "topologySpreadConstraints" in path and "labelSelector" in path:
             since = (1, 27)
         start = next((index for index, step in enumerate(path) if step not in _WAY_TO_THE_POD), len(path))
         sentence = f"Its {self._where(path, start)} {problem}."
-        severity = severity_on(self._version, refused_since=since)
+        severity = severity or severity_on(self._version, refused_since=since)
         self.findings.append(Finding(severity, NOWHERE, sentence, remedy, _props_for(path[start:])))
 
     def _where(self, path: FieldPath, start: int) -> str:
