@@ -52,3 +52,10 @@ def test_the_plugin_has_sys_admin_where_bottlerocket_would_otherwise_give_it_no_
     platform = platforms.EKS_BOTTLEROCKET.replace(own_device_plugin=False)
     objects = render(FeatureDiscovery, (DevicePlugin, DevicePluginProps(name="gpus")), platform=platform)
     assert objects.container("gpus")["securityContext"] == {"capabilities": {"add": ["SYS_ADMIN"]}}
+
+
+def test_nfd_keeps_off_a_declared_windows_pool_where_its_image_cannot_run():
+    pools = [NodePool("linux", accelerator=False), NodePool("windows", labels={"kubernetes.io/os": "windows"})]
+    objects = render(FeatureDiscovery, node_pools=pools)
+    assert placed(objects, pools)["node-feature-discovery-worker"] == ["linux"]
+    assert objects.pod("node-feature-discovery-master")["nodeSelector"] == {"kubernetes.io/os": "linux"}

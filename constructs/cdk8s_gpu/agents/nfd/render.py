@@ -9,6 +9,7 @@ from cdk8s_gpu.agents.nfd.props import FeatureDiscoveryProps
 from cdk8s_gpu.agents.nfd.serving import Component, metrics_port_name, serving, usual_port
 from cdk8s_gpu.analysis.descriptions import Right
 from cdk8s_gpu.analysis.inventory import dig
+from cdk8s_gpu.analysis.nodes.node import OS
 from cdk8s_gpu.model import ConfigError, Json, Version, version_in
 from cdk8s_gpu.model.hardware import NFD_PREFIX
 from cdk8s_gpu.model.images import overridden
@@ -146,6 +147,8 @@ def _workload(
         **container,
         "args": [*container["args"], *port_args],
     }
+    if any(pool.labels.get(OS) == "windows" for pool in target.cluster.node_pools):
+        pod = {**pod, "nodeSelector": {OS: "linux"}}  # Elsewhere it selects no system, as upstream's pods do not.
     return WorkloadDefaults(
         kind="DaemonSet" if node_agent else "Deployment",
         name=name,
