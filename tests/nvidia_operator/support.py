@@ -1,11 +1,8 @@
-"""Small clusters under NVIDIA's operator, and the review of a change to one."""
-
-import json
+"""Small clusters under NVIDIA's operator."""
 
 import cdk8s
 
 from cdk8s_gpu import FeatureDiscovery, GpuApp, GpuCluster, NodePool, NvidiaGpuOperator, NvidiaGpuOperatorProps
-from tests.support.checking import run
 from tests.support.rendering import render
 
 LAYOUT = "nvidia.com/mig.config"
@@ -46,8 +43,3 @@ def written(folder, pools=None, facts=None, **props):
     NvidiaGpuOperator(cluster, "operator", NvidiaGpuOperatorProps(**props))
     app.synth()
     return folder / "c"
-
-
-def reviewed(old, new):
-    result = run("diff", old, new, "--format", "json")
-    return result.exit_code, json.loads(result.stdout)

@@ -8,7 +8,9 @@ from cdk8s_gpu import (
     DevicePluginProps,
     DraDriver,
     FeatureDiscovery,
+    GpuHealthDaemonSet,
     Monitoring,
+    NodeGate,
     NodePool,
     NvidiaConfig,
     NvidiaGpuOperator,
@@ -136,6 +138,14 @@ def test_the_clusters_monitoring_covers_its_exporter_with_one_scrape():
     for props in ({"monitoring": False}, {"metrics_exporter": False}):
         objects = render(FeatureDiscovery, operator(**props), node_pools=POOLS, monitoring=True)
         assert "nvidia-dcgm-exporter" not in objects.names("PodMonitor", "PrometheusRule")
+
+
+def test_every_operand_and_driver_tolerates_the_gates_taints():
+    props = operator(drivers=[], tolerations=[{"key": "own", "operator": "Exists"}])
+    objects = render(FeatureDiscovery, props, GpuHealthDaemonSet, NodeGate, node_pools=POOLS, kubernetes="1.34")
+    for holder in (objects.one("ClusterPolicy")["spec"]["daemonsets"], objects.one("NVIDIADriver")["spec"]):
+        keys = {toleration["key"] for toleration in holder["tolerations"]}
+        assert keys == {"own", "readiness.k8s.io/gpu-not-ready", "readiness.k8s.io/gpu-fault"}
 
 
 def test_anyones_policy_gets_a_warning_for_ids_that_the_platforms_plugin_does_not_use():

@@ -21,6 +21,7 @@ from cdk8s_gpu import (
     NvidiaPlugin,
     platforms,
 )
+from cdk8s_gpu.agents.nvidia_plugin.description import PLUGIN
 from tests.support.tools import ROOT
 
 TRAINING = NodePool("training", accelerator="nvidia", gpu_count=8)
@@ -55,7 +56,7 @@ def rows(text, pool):
 
 def test_each_pool_gets_the_config_that_its_label_chooses(report):
     text = report(NFD, plugin(configs={"sliced": NvidiaConfig(time_slicing=4)}), node_pools=[TRAINING, SHARED, SYSTEM])
-    who = ["NVIDIA plugin (`nvidia-device-plugin`)", "`v0.20.0`"]
+    who = ["NVIDIA plugin (`nvidia-device-plugin`)", f"`{PLUGIN.image.rpartition(':')[2]}`"]
     assert rows(text, "training")["device plugin"] == [*who, "`nvidia.com/gpu`: 8 (not shared)"]
     assert rows(text, "shared")["device plugin"][2] == "`nvidia.com/gpu`: 32 (8 devices, time-sliced, 4 replicas each)"
     assert rows(text, "shared")["health agent"][0] == "**nobody**"
@@ -131,8 +132,8 @@ def test_users_text_stays_text(report, text):
 
 
 def test_a_pools_notes_stand_in_its_own_section(report):
-    waiting = TRAINING.replace(startup_taints=["example.com/prepare:NoSchedule"], has_driver=False)
-    before, _, after = report(NFD, plugin(), node_pools=[SYSTEM, waiting]).partition("## `training`")
+    instance_type = {"key": "node.kubernetes.io/instance-type", "operator": "In", "values": ["made-up.large"]}
+    unknown = NodePool("training", requirements=[instance_type])
+    before, _, after = report(NFD, plugin(), node_pools=[SYSTEM, unknown]).partition("## `training`")
     assert "Note" not in before
-    assert "Note on `training`: the image has no driver" in after
-    assert "nvidia-device-plugin cannot start" in after
+    assert "Note on `training`: no instance type that is known" in after

@@ -5,10 +5,11 @@ import re
 import pytest
 import yaml
 
-from cdk8s_gpu import FeatureDiscovery, NvidiaGpuOperator, helm
+from cdk8s_gpu import FeatureDiscovery, NodePool, NvidiaGpuOperator, NvidiaGpuOperatorProps, helm
 from cdk8s_gpu.agents.nvidia_operator.fields import SCHEMAS
-from cdk8s_gpu.agents.nvidia_operator.releases import release_at
+from cdk8s_gpu.agents.nvidia_operator.releases import release_at, release_in
 from cdk8s_gpu.model import version_in
+from tests.support import checking
 from tests.support.rendering import Objects, render
 from tests.support.tools import ROOT, upstream
 from tests.upstream.comparison import differences
@@ -59,6 +60,7 @@ DELIBERATE = {
         "devicePlugin.mps: none -> {root: /run/nvidia/mps}", "hostPaths.kubeletRootDir: none -> /var/lib/kubelet"
     ),
     "Helm's labels": _left_out("daemonsets.labels"),
+    "Older releases": [],
     "NFD's GPU rule": ["NodeFeatureRule node-feature-discovery-gpus: only ours"],
     "NFD's pods": [
         *(f"NFD {name}: rights" for name in ("gc", "master", "worker")),
@@ -68,6 +70,17 @@ DELIBERATE = {
     ],
 }
 """NFD's own differences are named by field only: test_charts.py compares its pods with NFD's chart."""
+
+OF_OLDER_RELEASES = {
+    "25.3.4": _policy("cdi.default: only upstream", "gds: none -> {enabled: false}"),
+    "25.10.1": [
+        *_left_out("operator.initContainer"),
+        "gpu-operator: prefers: - node-role.kubernetes.io/master=",
+        "gpu-operator: tolerations: - node-role.kubernetes.io/master=:NoSchedule",
+    ],
+    "26.3.3": ["gpu-operator: nodeSelector: none -> {kubernetes.io/os: linux}"],
+}
+"""The further differences of each release, and of those before it."""
 
 
 def chart_output():
@@ -81,6 +94,26 @@ def test_the_only_differences_are_the_deliberate_ones():
     exact = DELIBERATE["Control-plane role"]
     found = {f"NFD {nfd[1]}: {nfd[2]}" if (nfd := _NFD.match(line)) and line not in exact else line for line in found}
     assert sorted(found) == sorted(line for lines in DELIBERATE.values() for line in lines)
+
+
+@pytest.mark.parametrize("version", OF_OLDER_RELEASES)
+def test_an_older_releases_controller_rights_and_policy_are_its_charts(version):
+    theirs = Objects(upstream(f"helm-output/nvidia-gpu-operator-{version}.yaml").read_text(encoding="utf-8"))
+    theirs[:] = [obj for obj in theirs if obj and obj["metadata"]["name"] in ("gpu-operator", "cluster-policy")]
+    for obj in theirs.all("ServiceAccount", "Role", "RoleBinding", "Deployment"):
+        obj["metadata"].setdefault("namespace", "gpu-operator")  # The oldest chart leaves that to Helm.
+    found = differences(theirs, render((NvidiaGpuOperator, NvidiaGpuOperatorProps(version=version))))
+    since = SERIES[SERIES.index(version) : -1]
+    further = {line for release in since for line in OF_OLDER_RELEASES[release]}
+    assert found - {line for lines in DELIBERATE.values() for line in lines} == further
+
+
+@pytest.mark.parametrize("version", SERIES)
+def test_each_charts_release_is_read_and_its_operator_has_no_error(version):
+    chart = [obj for obj in Objects(upstream(f"helm-output/nvidia-gpu-operator-{version}.yaml").read_text()) if obj]
+    pools = [NodePool("gpu", accelerator="nvidia")]
+    assert release_in(checking.cluster(chart).inventory).tag == f"v{version}"
+    assert [finding for finding in checking.findings(None, chart, pools) if finding.severity == "error"] == []
 
 
 def test_the_manual_gives_a_reason_for_each_difference_and_lists_no_other():

@@ -177,10 +177,11 @@ def _exporter(
     target: Target, props: NvidiaGpuOperatorProps, release: Release, plugin: PluginParts, neighbours: Neighbours
 ) -> Json:
     """Returns the exporter's section. The fields that an older release lacks are taken out later."""
-    # The operator skips its ServiceMonitor without the CRD. Beside our own scrape, each series would be there twice.
-    monitor = {"enabled": not target.monitoring(props.monitoring), "interval": "15s", "scrapeTimeout": "10s"}
+    # Beside our own scrape, the operator's would give each series twice.
+    scrapes = release.series.service_monitor and not target.monitoring(props.monitoring)
+    monitor = {"enabled": scrapes, "interval": "15s", "scrapeTimeout": "10s"}
     section: Json = {"enabled": True, "serviceMonitor": monitor}
-    variables = {}
+    variables: dict[str, str] = {}
     if plugin.shared or neighbours.shares:  # It splits a GPU's use by process, and finds a process's pod by its UID.
         variables |= {VIRTUAL_GPUS.variable: "true", RESOURCE_NAMES.variable: SHARED_RESOURCE}
         section |= {"hostPID": True, "enablePodUID": True}

@@ -38,11 +38,13 @@ class Series(NamedTuple):
     client_label: str = CLIENT
     """The node label that it withdraws before it replaces the driver or repartitions, and that others may select on.
     Where it has no label for other people's pods, that of DCGM serves: it is written even while DCGM is off."""
+    service_monitor: bool = True
+    """Whether its exporter's ServiceMonitor is on by default. Such a release skips it where the CRD is missing."""
     config_digest: bool = True
     """Whether it restarts the driver's pod without an eviction when only the pod's scheduling or metadata changed."""
 
 
-_BEFORE_DRA = Series(dra=False, client_label=f"{DEPLOY}dcgm", config_digest=False)
+_BEFORE_DRA = Series(dra=False, client_label=f"{DEPLOY}dcgm", service_monitor=False, config_digest=False)
 SERIES: Mapping[Version, Series] = {
     (25, 3): _BEFORE_DRA._replace(
         validator="cloud-native/gpu-operator-validator", cdi=False, node_features=False, reads_os_release=True
