@@ -224,7 +224,7 @@ class TestNoRuleLifts:
     def test_the_arm64_nodes_of_a_pool_that_the_health_agent_serves_in_part(self):
         types = {"key": "node.kubernetes.io/instance-type", "operator": "In", "values": ["g5.xlarge", "g5g.xlarge"]}
         mixed = pools(requirements=[types], startup_taints=["readiness.k8s.io/gpu-not-ready:NoSchedule"])
-        with pytest.raises(ConfigError, match=r"stays on pool gpu \(g5g.xlarge\) for ever"):
+        with pytest.raises(ConfigError, match=r"stays on pool gpu \(g5g.xlarge\) for ever.*\n  Keep these kinds"):
             render(FeatureDiscovery, GpuHealthDaemonSet, NodeGate, node_pools=mixed)
 
 

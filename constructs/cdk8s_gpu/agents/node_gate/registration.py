@@ -64,6 +64,8 @@ def _never_lifted(
         props.append(Prop("dry_run", "False", of="`NodeGate`"))
     else:
         why, remedy = "no rule lifts it there", "Add a rule that selects these nodes, or take the taint off the pool."
+        if any(rule.selects(group.labels) for rule in owners for group in groups):
+            remedy = f"Keep these kinds of node out of the pool, as by requiring its architecture. Otherwise: {remedy}"
         props.append(Prop("pools", of="`NodeGate`") if owners else Prop("NodeGate", is_construct=True))
     problem = f"The taint {taint} stays on {name_nodes(stuck)} for ever, since {why}."
     yield Finding("error", Place("NodePool", name=pool.name), problem, remedy, props, [rule.source for rule in owners])
