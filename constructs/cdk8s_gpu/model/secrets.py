@@ -38,7 +38,7 @@ _WHOLE_MANIFEST = "kubectl.kubernetes.io/last-applied-configuration"
 
 _ORDINARY_VALUE = re.compile(
     r"(?i)|true|false|yes|no|on|off|none|null|auto|default|basic|bearer|\d{1,4}[smh]?|[\[{|>].?"
-    r"|(bearer |basic )?(\$\w+|\$\{\w+\}|\$\(.*|\{\{.*|\(hidden[-\d]*\))"
+    r"|(bearer |basic )?(\$[\w*@]+|\$\{\w+\}|\$\(.*|\{\{.*|\(hidden[-\d]*\))"
     r"|(?-i:(/[a-z0-9._-]+){2,}/?)"
 )
 _SENTENCE = re.compile(r"(\S+ ){3,}\S+[.?]")
