@@ -186,7 +186,8 @@ def test_a_config_map_beside_the_release_is_carried(migrate, objects):
 
 
 def test_a_config_map_that_is_elsewhere_does_not_stop_synthesis(migrate, objects):
-    migrate(flux(OPERATOR, "v26.7.0", {"devicePlugin": {"config": {"name": "slicing", "default": "any"}}}))
+    done = migrate(flux(OPERATOR, "v26.7.0", {"devicePlugin": {"config": {"name": "slicing", "default": "any"}}}))
+    assert "names the ConfigMap slicing" in done.stdout.partition("Waived in the module")[2]
     assert objects().one("ClusterPolicy")["spec"]["devicePlugin"]["config"]["name"] == "slicing"
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.analysis.reading.documents import parse_documents
 from cdk8s_gpu.analysis.reading.parsed import ParseError
 from cdk8s_gpu.analysis.reading.text import display_name, read_text
@@ -22,6 +23,12 @@ class Layer(NamedTuple):
     data: Json
     computed: bool = False
     """Whether it holds the chart's defaults too, as `helm get values --all` prints them."""
+
+
+def is_named_object(data: object) -> bool:
+    """Tells whether the data has all that identifies a Kubernetes object, as text. The namespace may be missing."""
+    parts = (dig(data, "apiVersion"), dig(data, "kind"), dig(data, "metadata", "name"))
+    return all(part and isinstance(part, str) for part in (*parts, dig(data, "metadata", "namespace") or "default"))
 
 
 def read_layers(path: str | Path) -> list[Layer]:

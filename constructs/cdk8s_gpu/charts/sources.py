@@ -10,7 +10,7 @@ from typing import Any
 
 from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.charts.chart import HelmChart, chart_mirrored_as, chart_named
-from cdk8s_gpu.charts.files import Layer, read_layers
+from cdk8s_gpu.charts.files import Layer, is_named_object, read_layers
 from cdk8s_gpu.charts.keys import leaves, merged
 from cdk8s_gpu.charts.kustomization import documents_of, is_kustomization, unread_in
 from cdk8s_gpu.charts.wrappers import FLUX_VARIABLE, Wrapper, is_object, without_substitutions, wrappers_in
@@ -150,7 +150,7 @@ def _unwrapped(charts: Charts, chart: str, documents: Sequence[Layer]) -> tuple[
     for layer in objects:
         if is_kustomization(layer):
             sources.unread |= unread_in(layer)
-        elif without_substitutions(layer, {}, FLUX_VARIABLE) == layer:
+        elif is_named_object(layer.data) and without_substitutions(layer, {}, FLUX_VARIABLE) == layer:
             sources.siblings.append(layer.data)
     sources.layers += [without_substitutions(layer, sources.unread) for layer in named]
     for layer, wrappers in zip(documents, by_document, strict=True):

@@ -12,9 +12,9 @@ from cdk8s_gpu.agents.nvidia_operator.sections import FOR_VMS, SECTIONS
 from cdk8s_gpu.agents.nvidia_plugin.chart import config_in
 from cdk8s_gpu.agents.nvidia_plugin.props import NvidiaConfig, NvidiaPlugin
 from cdk8s_gpu.agents.nvidia_plugin.settings import SETTINGS
-from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.charts.chart import COMMON_KEYS, HelmChart, plain_toleration
 from cdk8s_gpu.charts.draft import Draft
+from cdk8s_gpu.charts.files import is_named_object
 from cdk8s_gpu.charts.keys import Open, merged, same
 from cdk8s_gpu.charts.values import Values
 from cdk8s_gpu.model import Json, Version, suggest
@@ -238,8 +238,7 @@ def _keep_objects(values: Values) -> None:
             config.keep_objects("data", [builders.resource("v1", "ConfigMap", config.peek("name") or "", data=files)])
         config.leave("data", f"{section}.config.create is off, so it has no effect")
     extra = values.peek("extraObjects") or []
-    is_whole = all(dig(obj, "apiVersion") and dig(obj, "kind") and dig(obj, "metadata", "name") for obj in extra)
-    if extra and is_whole and "{{" not in str(extra):
+    if extra and all(map(is_named_object, extra)) and "{{" not in str(extra):
         values.keep_objects("extraObjects", extra)
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.analysis.inventory.workloads import TEMPLATE_PATHS
 from cdk8s_gpu.model import Json
-from cdk8s_gpu.model.manifests import CRITICAL_CLASSES, api_group
+from cdk8s_gpu.model.manifests import CRITICAL_CLASSES, api_group, mappings_at
 from cdk8s_gpu.model.secrets import may_be_secret
 from cdk8s_gpu.output.layout import identity
 
@@ -53,9 +53,7 @@ def referred_to(candidates: Sequence[Json], rendered: Sequence[Json], namespace:
     wanted = {*used(rendered, "ConfigMap"), *((kind, "", name) for kind, name in required_classes(rendered))}
     found = []
     for obj in candidates:
-        metadata = obj.get("metadata")
-        if not (isinstance(metadata, dict) and isinstance(metadata.get("name"), str)):
-            continue
+        metadata = obj["metadata"]
         own = (metadata.get("namespace") or namespace) if obj["kind"] == "ConfigMap" else ""
         if any((obj["kind"], own, metadata["name"]) == (kind, where or own, name) for kind, where, name in wanted):
             found.append(obj | {"metadata": metadata | {"namespace": own}})
@@ -120,7 +118,7 @@ def _fields(data: Any) -> Iterator[tuple[str, Any]]:
 
 def _subjects(binding: Json) -> list[Identity]:
     namespace = binding["metadata"].get("namespace", "")
-    subjects = binding.get("subjects") or ()
+    subjects = mappings_at(binding, "subjects")
     return [(one.get("kind"), one.get("namespace") or namespace, one.get("name")) for one in subjects]
 
 
