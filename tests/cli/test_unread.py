@@ -84,9 +84,9 @@ def test_diff_sees_the_base_and_what_leaves_the_list():
     ("kustomization", "said"),
     [
         (PATCH, "apply its patches"),
-        ("resources: [../base]\nnamespace: gpu\ncomponents: [../extra]", "namespace and components"),
+        ("resources: [../base]\nnamespace: gpu\ncomponents: [../extra]", "apply its components"),
         ("resources: [../base]\nconfigMapGenerator: [{name: a}]", "configMapGenerator"),
-        ("resources: [../base, 'https://me:token@example.com/a?ref=1']", "its https://example.com/a?ref=1"),
+        ("resources: [../base, 'https://me:token@example.com/a?ref=1']", "its https://(hidden)@example.com/a?ref=1"),
     ],
 )
 def test_what_only_kustomize_can_do_is_a_finding(kustomization, said):

@@ -3,11 +3,21 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from cdk8s_gpu.analysis.reading.unread import Unread, command, without_passwords
+from cdk8s_gpu.analysis.reading.unread import Unread, command
 from cdk8s_gpu.model.manifests import Json, api_group, dig, list_at
+from cdk8s_gpu.model.secrets import masked
 
 _TIMING = ("interval", "retryInterval", "timeout", "syncPolicy", "revisionHistoryLimit")
 _WORKLOADS = {"*", "pods", "daemonsets", "deployments"}
+_FLUX_CHANGES = (
+    "patches",
+    "patchesStrategicMerge",
+    "patchesJson6902",
+    "components",
+    "images",
+    "namePrefix",
+    "nameSuffix",
+)
 _SOURCES = "source.toolkit.fluxcd.io"
 
 
@@ -100,7 +110,11 @@ def _flux_kustomization(flux: _Deployer) -> _Deployed:
 
 
 def _application(application: _Deployer) -> _Deployed:
-    source = _at(application.body, "spec.source")
+    sources = _entries(application.body, "spec.sources") or [_at(application.body, "spec.source")]
+    source = next((source for source in sources if _text(source, "chart")), sources[0])
+    if len(sources) > 1 and _text(source, "chart"):
+        what = f"installs the chart {_text(source, 'chart')} with other sources"
+        return _Deployed(what, command("argocd", "app", "manifests", application.name))
     if not _text(source, "chart"):
         what = f"applies the folder {path} of its source" if (path := _text(source, "path")) else "applies its sources"
         return _Deployed(what, command("argocd", "app", "manifests", application.name))
@@ -113,6 +127,28 @@ def _application(application: _Deployer) -> _Deployed:
         application.text("destination.namespace"),
         any(_at(source, f"helm.{key}") for key in ("values", "valuesObject", "valueFiles", "parameters")),
     )
+
+
+class AppliedFolder(NamedTuple):
+    """A folder of its repository that Flux or Argo CD applies."""
+
+    path: str
+    namespace: str
+    """The namespace that all of its objects are moved to, if any."""
+    is_changed: bool
+    """Whether the objects are changed in other ways too."""
+
+
+def applied_folders(body: Json) -> Iterator[AppliedFolder]:
+    """Yields the folders that a Flux Kustomization or an Argo CD Application names."""
+    kind, spec = (api_group(body), body["kind"]), body.get("spec")
+    if kind == ("kustomize.toolkit.fluxcd.io", "Kustomization"):
+        is_changed = any(_at(spec, key) for key in _FLUX_CHANGES)
+        yield AppliedFolder(_text(spec, "path"), _text(spec, "targetNamespace"), is_changed)
+    elif kind == ("argoproj.io", "Application"):
+        for source in _entries(spec, "sources") or [_at(spec, "source")]:
+            is_changed = any(_at(source, key) for key in ("kustomize", "plugin", "helm"))
+            yield AppliedFolder(_text(source, "path"), "", is_changed)
 
 
 def _k3s_chart(chart: _Deployer) -> _Deployed:
@@ -215,6 +251,6 @@ def unread_objects(bodies: Sequence[Json]) -> Iterator[tuple[int, Unread]]:
         deployer = _Deployer(body, others)
         if kind in KINDS and (hidden := KINDS[kind](deployer)):
             name = "/".join(filter(None, (deployer.namespace, deployer.name)))
-            problem = f"It {without_passwords(hidden.what)}. What comes of that was not looked into."
+            problem = f"It {masked(hidden.what)}. What comes of that was not looked into."
             content = (_content(body), deployer.consulted)
             yield index, Unread(kind[1], name, problem, hidden.command, content, hidden.condition)

@@ -11,6 +11,7 @@ import yaml
 
 from cdk8s_gpu.analysis.reading.json_decoder import Decoder
 from cdk8s_gpu.analysis.reading.parsed import TOO_DEEP, Document, ParseError
+from cdk8s_gpu.analysis.reading.scalars import Resolver, resolve
 from cdk8s_gpu.analysis.reading.text import display_name, read_text
 from cdk8s_gpu.analysis.reading.yaml_loader import Loader
 from cdk8s_gpu.model.collector import collector_paused
@@ -38,12 +39,12 @@ def locate_documents(path: str | Path, unneeded: Set[str] = frozenset()) -> list
     return documents_in(read_text(path), display_name(path), unneeded)
 
 
-def documents_in(text: str, file: str, unneeded: Set[str] = frozenset()) -> list[Document]:
+def documents_in(text: str, file: str, unneeded: Set[str] = frozenset(), resolve: Resolver = resolve) -> list[Document]:
     """Returns the documents in a file's text. An error names the file and the line."""
     try:
         with collector_paused():
             # kubectl ends the last line, which matters where it is part of a block of text.
-            return parse_documents(text if text.endswith("\n") else f"{text}\n", unneeded)
+            return parse_documents(text if text.endswith("\n") else f"{text}\n", unneeded, resolve)
     except ParseError as error:
         line = min(error.line, text.count("\n") + 1)
         templated = _TEMPLATE.search(_lines_up_to(line, text))
@@ -51,26 +52,26 @@ def documents_in(text: str, file: str, unneeded: Set[str] = frozenset()) -> list
         raise ConfigError(f"{file}:{line}: {error}{hint}") from None
 
 
-def parse_documents(text: str, unneeded: Set[str] = frozenset()) -> list[Document]:
+def parse_documents(text: str, unneeded: Set[str] = frozenset(), resolve: Resolver = resolve) -> list[Document]:
     """Returns the documents in any text. Raises ParseError, which has a line and no file."""
     if not _JSON_START.match(text):
-        return _parse_yaml(text, unneeded)
+        return _parse_yaml(text, unneeded, resolve)
     try:
         return list(Decoder(unneeded).documents(text))
     except json.JSONDecodeError as error:
         # YAML can start like JSON. A large file that does is broken JSON, and is not worth reading again slowly.
         if len(text) < _SECOND_TRY_CHARACTERS or "\n---" in text:
             with contextlib.suppress(ParseError):
-                return _parse_yaml(text, unneeded)
+                return _parse_yaml(text, unneeded, resolve)
         cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
         advice = "The file may have been cut short." if cut else "Check the commas and quotes there."
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         raise ParseError(error.lineno, f"not valid JSON: {cause[0].lower()}{cause[1:]}. {advice}") from None
 
 
-def _parse_yaml(text: str, unneeded: Set[str]) -> list[Document]:
+def _parse_yaml(text: str, unneeded: Set[str], resolve: Resolver) -> list[Document]:
     try:
-        return [document for document in Loader(text, unneeded).documents() if document.data is not None]
+        return [document for document in Loader(text, unneeded, resolve).documents() if document.data is not None]
     except yaml.reader.ReaderError as error:
         line = text.partition(chr(error.character))[0].count("\n") + 1
         advice = "Turn off colour in the program that wrote it." if error.character == 0x1B else "Remove it."

@@ -1,13 +1,13 @@
 """What can be learnt from a kustomization.yaml without running Kustomize."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from cdk8s_gpu.analysis.reading.documents import read_documents
 from cdk8s_gpu.model.errors import ConfigError
-from cdk8s_gpu.model.manifests import Json, api_group, list_at
+from cdk8s_gpu.model.manifests import CLUSTER_SCOPED, Json, api_group, list_at, mappings_at
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 KUSTOMIZE_GROUP = "kustomize.config.k8s.io"
@@ -22,6 +22,7 @@ class Kustomization(NamedTuple):
     unapplied: list[str]
     """The fields and the remote resources that only Kustomize can carry out."""
     body: Json
+    namespace: str = ""
 
 
 def kustomization_in(folder: Path) -> Path | None:
@@ -30,7 +31,10 @@ def kustomization_in(folder: Path) -> Path | None:
 
 def is_kustomization(path: Path) -> bool:
     """Returns False for an object that only has the file name of one, as Flux's Kustomization often does."""
-    body: object = next(iter(read_documents(path)), {})
+    try:
+        body: object = next(iter(read_documents(path)), {})
+    except ConfigError:
+        return True  # `read_kustomization` says what is wrong with it.
     return not (isinstance(body, dict) and api_group(body) == "kustomize.toolkit.fluxcd.io")
 
 
@@ -48,7 +52,30 @@ def read_kustomization(path: Path) -> Kustomization:
         else:
             resources.append(path.parent / name)
     fields = [key for key, value in body.items() if value and key not in _INERT]
-    return Kustomization(resources, [*fields, *remote], body)
+    namespace = body.get("namespace")
+    if not (namespace and isinstance(namespace, str)):
+        return Kustomization(resources, [*fields, *remote], body)
+    fields.remove("namespace")
+    return Kustomization(resources, [*fields, *remote], body, namespace)
+
+
+def move_to_namespace(bodies: Sequence[Json], namespace: str) -> None:
+    """Changes the objects as a kustomization's `namespace` does, with the bindings that name their accounts."""
+    accounts: dict[object, set[object]] = {}
+    for body in bodies:
+        metadata = body["metadata"]
+        if body["kind"] == "ServiceAccount":
+            accounts.setdefault(metadata.get("name"), {""}).add(metadata.get("namespace") or "default")
+        if (api_group(body), body["kind"]) == ("", "Namespace"):
+            metadata["name"] = namespace
+        elif body["kind"] not in CLUSTER_SCOPED:
+            metadata["namespace"] = namespace
+    for body in bodies:
+        for subject in mappings_at(body, "subjects") if body["kind"].endswith("RoleBinding") else ():
+            name = str(subject.get("name"))
+            has_moved = str(subject.get("namespace") or "") in accounts.get(name, ())
+            if subject.get("kind") == "ServiceAccount" and (has_moved or name == "default"):
+                subject["namespace"] = namespace
 
 
 def paths_named_in(setting: object, folder: Path) -> Iterator[Path]:

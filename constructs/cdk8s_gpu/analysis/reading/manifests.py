@@ -9,6 +9,7 @@ from cdk8s_gpu.analysis.reading.kustomization import KUSTOMIZE_GROUP
 from cdk8s_gpu.analysis.reading.parsed import Document
 from cdk8s_gpu.model.errors import ConfigError, shown
 from cdk8s_gpu.model.manifests import STAGES, Json, api_group
+from cdk8s_gpu.model.secrets import masked
 
 _SPELLINGS = {"kind": re.compile(r"(?ai)[a-z][a-z0-9-]*"), "apiVersion": re.compile(r"(?ai)([a-z0-9.-]+/)?[a-z0-9-]+")}
 
@@ -62,7 +63,7 @@ def objects_in(document: Document, file: str) -> Iterator[Manifest]:
         kind = str(data["kind"]).removesuffix("List")
         implied = {"apiVersion": data.get("apiVersion"), "kind": kind} if kind else {}
         if not isinstance(items, list):
-            raise ConfigError(f"{file}:{line}: `items` is {shown(items)}. Give a list of objects.")
+            raise ConfigError(f"{file}:{line}: `items` is not a list. Give a list of objects.")
     else:
         if not _is_for_a_tool(data):
             yield Manifest(_require_object(data, f"{file}:{line}"), file, line)
@@ -81,12 +82,12 @@ def _is_for_a_tool(data: Any) -> bool:
 
 
 def _require_object(data: Any, where: str) -> Json:
-    if not isinstance(data, dict):
-        raise ConfigError(f"{where}: {shown(data)} is not a Kubernetes object. Give rendered YAML or JSON.")
+    if not isinstance(data, dict):  # It is not quoted, since it may be a token or a file of variables.
+        raise ConfigError(f"{where}: this is plain text, and not a Kubernetes object. Give rendered YAML or JSON.")
     for key, spelling in _SPELLINGS.items():
         if not (isinstance(data.get(key), str) and data[key]):
             raise ConfigError(
-                f"{where}: this document has no `{key}`; its keys are {shown(list(data))}. "
+                f"{where}: this document has no `{key}`; its keys are {shown(masked(list(data)))}. "
                 "Add it, or leave out what is not a Kubernetes object."
             )
         if not spelling.fullmatch(data[key]):  # It would pass for a kind that is not known.

@@ -1,7 +1,6 @@
 """Input that makes or changes workloads and was not looked into, such as a chart or a kustomization's patches."""
 
 import hashlib
-import re
 import shlex
 from collections.abc import Sequence, Sized
 from pathlib import Path
@@ -10,12 +9,12 @@ from typing import NamedTuple
 from cdk8s_gpu.analysis.reading.kustomization import FILE_NAMES, Kustomization, paths_named_in, read_kustomization
 from cdk8s_gpu.analysis.reading.parsed import Document
 from cdk8s_gpu.model.errors import ConfigError
+from cdk8s_gpu.model.manifests import mappings_at
+from cdk8s_gpu.model.secrets import masked
 from cdk8s_gpu.model.wording import counted, listed
 
 RENDERED_SUFFIXES = (".jsonnet", ".tgz", ".gotmpl")
 """How the names of files end that are neither YAML nor JSON, and from which a tool makes objects."""
-
-_PASSWORD = re.compile(r"(?<=://)[^/@\s]+@")
 
 
 class Unread(NamedTuple):
@@ -39,6 +38,8 @@ class Unread(NamedTuple):
 
     @property
     def remedy(self) -> str:
+        if not self.command:
+            return "If it is applied to a cluster, mend it, or pipe in what is rendered from it."
         return f"Pipe in the output of `{self.command}`{', ' if self.condition else ''}{self.condition}."
 
 
@@ -48,12 +49,7 @@ def command(*words: object, **options: object) -> str:
     for name, value in options.items():
         if value:
             flags += [f"--{name}", value]
-    return without_passwords(shlex.join(map(str, (*words, *flags))))
-
-
-def without_passwords(text: str) -> str:
-    """Removes the credentials from URLs, since a token must not reach a log or a pull request."""
-    return _PASSWORD.sub("", text)
+    return shlex.join(masked([str(word) for word in (*words, *flags)]))
 
 
 def unread_sentence(unread: Sized) -> str:
@@ -65,7 +61,9 @@ def unread_sentence(unread: Sized) -> str:
 def unread_kustomization(path: Path, kustomization: Kustomization, gaps: Sequence[str]) -> Unread:
     """Describes a kustomization. `gaps` are sentences on what else was not read as Kustomize reads it."""
     unapplied = [f"Only Kustomize can apply its {listed(kustomization.unapplied)}."] if kustomization.unapplied else []
-    problem = without_passwords(" ".join([*unapplied, *gaps]))
+    if charts := [str(chart.get("name")) for chart in mappings_at(kustomization.body, "helmCharts")]:
+        unapplied.append(f"It installs {listed(charts)}.")
+    problem = masked(" ".join([*unapplied, *gaps]))
     flags = ["--enable-helm"] if "helmCharts" in kustomization.unapplied else []
     settings = {key: value for key, value in kustomization.body.items() if key in kustomization.unapplied}
     remote = [entry for entry in kustomization.unapplied if entry not in settings]
@@ -98,6 +96,12 @@ def unread_file(path: Path) -> Unread:
     else:
         line, condition = _helm("CHART", values=path), "if it holds a chart's values"
     return Unread("File", str(path), problem, line, _digests(path, set()), condition)
+
+
+def skipped_file(path: Path, error: ConfigError) -> Unread:
+    """Describes a file in a folder of which some or all is not a manifest, such as a template or a tool's config."""
+    problem = f"It was skipped, in whole or in part: {masked(str(error))}"
+    return Unread("File", str(path), problem, "", _digests(path, set()))
 
 
 def _helm(chart: object, **options: object) -> str:

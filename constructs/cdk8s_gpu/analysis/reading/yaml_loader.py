@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from cdk8s_gpu.analysis.reading.parsed import MAX_ALIAS_VALUES, MAX_DEPTH, TOO_DEEP, Document, ParseError
-from cdk8s_gpu.analysis.reading.scalars import resolve
+from cdk8s_gpu.analysis.reading.scalars import Resolver
 
 _TAG = "tag:yaml.org,2002:"
 _UNQUOTED = "unquoted"
@@ -17,12 +17,12 @@ _TYPED = {_UNQUOTED, *(_TAG + name for name in ("int", "float", "bool", "null"))
 class Loader(yaml.composer.Composer, yaml.resolver.BaseResolver):
     """Composes documents in Python, since libyaml refuses an anchor that is defined again, and can overflow."""
 
-    def __init__(self, text: str, unneeded: Set[str]) -> None:
+    def __init__(self, text: str, unneeded: Set[str], resolve: Resolver) -> None:
         super().__init__()
         # kubectl allows \' in double quotes, and PyYAML does not. So each becomes an escape that `_scalar` undoes.
         parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(text.replace("\\'", "\\U0010FFFF'"))
         self.check_event, self.peek_event, self.get_event = parser.check_event, parser.peek_event, parser.get_event
-        self._unneeded, self._alias_values = unneeded, 0
+        self._unneeded, self._resolve, self._alias_values = unneeded, resolve, 0
 
     def documents(self) -> Iterator[Document]:
         while self.check_node():
@@ -42,7 +42,7 @@ class Loader(yaml.composer.Composer, yaml.resolver.BaseResolver):
         event = self.peek_event()
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors or not self.anchors[event.anchor].end_mark:
-                cause = f"*{event.anchor} refers to no anchor that ends before it. If it is text, quote it."
+                cause = "an alias here refers to no anchor that ends before it. If the * starts a text, quote that."
                 raise ParseError(_line(event), cause)
             return _Alias("", super().compose_node(parent, index), event.start_mark, None)  # type: ignore[arg-type]
         self.anchors.pop(event.anchor, None)
@@ -63,7 +63,7 @@ class Loader(yaml.composer.Composer, yaml.resolver.BaseResolver):
                 cause = f"aliases expand to more than {MAX_ALIAS_VALUES:,} values, which is the limit."
                 raise ParseError(_line(alias), f"{cause} Look for anchors that repeat one another.")
         if node.id == "scalar":
-            return _scalar(node)
+            return _scalar(node, self._resolve)
         if depth >= MAX_DEPTH:
             raise ParseError(_line(alias or node), TOO_DEEP)
         if node.id == "sequence":
@@ -87,7 +87,7 @@ class _Alias(yaml.Node):
     id = "alias"
 
 
-def _scalar(node: yaml.ScalarNode) -> Any:
+def _scalar(node: yaml.ScalarNode, resolve: Resolver) -> Any:
     text = node.value.replace("\U0010ffff'", "'").replace("\\U0010FFFF", "\\")
     try:
         if node.tag in _TYPED:
