@@ -71,18 +71,17 @@ def test_the_manuals_example_is_current():
     assert_current(page, example, printed)
 
 
-def test_the_table_groups_like_nodes_and_gives_the_reason_for_each_gap():
+def test_the_table_groups_like_nodes_and_gives_the_reason_for_each_gap_that_was_not_meant():
     lines = run(*CHECK).stdout.splitlines()
     assert [re.split("  +", line) for line in lines[:4]] == [
         ["DaemonSet", "inference", "training", "system"],
         ["", "12 nodes, NVIDIA", "2 nodes, NVIDIA", "1 node, no accelerator"],
         ["nfd-worker", "yes", "no (1)", "yes"],
-        ["nvidia-plugin", "yes", "no (2)", "no (3)"],
+        ["nvidia-plugin", "yes", "no (2)", "no"],
     ]
     assert lines[5] == f"(1) It does not tolerate the taint {TAINT}."
     assert lines[6].endswith(f"but DaemonSet kube-system/nfd-worker does not tolerate the taint {TAINT}.")
-    assert lines[7] == "(3) It is for NVIDIA hardware, which these nodes lack."
-    assert lines[9] == "agents.yaml:2: error unwritten-label: DaemonSet kube-system/nvidia-plugin"
+    assert lines[8] == "agents.yaml:2: error unwritten-label: DaemonSet kube-system/nvidia-plugin"
     assert lines[-2:] == ["From the nodes: platform eks, Kubernetes 1.34.", "2 errors and 0 warnings in 3 objects."]
 
 
@@ -92,11 +91,21 @@ def test_a_pool_whose_nodes_differ_gets_a_column_for_each_kind():
     assert re.split("  +", run(*CHECK).stdout.splitlines()[0])[1:] == ["gpu: ip-10-0-0-0 +1", "gpu: ip-10-0-0-2"]
 
 
-def test_many_pools_make_several_tables_that_fit_the_width():
+def test_many_pools_that_get_the_same_share_a_column():
     given([daemon_set()], [cpu_node(f"n{index}", {POOL: f"pool-{index}"}) for index in range(20)])
+    assert [re.split("  +", line) for line in run(*CHECK).stdout.splitlines()[:3]] == [
+        ["DaemonSet", "pool-0, pool-1, pool-10 and 17 more"],
+        ["", "20 nodes, no accelerator"],
+        ["agent", "yes"],
+    ]
+
+
+def test_many_pools_that_differ_make_several_tables_that_fit_the_width():
+    agents = [daemon_set(f"agent-{index}", nodeSelector={POOL: f"pool-{index}"}) for index in range(12)]
+    given(agents, [cpu_node(f"n{index}", {POOL: f"pool-{index}"}) for index in range(12)])
     printed = run(*CHECK).stdout
     assert max(map(len, printed.splitlines())) <= 120
-    assert len(set(re.findall(r"pool-\d+", printed))) == printed.count("yes") == 20
+    assert len(set(re.findall(r"pool-\d+", printed))) == printed.count("yes") == 12
 
 
 def test_what_is_not_known_is_a_maybe_and_no_error():
@@ -110,7 +119,7 @@ def test_what_is_not_known_is_a_maybe_and_no_error():
 def test_a_node_where_nfd_found_no_gpu_stays_so_when_fresh():
     given(nodes=[node("metal", {f"{NFD}kernel-version.major": "6"})])
     for fresh in ([], ["--fresh-nodes"]):
-        assert "(1) It is for NVIDIA hardware, of which these nodes show no sign." in run(*CHECK, *fresh).stdout
+        assert re.search(r"^nvidia-plugin +no$", run(*CHECK, *fresh).stdout, re.MULTILINE)
 
 
 def test_json():
@@ -134,7 +143,7 @@ def test_json():
 def test_markdown():
     lines = run(*CHECK, "--format", "markdown").stdout.splitlines()
     assert lines[2].startswith("**2 errors and 0 warnings in 3 objects.**")
-    assert "| `nvidia-plugin` | yes | no (2) | no (3) |" in lines
+    assert "| `nvidia-plugin` | yes | no (2) | no |" in lines
     assert "- **error** `unwritten-label`: `DaemonSet kube-system/nvidia-plugin` at `agents.yaml:2`" in lines
 
 

@@ -62,15 +62,15 @@ def found(*arguments):
 def test_it_prints_the_pools_and_skips_nothing(synth):
     result = run("check", synth().parent, "--strict")
     assert result.exit_code == 0
-    assert re.match(r"DaemonSet +training +system\n.*\nnvidia-device-plugin +yes +no \(1\)\n", result.stdout)
+    assert re.match(r"DaemonSet +training +system\n.*\nnvidia-device-plugin +yes +no\n", result.stdout)
     assert "From cluster.facts: platform lab, Kubernetes 1.34, 2 pools.\n0 errors" in result.stdout
 
 
 def test_the_findings_are_those_of_synthesis(synth, capsys):
     def build(cluster):
         FeatureDiscovery(cluster, "nfd")
-        GpuHealthDaemonSet(cluster, "health", GpuHealthProps(agent=GcmAgent(gpu_count=8), priority_class_name=False))
-        usual(cluster)
+        GpuHealthDaemonSet(cluster, "health", GpuHealthProps(agent=GcmAgent(), priority_class_name=False))
+        DevicePlugin(cluster, "plugin", DevicePluginProps(priority_class_name=False))
 
     folder = synth(build, waive={"grpc-probe": "the gate is on"})
     said = capsys.readouterr().err
@@ -104,7 +104,7 @@ def test_a_workloads_own_platform_travels(synth):
     assert found(folder) == set()
     facts = json.loads((folder / "cluster.facts").read_text())
     (folder / "cluster.facts").write_text(json.dumps(facts | {"workload_platforms": []}))
-    assert found(folder) == {("second-plugin", "error"), ("wrong-node", "warning")}
+    assert found(folder) == {("second-plugin", "error"), ("wrong-node", "error")}
 
 
 @pytest.mark.parametrize("platform", [LAB, *PRESETS.values()], ids=lambda platform: platform.name)
@@ -202,8 +202,8 @@ def test_a_part_of_a_cluster_is_not_held_to_its_pools_and_all_its_parts_are(synt
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda text: text.replace('"format": 2', '"format": 3, "new": 1'), "its format is 3.*Upgrade cdk8s-gpu"),
-        (lambda text: text.replace('"format": 2', '"format": "2"'), "damaged: its format is '2'"),
+        (lambda text: re.sub('"format": .', '"format": 99, "new": 1', text), "its format is 99.*Upgrade cdk8s-gpu"),
+        (lambda text: re.sub('"format": .', '"format": "2"', text), "damaged: its format is '2'"),
         (lambda text: text[:-40], "cut short"),
         (lambda text: "", "damaged"),
         (lambda text: "[1]", "damaged"),

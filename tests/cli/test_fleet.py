@@ -115,7 +115,7 @@ def test_check_tells_a_shared_finding_once_and_gives_the_versions():
     [
         ("a.json", None, "nodes has no a.json or a.yaml"),
         ("a.json", '{"apiVersion": "v1", "kind": "List", "items": [{"kind": "No', "cut short"),
-        ("a.json", '{"apiVersion": "v1", "kind": "List", "items": []}', "there are no nodes in it"),
+        ("a.json", '{"apiVersion": "v1", "kind": "List", "items": []}', "there are no nodes or pools in it"),
         ("a.yaml", "", "are both for a"),
     ],
 )
@@ -139,7 +139,7 @@ def test_another_clusters_nodes_are_bad_input(command):
 
 def test_a_new_cluster_needs_no_nodes_yet(fleet):
     cluster("new/d", plugin())
-    assert run("diff", "old", "new", "--nodes", "nodes").stdout.startswith("New cluster: d\n")
+    assert "New cluster: d" in run("diff", "old", "new", "--nodes", "nodes").stdout.splitlines()
 
 
 def test_diff_annotates_the_file_and_adds_to_the_summary(fleet, tmp_path):

@@ -63,7 +63,9 @@ class _Commands(click.Group):
             with collector_paused():
                 return super().invoke(ctx)
         except ConfigError as error:
-            raise _BadInput("\n".join(map(printable, str(error).split("\n")))) from None
+            from cdk8s_gpu.model.secrets import masked
+
+            raise _BadInput("\n".join(map(printable, masked(str(error)).split("\n")))) from None
 
 
 @click.group("cdk8s-gpu", commands=_COMMANDS, cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,15 +1,12 @@
 """The options that commands share, and how they print. It imports little, since `--help` loads it."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 
 import click
 
 from cdk8s_gpu.model import ConfigError, shown, suggest
 from cdk8s_gpu.model.wording import printable
-
-_Decorator = Callable[[Callable[..., None]], Callable[..., None]]
-
 
 format_option = click.option(
     "--format",
@@ -31,13 +28,6 @@ node_paths_option = click.option(
     help="The output of `kubectl get nodes -o json`, or a file or folder that declares pools, such as Karpenter's. "
     "For a fleet, a folder with <cluster>.json or .yaml for each cluster. May be repeated.",
 )
-
-
-def nodes_option(purpose: str) -> _Decorator:
-    """Returns the `--nodes` option. `purpose` ends the first sentence of its help."""
-    text = f"The output of `kubectl get nodes -o json`{purpose}. Or a file that declares pools, such as Karpenter's."
-    text += " Or a folder with <cluster>.json or .yaml for each cluster."
-    return click.option("--nodes", "nodes_path", metavar="PATH", help=text)
 
 
 def require_known_checks(waived: Sequence[str], checks: Collection[str]) -> None:

@@ -8,7 +8,7 @@ from cdk8s_gpu.model import ConfigError, shown
 
 @click.command("check")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
-@output.nodes_option(" or `-o yaml`")
+@output.node_paths_option
 @click.option("--platform", "platform_name", metavar="NAME", help="A preset, such as gke. Default: from the input.")
 @click.option("--kubernetes", metavar="VERSION", help="Such as 1.34. Default: from the input.")
 @click.option("--namespace", metavar="NS", help="The namespace of objects that name none.")
@@ -18,7 +18,7 @@ from cdk8s_gpu.model import ConfigError, shown
 @output.format_option
 def command(
     paths: tuple[str, ...],
-    nodes_path: str | None,
+    node_paths: tuple[str, ...],
     platform_name: str | None,
     kubernetes: str | None,
     namespace: str | None,
@@ -48,12 +48,12 @@ def command(
     output.require_known_checks(waive, CHECKS)
     if namespace is not None and not DNS_LABEL.fullmatch(namespace):
         raise ConfigError(f"--namespace: got {shown(namespace)}. Give lower-case letters, digits and inner hyphens.")
-    if fresh_nodes and nodes_path is None:
+    if fresh_nodes and not node_paths:
         raise ConfigError("--fresh-nodes has no nodes to work on. Give --nodes too.")
-    if nodes_path == "-" and "-" in paths:
+    if "-" in node_paths and "-" in paths:
         raise ConfigError("Standard input cannot hold both the manifests and the nodes. Put one of them in a file.")
 
     found = read_input(paths, output.notice)
-    options = CheckOptions(nodes_path, platform, version, namespace or "", waive, fresh_nodes)
+    options = CheckOptions(node_paths, platform, version, namespace or "", waive, fresh_nodes)
     clusters = check_clusters(found, paths, options)
     write_report(CheckReport(clusters, found.unread, options, strict), output_format)

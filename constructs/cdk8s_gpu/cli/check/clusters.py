@@ -11,11 +11,12 @@ from cdk8s_gpu.analysis.checks.unread_input import file_finding
 from cdk8s_gpu.analysis.facts.recorded import Facts, facts_of, in_file_order
 from cdk8s_gpu.analysis.finding import Finding
 from cdk8s_gpu.analysis.inventory import Inventory
-from cdk8s_gpu.analysis.nodes import Node, detect_platform, nodes_from_pool, pools_without_nodes, read_nodes
+from cdk8s_gpu.analysis.nodes import Node, detect_platform, nodes_from_pool, pools_without_nodes
 from cdk8s_gpu.analysis.placement import Placement, fresh_node
 from cdk8s_gpu.analysis.reading import Input, Manifest, split_clusters
 from cdk8s_gpu.cli import output
-from cdk8s_gpu.cli.node_folder import NodeFolder, foreign_nodes, is_folder
+from cdk8s_gpu.cli.check.repository import Arranged, Repository
+from cdk8s_gpu.cli.node_folder import NodeSources
 from cdk8s_gpu.model import Version
 from cdk8s_gpu.model.platform import Platform
 
@@ -26,7 +27,7 @@ _OTHER_FILES = "other files"
 class CheckOptions(NamedTuple):
     """What the command line says. What it leaves out is None or empty."""
 
-    nodes_path: str | None
+    node_paths: Sequence[str]
     platform: Platform | None
     kubernetes: Version | None
     namespace: str
@@ -47,7 +48,7 @@ class CheckedCluster(NamedTuple):
 
     name: str
     view: ClusterView
-    findings: list[Finding]
+    findings: Arranged
     facts: Facts | None
     given: GivenNodes
 
@@ -61,33 +62,44 @@ def check_clusters(found: Input, paths: Sequence[str], options: CheckOptions) ->
     manifests = split_clusters(found.manifests)
     facts = {folder: facts_of(folder, objects, paths) for folder, objects in manifests.items()}
     nodes = _nodes_of_each(facts, options)
+    repository = Repository(found, paths, known_agents())
+    on_files: dict[str, list[Finding]] = {folder: [] for folder in manifests}
+    for unread in found.unread_files:
+        on_files[_cluster_of_file(unread.name, list(manifests))].append(file_finding(unread))
     clusters = []
     for folder, objects in manifests.items():
-        view = _view(objects, facts[folder], nodes[folder], options)
-        findings = check_cluster(view, known_agents().checks, found.patched_files)
+        stated, given = facts[folder], nodes[folder]
+        view = _view(objects, stated, given, options)
+        findings = _findings(view, repository)
+        if stated and stated.node_pools and given.nodes:
+            # Listed nodes have their labels already, which would hide that a pool's next node gets none.
+            findings += _other_errors(_findings(_view(objects, stated, GivenNodes(), options), repository), findings)
         if not folder:  # With no stage folders, the YAML is unlikely to come from the constructs.
             findings = [dataclasses.replace(finding, props=()) for finding in findings]
-        clusters.append(CheckedCluster(folder or _OTHER_FILES, view, findings, facts[folder], nodes[folder]))
-    for unread in found.unread_files:
-        _cluster_of_file(unread.name, clusters).findings.append(file_finding(unread))
-    return [_without_waived(cluster, options) for cluster in clusters]
+        waived = {*options.waive, *(stated.waive if stated else ())}
+        findings = [finding for finding in (*findings, *on_files[folder]) if not finding.waived_by(waived)]
+        arranged = repository.arranged(view.inventory, findings)
+        clusters.append(CheckedCluster(folder or _OTHER_FILES, view, arranged, stated, given))
+    return clusters
+
+
+def _findings(view: ClusterView, repository: Repository) -> list[Finding]:
+    findings = check_cluster(view, known_agents().checks, in_doubt=repository.is_in_doubt)
+    return list(filter(repository.is_known, findings))
+
+
+def _other_errors(candidates: Sequence[Finding], findings: Sequence[Finding]) -> list[Finding]:
+    """Returns the errors among the candidates that no error among the findings stands for."""
+    seen = {(finding.check, finding.object) for finding in findings if finding.severity == "error"}
+    return [one for one in candidates if one.severity == "error" and (one.check, one.object) not in seen]
 
 
 def _nodes_of_each(facts: dict[str, Facts | None], options: CheckOptions) -> dict[str, GivenNodes]:
     """Reads `--nodes`, and returns the nodes for each cluster's folder."""
-    path = options.nodes_path
-    if path is None:
-        return dict.fromkeys(facts, GivenNodes())
-    if is_folder(path):
-        node_folder = NodeFolder(path, options.platform, options.kubernetes)
-        node_folder.require_clusters(list(facts))
-        return {folder: _given(node_folder.nodes_of(folder, [facts[folder]]), options) for folder in facts}
-    given = _given(read_nodes(path, options.platform, options.kubernetes), options)
-    if len(facts) > 1:
+    sources = NodeSources(options.node_paths, list(facts), options.platform, options.kubernetes)
+    if sources.shared and len(facts) > 1:
         output.notice(f"the input holds {len(facts)} clusters, and each is placed on the same nodes.")
-    elif doubt := foreign_nodes(given.nodes, list(facts.values())):
-        output.notice(f"{path}: {doubt}")
-    return dict.fromkeys(facts, given)
+    return {folder: _given(sources.nodes_of(folder, [facts[folder]]), options) for folder in facts}
 
 
 def _given(nodes: Sequence[Node], options: CheckOptions) -> GivenNodes:
@@ -110,13 +122,7 @@ def _view(manifests: Sequence[Manifest], facts: Facts | None, given: GivenNodes,
     return facts.view(inventory, nodes, platform, options.kubernetes)
 
 
-def _cluster_of_file(file: str, clusters: Sequence[CheckedCluster]) -> CheckedCluster:
-    """Returns the cluster whose folder holds the file, or else the other files, or else the first cluster."""
-    around = [cluster for cluster in clusters if Path(file).is_relative_to(cluster.name)]
-    outside = [cluster for cluster in clusters if cluster.name == _OTHER_FILES]
-    return (around or outside or clusters)[0]
-
-
-def _without_waived(cluster: CheckedCluster, options: CheckOptions) -> CheckedCluster:
-    waived = {*options.waive, *(cluster.facts.waive if cluster.facts else ())}
-    return cluster._replace(findings=[finding for finding in cluster.findings if not finding.waived_by(waived)])
+def _cluster_of_file(file: str, folders: Sequence[str]) -> str:
+    """Returns the cluster's folder that holds the file, or else "" for the other files, or else the first folder."""
+    around = [folder for folder in folders if folder and Path(file).is_relative_to(folder)]
+    return around[0] if around else "" if "" in folders else folders[0]

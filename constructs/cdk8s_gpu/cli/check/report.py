@@ -14,8 +14,9 @@ from cdk8s_gpu.analysis.placement.notes import pool_notes
 from cdk8s_gpu.analysis.reading.unread import Unread, unread_sentence
 from cdk8s_gpu.analysis.summary import agent_versions
 from cdk8s_gpu.cli.check.clusters import CheckedCluster, CheckOptions
+from cdk8s_gpu.cli.check.repository import has_unknown_values
 from cdk8s_gpu.cli.check.table import placement_table
-from cdk8s_gpu.cli.report import FindingList, FindingsReport, Heading, Part, Remarks, WideTable
+from cdk8s_gpu.cli.report import Annotation, FindingList, FindingsReport, Heading, Level, Part, Remarks, WideTable
 from cdk8s_gpu.cli.report.fleet import cluster_list, some, versions_table
 from cdk8s_gpu.model import Json, counted, listed
 from cdk8s_gpu.model.manifests import FACTS_FILE
@@ -40,7 +41,7 @@ class CheckReport(FindingsReport):
     def __init__(
         self, clusters: Sequence[CheckedCluster], unread: Sequence[Unread], options: CheckOptions, strict: bool
     ) -> None:
-        super().__init__([finding for cluster in clusters for finding in cluster.findings], strict)
+        super().__init__([finding for cluster in clusters for finding in cluster.findings.every], strict)
         self._clusters, self._unread, self._options = clusters, unread, options
         self._is_fleet = len(clusters) > 1
 
@@ -91,13 +92,13 @@ class CheckReport(FindingsReport):
         """Returns each distinct table and finding once, grouped by the clusters that have it."""
         holders: dict[Hashable, tuple[WideTable | Finding, list[str]]] = {}
         for cluster in self._clusters:
-            table = placement_table(cluster.placement)
+            table = placement_table(cluster.view)
             if table.columns:
                 likeness = (*table.columns, *table.rows, *table.notes)
                 holders.setdefault(likeness, (table, []))[1].append(cluster.name)
         for cluster in self._clusters:
             repeats = Counter[Hashable]()  # Two findings of one cluster stay two, though only their files differ.
-            for finding in cluster.findings:
+            for finding in cluster.findings.shown:
                 wording = (finding.check, finding.severity, finding.object, finding.problem, finding.full_remedy)
                 repeats[wording] += 1
                 holders.setdefault((wording, repeats[wording]), (finding, []))[1].append(cluster.name)
@@ -126,7 +127,10 @@ class CheckReport(FindingsReport):
 
     def _remarks(self) -> Remarks:
         notes = [f"Note: {note}" for note in self._notes()]
-        return Remarks([*notes, *_assumptions(self._clusters, self._options)])
+        folded = [line for cluster in self._clusters for line in cluster.findings.folded]
+        level: Level = "error" if self.strict else "warning"
+        annotations = [Annotation(level, "other software", [line]) for line in folded]
+        return Remarks([*folded, *notes, *_assumptions(self._clusters, self._options)], annotated=annotations)
 
 
 def _placed(cluster: CheckedCluster) -> dict[str, list[str]]:
@@ -149,6 +153,9 @@ def _assumptions(clusters: Sequence[CheckedCluster], options: CheckOptions) -> I
         yield f"From {FACTS_FILE}: {', '.join(recorded[0])}."
     if inferred := list(dict.fromkeys(fact for cluster in clusters for fact in _facts_inferred(cluster))):
         yield f"From the nodes: {some(inferred)}."
+    workloads = [workload for cluster in clusters for workload in cluster.view.inventory.daemon_sets]
+    if unknown := [workload.name for workload in workloads if has_unknown_values(workload)]:
+        yield f"Values such as ${{NAME}} were taken as not known, in {some(unknown)}."
     if options.fresh_nodes:
         yield "Nodes are shown as they join, before any agent has labelled them."
     skipped: dict[str, list[str]] = {}

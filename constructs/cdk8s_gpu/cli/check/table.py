@@ -1,20 +1,35 @@
-"""Placement as a table: a column for each kind of node, a row for each DaemonSet, and a note for each gap."""
+"""Placement as a table: a column for each kind of node, a row for each DaemonSet, and notes on unmeant gaps."""
 
 import re
 from collections import Counter
+from collections.abc import Hashable
+from typing import NamedTuple
 
+from cdk8s_gpu.analysis.checks import ClusterView
+from cdk8s_gpu.analysis.checks.coverage import unmeant_gaps
 from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.nodes import Node, node_names
-from cdk8s_gpu.analysis.placement import Answer, Group, Placement, explain
+from cdk8s_gpu.analysis.placement import Answer, Group, explain
 from cdk8s_gpu.cli.report import Span, WideTable
+from cdk8s_gpu.cli.report.fleet import some
 from cdk8s_gpu.model import counted
 
 _COLOURS = {Answer.YES: "green", Answer.MAYBE: "yellow", Answer.NO: None}
+_MOST_COLUMNS = 5
+_MOST_NAMED = 3
 
 
-def placement_table(placement: Placement) -> WideTable:
+class _Column(NamedTuple):
+    titles: list[str]
+    nodes: list[Node]
+    hardware: str
+    cells: tuple[Span, ...]
+
+
+def placement_table(view: ClusterView) -> WideTable:
     """Returns the table. Nodes of one pool share a column if their hardware and all their cells are the same."""
-    daemon_sets = sorted(placement.inventory.daemon_sets, key=lambda workload: (workload.namespace, workload.name))
+    placement, unmeant = view.placement, unmeant_gaps(view)
+    daemon_sets = sorted(view.inventory.daemon_sets, key=_agents_first)
     one_namespace = len({workload.namespace for workload in daemon_sets}) == 1
     agents = [workload.name if one_namespace or not workload.namespace else workload.key for workload in daemon_sets]
     with_platform = bool(daemon_sets) and any(group.has_platform_plugin() for group in placement.groups)
@@ -24,7 +39,7 @@ def placement_table(placement: Placement) -> WideTable:
 
     def cell(group: Group, workload: Workload) -> Span:
         answer = group.runs(workload)
-        if answer is Answer.YES:
+        if (group, workload) not in unmeant:
             return _cell(answer)
         reason = f"It {explain(placement, group, workload).problem}."
         return _cell(answer, notes.setdefault(reason, len(notes) + 1))
@@ -35,13 +50,31 @@ def placement_table(placement: Placement) -> WideTable:
         if with_platform:
             cells.append(_cell(Answer.YES if group.has_platform_plugin() else Answer.NO))
         alike.setdefault((group.node.pool, str(group.node.hardware), tuple(cells)), []).extend(group.nodes)
-    uses = Counter(pool for pool, _, _ in alike)
+    kinds = Counter((pool, hardware) for pool, hardware, _ in alike)
     columns = [
-        (_title(pool, nodes, whole_pool=uses[pool] == 1), f"{_size(nodes)}, {hardware}")
-        for (pool, hardware, _), nodes in alike.items()
+        _Column([_title(pool, nodes, is_whole=kinds[pool, hardware] == 1)], nodes, hardware, cells)
+        for (pool, hardware, cells), nodes in alike.items()
     ]
-    rows = [(agent, tuple(cells[row] for _, _, cells in alike)) for row, agent in enumerate(agents)]
-    return WideTable("DaemonSet", columns, rows, list(notes), noun="placement table")
+    if len(columns) > _MOST_COLUMNS:
+        columns = _joined(columns)
+    titles = [(some(column.titles, _MOST_NAMED), f"{_size(column)}, {column.hardware}") for column in columns]
+    rows = [(agent, tuple(column.cells[row] for column in columns)) for row, agent in enumerate(agents)]
+    return WideTable("DaemonSet", titles, rows, list(notes), noun="placement table")
+
+
+def _joined(columns: list[_Column]) -> list[_Column]:
+    """Returns the columns with one for all that have the same hardware and cells, whatever their pools."""
+    joined: dict[Hashable, _Column] = {}
+    for column in columns:
+        first = joined.setdefault((column.hardware, column.cells, column.nodes[0].declared), column)
+        if first is not column:
+            first.titles.extend(column.titles)
+            first.nodes.extend(column.nodes)
+    return list(joined.values())
+
+
+def _agents_first(workload: Workload) -> tuple[bool, str, str]:
+    return not workload.program, workload.namespace, workload.name
 
 
 def _accelerators_first(group: Group) -> tuple[bool, str, str]:
@@ -53,12 +86,15 @@ def _cell(answer: Answer, note: int = 0) -> Span:
     return Span(answer.name.lower() + (f" ({note})" if note else ""), _COLOURS[answer])
 
 
-def _size(nodes: list[Node]) -> str:
-    return "pool" if nodes[0].declared else counted(len(nodes), "node")
+def _size(column: _Column) -> str:
+    if not column.nodes[0].declared:
+        return counted(len(column.nodes), "node")
+    return "pool" if len(column.titles) == 1 else "pools"
 
 
-def _title(pool: str, nodes: list[Node], whole_pool: bool) -> str:
-    if pool and whole_pool:
+def _title(pool: str, nodes: list[Node], is_whole: bool) -> str:
+    """Returns the title for some nodes of a pool. `is_whole` says that they are all that have their hardware."""
+    if pool and is_whole:
         return pool
     if nodes[0].declared:
         return node_names(nodes)[0]

@@ -81,7 +81,7 @@ def fitted(blocks: Iterable[Block], limit: int = SUMMARY_BYTES) -> str:
     if left_out:
         what = listed([counted(count, noun) for noun, count in left_out.items() if noun]) or "the rest"
         kept += ["", f"**Left out, to stay within GitHub's size limit: {what}.** `--format json` has everything."]
-    return "\n".join(kept)
+    return "\n".join(kept).lstrip("\n")
 
 
 def add_to_summary(blocks: Iterable[Block]) -> None:

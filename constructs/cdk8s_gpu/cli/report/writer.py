@@ -90,7 +90,7 @@ def write_report(report: Report, output_format: str) -> None:
     if output_format == "json":
         lines = [json.dumps(report.as_json(), indent=2)]
     elif output_format == "markdown":
-        lines = [github.fitted(_markdown(report)).lstrip("\n")]
+        lines = [github.fitted(_markdown(report))]
     elif output_format == "github":
         github.add_to_summary(_markdown(report))
         annotations = (annotation for part in report.text_parts() for annotation in part.annotations())
