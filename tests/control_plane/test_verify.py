@@ -86,9 +86,11 @@ class Cluster:
             self.plane.wait_for(lambda agent=agent: is_settled(agent), f"the pods of {agent}", 30)
 
     def dump(self, minutes_later=60):
-        """Creation times cannot be set, so one node's heartbeat moves the file's time on."""
-        status = {"conditions": node_conditions(in_minutes(minutes_later), health=())}
-        self.plane.request("PATCH", "/api/v1/nodes/cpu-0/status", {"status": status})
+        """Creation times cannot be set, so the nodes' heartbeats move the file's time on."""
+        for node in self.plane.request("GET", "/api/v1/nodes")["items"]:
+            beat = {"lastHeartbeatTime": in_minutes(minutes_later)}
+            status = {"conditions": [condition | beat for condition in node["status"]["conditions"]]}
+            self.plane.request("PATCH", f"/api/v1/nodes/{node['metadata']['name']}/status", {"status": status})
         return self.plane.kubectl("get", "nodes,ds,pods", "-A", "-o", "json").stdout
 
     def verify(self, minutes_later=60):
@@ -137,7 +139,7 @@ def test_a_nodes_status(cluster, status, check, said):
     assert said in problems(report)
 
 
-def test_a_crashing_plugin_is_the_cause_of_the_missing_gpus_unless_its_node_is_new(cluster):
+def test_a_crashing_plugin_is_the_cause_of_the_missing_gpus_and_fails_on_a_new_node_too(cluster):
     pod = cluster.pods(PLUGIN)["gpu-2"]
     cluster.set_status(pod, "CrashLoopBackOff", lastState={"terminated": {"exitCode": 137, "reason": "OOMKilled"}})
     cluster.report("gpu-2", gpus=0)
@@ -147,7 +149,7 @@ def test_a_crashing_plugin_is_the_cause_of_the_missing_gpus_unless_its_node_is_n
     assert faults(report) == {"unready-agent": ["gpu-2"], "resource-count": ["gpu-2"]}
     assert problems(report).count("is in CrashLoopBackOff, and last ran out of memory") == 2
     assert report["pools"]["training"]["agents"][f"kube-system/{PLUGIN}"] == {"expected": 3, "running": 3, "ready": 2}
-    assert joining["findings"] == []
+    assert faults(joining) == {"unready-agent": ["gpu-2"]}
 
 
 def test_a_stray_taint_and_a_lost_label(cluster):
@@ -218,6 +220,32 @@ def test_the_manuals_job_runs_with_the_manuals_rights(cluster, tmp_path):
     cluster.report("gpu-1")
     assert (done.returncode, done.stderr) == (1, b"")
     assert "On node gpu-1: nvidia.com/gpu is 28" in (tmp_path / "summary.md").read_text()
+
+
+@pytest.mark.parametrize(("gpus", "status"), [(32, 0), (0, 1)])
+def test_the_manuals_loop_waits_until_it_can_tell(cluster, tmp_path, gpus, status):
+    def script(name, text):
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+
+    kubectl = Path(kubernetes_bin("1.34")) / "kubectl"
+    script("kubectl", f'exec {kubectl} --kubeconfig {cluster.plane.kubeconfig} "$@"')
+    script("sleep", "read -r _")  # The test says when the time has passed.
+    for name in GPU_NODES:
+        cluster.report(name, gpus=0)
+    cluster.dump(minutes_later=0)
+    env = {"PATH": os.pathsep.join((str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]))}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    command = ["sh", "-ec", example("Wait for a deploy", VERIFY)]
+    with subprocess.Popen(command, cwd=cluster.folder.parents[1], env=env, **pipes) as loop:
+        has_waited = any(line.startswith("Attempt 1 ") for line in loop.stdout)
+        for name in GPU_NODES:
+            cluster.report(name, gpus=gpus)
+        cluster.dump()
+        loop.communicate("\n")
+    for name in GPU_NODES:
+        cluster.report(name)
+    assert (has_waited, loop.returncode) == (True, status)
 
 
 def as_stored(plane, body):

@@ -4,6 +4,7 @@ import copy
 import json
 
 from cdk8s_gpu.agents.catalogue import known_agents
+from cdk8s_gpu.agents.gcm.description import HEALTH, all_conditions
 from cdk8s_gpu.analysis.facts.recorded import read_facts
 from cdk8s_gpu.analysis.inventory import Inventory
 from cdk8s_gpu.analysis.placement import Answer
@@ -17,7 +18,7 @@ LONG_AGO, JUST_NOW, NOW = "2026-01-01T00:00:00Z", "2026-03-01T11:55:00Z", "2026-
 
 
 class Dump:
-    """Each pool of the folder has the nodes POOL-0, POOL-1 and POOL-2. Where no count is known, they have 8 devices."""
+    """Each pool of the folder has the nodes POOL-0, POOL-1 and POOL-2. A count that is not known is a usual one."""
 
     def __init__(self, folder):
         self.items = []
@@ -35,13 +36,13 @@ class Dump:
     def _add_node(self, group, view, index):
         name, summary = f"{group.node.pool}-{index}", summarize(view.placement, group)
         plugins = (agent for agent in summary.sure() if not (agent.workload and _is_dra(agent.workload)))
-        amounts = {offer.name.replace("*", "1g"): str(offer.count or 8) for agent in plugins for offer in agent.offers}
+        amounts = {offer.name.replace("*", "1g"): _amount(offer) for agent in plugins for offer in agent.offers}
         if not summary.offers:  # The plugin is installed in another way.
             amounts = {VENDORS[vendor].resource: "8" for vendor in group.node.hardware.vendors or ()}
         labels = {key: value.replace("?", "x") for key, value in group.labels.known.items() if key != "metadata.name"}
         body = node(name, labels | {"kubernetes.io/hostname": name}, map(str, group.node.taints), amounts)
         body["metadata"]["creationTimestamp"] = LONG_AGO
-        body["status"] |= {"capacity": dict(amounts), "conditions": node_conditions(NOW, summary.conditions)}
+        body["status"] |= {"capacity": dict(amounts), "conditions": node_conditions(NOW, _conditions(view, summary))}
         self.items.append(body)
         return name
 
@@ -87,12 +88,22 @@ class Dump:
         return json.dumps(listed, indent=4) + "\n"
 
 
+def _amount(offer):
+    usual = {"aws.amazon.com/neuron": 16, "vpc.amazonaws.com/efa": 32}
+    return str(offer.bounds[0] if offer.bounds else usual.get(offer.name, 8))
+
+
+def _conditions(view, summary):
+    own = [agent.workload for agent in summary.sure() if agent.workload and agent.workload.runs(HEALTH)]
+    return sorted({*summary.conditions, *(name for agent in own for name in all_conditions(view.inventory, agent))})
+
+
 def _is_dra(workload):
     return workload.program and workload.program.through_dra
 
 
 def _made_by_operator(workload):
-    image = (workload.program and workload.program.image) or "example.com/operand:1"
+    image = workload.agent_container.get("image") or workload.program.image or "example.com/operand:1"
     where = {"nodeSelector": workload.pod["nodeSelector"], "tolerations": workload.tolerations}
     body = daemon_set(workload.name, image, namespace=workload.namespace or "operands", **where)
     body["metadata"]["ownerReferences"] = [{"kind": workload.source.kind, "name": workload.source.name}]

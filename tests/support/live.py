@@ -18,7 +18,9 @@ from tests.support.checking import run
 GPU, GROUP, TAINT = "nvidia.com/gpu", "eks.amazonaws.com/nodegroup", "nvidia.com/gpu=true:NoSchedule"
 PLUGIN, HEALTH = "nvidia-device-plugin", "gcm-health-checks"
 GPU_LABELS = {GROUP: "training", "nvidia.com/gpu.present": "true"}
-CONDITIONS = [f"Gcm{name}Problem" for name in ("DcgmiDiag", "DcgmiNvlinkStatus", "ProcZombie", "SmiEcc", "XidErrors")]
+PASSED = "GcmChecksPassed"
+_CHECKS = ("DcgmiDiag", "DcgmiNvlinkStatus", "SmiDisconnected", "SmiEcc", "XidErrors")
+CONDITIONS = [*(f"Gcm{name}Problem" for name in _CHECKS), PASSED]
 SECRET = "s3cr3t-value"
 ENV = [{"name": "TOKEN", "value": SECRET}]
 
@@ -52,19 +54,20 @@ def pod_status(pod, waiting="", **container):
 
 
 def node_conditions(heartbeat, health=CONDITIONS, **statuses):
-    every = {"Ready": "True", **dict.fromkeys(health, "False"), **statuses}
+    every = {"Ready": "True", **{name: str(name == PASSED) for name in health}, **statuses}
     return [{"type": name, "status": status, "lastHeartbeatTime": heartbeat} for name, status in every.items()]
 
 
 def verify(folder, live, *options):
-    """The JSON result. `live` is the text of the live file."""
+    """The JSON result, with the exit status. `live` is the text of the live file."""
     result = run("verify", folder, "--live", "-", "--format", "json", *options, input=live)
-    assert result.exit_code in (0, 1), result.stderr
+    assert result.exit_code in (0, 1, 3), result.stderr
     assert SECRET not in result.output
     report = json.loads(result.stdout)
     failing = ("error", "warning") if "--strict" in options else ("error",)
-    assert result.exit_code == any(finding["severity"] in failing for finding in report["findings"])
-    return report
+    has_failed = any(finding["severity"] in failing for finding in report["findings"])
+    assert result.exit_code == (1 if has_failed else 3 if report["too_early"] else 0)
+    return report | {"status": result.exit_code}
 
 
 def faults(report):

@@ -129,6 +129,7 @@ def test_the_pods_of_leaving_nodes_may_be_gone(folder, dump):
 def test_the_pods_that_a_rollout_replaces_at_once_may_be_gone(folder, dump, limit):
     live = dump.one("DaemonSet", HEALTH)
     live["metadata"]["generation"] = 2
+    dump.pod(HEALTH, "training-2")["metadata"]["deletionTimestamp"] = NOW
     live["spec"]["updateStrategy"] = {"rollingUpdate": {"maxUnavailable": limit}}
     drop(dump, f"{HEALTH}-training-0", f"{HEALTH}-training-1")
     assert verify(folder, dump.text())["findings"] == []

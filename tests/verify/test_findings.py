@@ -180,12 +180,11 @@ def test_the_pods_of_new_nodes_do_not_hide_a_stalled_rollout(folder, dump):
 
 
 def test_warnings_fail_only_with_strict_and_can_be_waived(folder, dump):
-    conditions = node_conditions(NOW, health=["GcmXidErrorsProblem"], AcceleratedHardwareReady="False")
-    dump.one("Node", NODE)["status"]["conditions"] = conditions
+    dump.one("Node", NODE)["status"]["conditions"] = node_conditions(NOW, StorageReady="False")
+    assert verify(folder, dump.text())["status"] == 0
     report = verify(folder, dump.text(), "--strict")
-    assert {finding["severity"] for finding in report["findings"]} == {"warning"}
-    assert "has not reported GcmSmiEccProblem" in problems(report)
-    assert "AcceleratedHardwareReady is False" in problems(report)
+    assert ([finding["severity"] for finding in report["findings"]], report["status"]) == (["warning"], 1)
+    assert "StorageReady is False" in problems(report)
     waived = verify(folder, dump.text(), "--strict", "--waive", "health-condition")
     assert (waived["findings"], waived["unverified"][-1]) == ([], "health-condition, since it is waived.")
 
@@ -260,7 +259,7 @@ def test_a_driver_upgrade_excuses_its_node():
     dump.advertise(name, {GPU: "0"})
     report = verify(DIST / "bare-metal", dump.text())
     assert report["findings"] == []
-    assert report["under_way"] == [f"On node {name}: An operator is replacing its pods, which wait for each other."]
+    assert f"On node {name}: An operator is replacing its pods, which wait for each other." in report["under_way"]
 
 
 def test_a_controller_is_verified_by_its_pods():

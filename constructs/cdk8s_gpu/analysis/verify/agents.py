@@ -1,17 +1,21 @@
-"""Verifies that an agent is applied as the manifests have it, that its pods work, and what it reports on a node."""
+"""Verifies that an agent is applied as the manifests have it, and that its pods and its controller's work."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.finding import NOWHERE, Finding, Severity
-from cdk8s_gpu.analysis.inventory import Inventory, Workload
+from cdk8s_gpu.analysis.dependencies import broken_agents, controllers_of
+from cdk8s_gpu.analysis.descriptions import Job
+from cdk8s_gpu.analysis.finding import Finding
+from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.nodes import Node
+from cdk8s_gpu.analysis.placement import Placement
 from cdk8s_gpu.analysis.selectors import selects
-from cdk8s_gpu.analysis.verify.live import Condition, LiveCluster, LiveDaemonSet, LiveNode
-from cdk8s_gpu.analysis.verify.pods import LivePod, images_of, other_image, pod_fault
-from cdk8s_gpu.analysis.verify.results import Observations, some_of
+from cdk8s_gpu.analysis.verify.live import LiveCluster, LiveDaemonSet
+from cdk8s_gpu.analysis.verify.pods import LivePod, has_version, images_of, operand_image, other_image, pod_fault
+from cdk8s_gpu.analysis.verify.results import Observations, Urgency, some_of
 from cdk8s_gpu.analysis.verify.templates import template_differences
+from cdk8s_gpu.model.images import parse_image
 
 _APPLY = "Apply the folder, or find out why your GitOps tool has not. If someone changed the cluster, commit that."
 _NOT_MADE = pod_fault(
@@ -19,7 +23,7 @@ _NOT_MADE = pod_fault(
     "Read the DaemonSet's events with `kubectl describe`: a quota or an admission rule may refuse the pod.",
 )
 _OPERATOR = "Read the operator's log, and the status of its resource."
-_READ_CONDITION = "Read its message with `kubectl describe node`"
+_NOT_ARRIVED = f"Check that its resource is applied as the manifests have it. {_OPERATOR}"
 
 
 class AgentState(NamedTuple):
@@ -35,7 +39,8 @@ class AgentState(NamedTuple):
 class AgentVerifier:
     """Reports what is wrong with the agents' DaemonSets and pods."""
 
-    def __init__(self, live: LiveCluster, observations: Observations) -> None:
+    def __init__(self, placement: Placement, live: LiveCluster, observations: Observations) -> None:
+        self._placement, self._inventory = placement, placement.inventory
         self._live, self._observations = live, observations
         short = (counterpart for counterpart in live.daemon_sets.values() if counterpart.unlisted_pods)
         self._only_unlisted = {
@@ -45,28 +50,49 @@ class AgentVerifier:
 
     def compare(self, workload: Workload, counterparts: Sequence[LiveDaemonSet], nodes: Sequence[str]) -> None:
         """Reports where the cluster's DaemonSet is not the manifests'. `nodes` are those that should have it."""
-        if finding := self._difference(workload, counterparts, is_needed=bool(nodes)):
-            for node in nodes or [""]:
-                self._observations.add(finding.check, node, finding)
-
-    def _difference(self, workload: Workload, counterparts: Sequence[LiveDaemonSet], is_needed: bool) -> Finding | None:
         if workload.by_operator:
-            if counterparts:
-                self._observations.unverified(
-                    "Whether an operator's DaemonSets have the images and settings that it was given."
-                )
-            elif is_needed:  # An operator may leave out a DaemonSet that no node needs.
-                problem = f"The operator has not made it for {workload.source}."
-                return Finding("error", workload, problem, _OPERATOR, check="not-applied")
-        elif not counterparts:
-            return Finding("error", workload, "The cluster does not have this DaemonSet.", _APPLY, check="not-applied")
-        elif images := other_image(images_of(workload.containers), counterparts[0].images):
-            problem = f"The cluster's DaemonSet has the image {images[0]}, and the manifests have {images[1]}."
-            return Finding("error", workload, problem, _APPLY, check="stale-image")
-        elif fields := list(template_differences(workload, counterparts[0].workload)):
-            problem = f"The cluster's DaemonSet differs in {some_of(fields)}."
-            return Finding("error", workload, problem, _APPLY, check="not-applied")
+            finding = self._operands_difference(workload, counterparts, is_needed=bool(nodes))
+        else:
+            finding = _difference(workload, counterparts)
+        if finding and workload.by_operator and self._has_new_controller(workload):
+            reason = f"The operator has just started, and has not brought {workload} up to date."
+            for node in nodes or [""]:
+                self._observations.under_way(reason, node)
+                self._observations.excuse(node, reason)
+        elif finding:
+            for node in nodes or [""]:
+                self._observations.add(finding.check, node, finding, Urgency.ALWAYS)
+        elif any(counterpart.unobserved and not counterpart.rolling for counterpart in counterparts):
+            problem = "The DaemonSet controller has not acted on its latest change, and none of its pods has moved."
+            remedy = "If it was applied a moment ago, ask again. If not, read its events and the controller's log."
+            for node in nodes or [""]:
+                finding = Finding("error", workload, problem, remedy)
+                self._observations.add("stalled-rollout", node, finding, Urgency.ALWAYS)
+
+    def _operands_difference(
+        self, workload: Workload, counterparts: Sequence[LiveDaemonSet], is_needed: bool
+    ) -> Finding | None:
+        if not counterparts:  # An operator may leave out a DaemonSet that no node needs.
+            problem = f"The operator has not made {workload}."
+            return Finding("error", workload, problem, _OPERATOR, check="not-applied") if is_needed else None
+        self._observations.unverified("The settings of an operator's DaemonSets, other than their images.")
+        wanted = workload.agent_container.get("image", "")
+        for counterpart in counterparts if wanted else ():
+            # Under another name, an image is still known by its program.
+            seen = operand_image(wanted, counterpart.images) or counterpart.workload.agent_container.get("image", "")
+            problem = f"{counterpart.workload} has the image {seen}, and the manifests have {wanted}."
+            if not seen:
+                self._observations.unverified(f"The image of {counterpart.workload}, since it has another name.")
+            elif not (operand_image(wanted, counterpart.images) and has_version(seen, wanted)):
+                return Finding("error", workload, problem, _NOT_ARRIVED, check="stale-image")
+            elif parse_image(seen)[:2] != parse_image(wanted)[:2]:  # A webhook may have changed the registry.
+                return Finding("warning", workload, problem, _NOT_ARRIVED, check="stale-image")
         return None
+
+    def _has_new_controller(self, workload: Workload) -> bool:
+        """Returns whether the operator is starting, or has become ready too lately to have acted."""
+        pods = (pod for controller in controllers_of(self._inventory, workload) for pod in self._pods_of(controller))
+        return any(self._live.is_recent(pod.created) and not self._live.failure(pod) for pod in pods)
 
     def state(self, workload: Workload, counterparts: Sequence[LiveDaemonSet], node: Node) -> AgentState:
         """Reports what is wrong with the agent on a node that should have it."""
@@ -80,24 +106,24 @@ class AgentVerifier:
             if self._live.is_recent(pod.deleted):
                 return self._changing(workload, node, pod)
             remedy = "Look at the node's kubelet, and at the pod's finalizers."
-            return self._unready(workload, pod, pod_fault("it has been terminating for over 15 minutes", remedy))
+            fault = pod_fault("it has been terminating for over 15 minutes", remedy)
+            return self._unready(workload, pod, fault, Urgency.SLOW)
         images = other_image(counterpart.images, pod.images)
         outdated = images or (
             counterpart.behind and pod.labels.get("pod-template-generation") != counterpart.generation
         )
         if failure := self._live.failure(pod):
-            return self._unready(workload, pod, failure)
+            has_crashed = pod.has_failed or (pod.loop and failure is pod.loop.fault)
+            return self._unready(workload, pod, failure, Urgency.FAILURE if has_crashed else Urgency.SLOW)
         if pod.fault:
             return self._changing(workload, node, pod, "is rolling out" if counterpart.rolling else "is starting")
         if outdated and counterpart.rolling:
             return self._changing(workload, node, pod)
-        if outdated:
+        if outdated and not (workload.by_operator and node.name in self._observations.awaits_upgrade):
             what = f"runs {images[0]}, not {images[1]}" if images else "is from an earlier template"
             why, remedy = _why_not_replaced(counterpart)
             check = "stale-image" if images else "stalled-rollout"
-            by_design = workload.by_operator and counterpart.on_delete  # An operator waits for a node's jobs to end.
-            severity: Severity = "warning" if by_design else "error"
-            self._observations.add(check, node.name, Finding(severity, workload, f"The pod {what}: {why}.", remedy))
+            self._observations.add(check, node.name, Finding("error", workload, f"The pod {what}: {why}.", remedy))
             return AgentState(pod, cause="its pod is out of date")
         if self._live.has_just_become_ready(pod):
             return self._changing(workload, node, pod, "has only just become ready")
@@ -113,30 +139,43 @@ class AgentVerifier:
                 return True
         return False
 
-    def check_deployments(self, inventory: Inventory) -> None:
+    def check_deployments(self) -> None:
         """Reports what is wrong with the Deployments, as far as their pods show it. The file has only those."""
+        inventory = self._inventory
+        needed = {controller for agent in inventory.daemon_sets for controller in controllers_of(inventory, agent)}
         for workload in inventory.workloads:
-            if workload.kind != "Deployment" or workload.source.spec.get("replicas") == 0:
-                continue
-            nearby = (pod for pod in self._live.pods.values() if workload.namespace in ("", pod.namespace))
-            pods = [pod for pod in nearby if not pod.daemon_set and selects(workload.selector, pod.labels)]
-            wanted = images_of(workload.containers)
-            if not pods:
-                remedy = "Check that it is applied, and read its events with `kubectl describe`."
-                finding = Finding("warning", workload, "It has no pod in the file.", remedy)
-                self._observations.add("missing-agent", "", finding)
-            elif all(other_image(wanted, pod.images) for pod in pods):
-                seen, image = other_image(wanted, pods[0].images) or ("", "")
-                finding = Finding("error", workload, f"The pod runs {seen}, not {image}.", _APPLY)
-                self._observations.add("stale-image", pods[0].node, finding)
-            current = [pod for pod in pods if pod.deleted is None and not other_image(wanted, pod.images)]
-            if not all(pod.fault or self._live.failure(pod) for pod in current):
-                continue  # One pod that works is enough.
-            for pod in current:
-                if failure := self._live.failure(pod):
-                    self._unready(workload, pod, failure)
-                else:
-                    self._observations.under_way(f"{workload} is starting.")
+            if workload.kind == "Deployment" and workload.source.spec.get("replicas") != 0:
+                self._check_deployment(workload, is_needed=workload in needed or workload.job == Job.CONTROLLER)
+
+    def _check_deployment(self, workload: Workload, is_needed: bool) -> None:
+        pods, wanted = self._pods_of(workload), images_of(workload.containers)
+        staying = [pod for pod in pods if pod.deleted is None or self._live.is_recent(pod.deleted)]
+        if not staying:
+            remedy = "Check that it is applied, and read its events with `kubectl describe`."
+            finding = Finding("error" if is_needed else "warning", workload, "It has no pod.", remedy)
+            if agents := [agent.name for agent in broken_agents(self._placement, [finding]) if agent is not workload]:
+                finding = replace(finding, problem=f"It has no pod, and a new node needs it for {some_of(agents)}.")
+            self._observations.add("missing-agent", "", finding)
+            return
+        if all(other_image(wanted, pod.images) for pod in staying):
+            seen, image = other_image(wanted, staying[0].images) or ("", "")
+            finding = Finding("error", workload, f"The pod runs {seen}, not {image}.", _APPLY)
+            self._observations.add("stale-image", staying[0].node, finding, Urgency.ALWAYS)
+            return
+        current = [pod for pod in staying if pod.deleted is None and not other_image(wanted, pod.images)]
+        if not all(pod.fault or self._live.failure(pod) for pod in current):
+            return  # One pod that works is enough.
+        failures = [(pod, failure) for pod in current if (failure := self._live.failure(pod))]
+        for pod, failure in failures:
+            self._unready(workload, pod, failure, Urgency.ALWAYS)
+        if not failures:
+            self._observations.under_way(f"{workload} is starting.")
+            if is_needed:
+                self._observations.wait_for(str(workload))
+
+    def _pods_of(self, deployment: Workload) -> list[LivePod]:
+        nearby = (pod for pod in self._live.pods.values() if deployment.namespace in ("", pod.namespace))
+        return [pod for pod in nearby if not pod.daemon_set and selects(deployment.selector, pod.labels)]
 
     def _without_pod(self, workload: Workload, counterparts: Sequence[LiveDaemonSet], node: Node) -> AgentState:
         obstacles = [counterpart.obstacle_on(node) for counterpart in counterparts]
@@ -157,10 +196,22 @@ class AgentVerifier:
         self._observations.under_way(f"{workload} {how}.", node.name)
         return AgentState(pod, changing=True)
 
-    def _unready(self, workload: Workload, pod: LivePod, fault: Finding) -> AgentState:
+    def _unready(self, workload: Workload, pod: LivePod, fault: Finding, urgency: Urgency) -> AgentState:
         problem = f"The pod {'is not' if pod.fault or pod.deleted else 'does not stay'} ready: {fault.problem}."
-        self._observations.add("unready-agent", pod.node, replace(fault, subject=workload, problem=problem))
+        self._observations.add("unready-agent", pod.node, replace(fault, subject=workload, problem=problem), urgency)
         return AgentState(pod, cause=fault.problem)
+
+
+def _difference(workload: Workload, counterparts: Sequence[LiveDaemonSet]) -> Finding | None:
+    if not counterparts:
+        return Finding("error", workload, "The cluster does not have this DaemonSet.", _APPLY, check="not-applied")
+    if images := other_image(images_of(workload.containers), counterparts[0].images):
+        problem = f"The cluster's DaemonSet has the image {images[0]}, and the manifests have {images[1]}."
+        return Finding("error", workload, problem, _APPLY, check="stale-image")
+    if fields := list(template_differences(workload, counterparts[0].workload)):
+        problem = f"The cluster's DaemonSet differs in {some_of(fields)}."
+        return Finding("error", workload, problem, _APPLY, check="not-applied")
+    return None
 
 
 def _why_not_replaced(counterpart: LiveDaemonSet) -> tuple[str, str]:
@@ -170,47 +221,3 @@ def _why_not_replaced(counterpart: LiveDaemonSet) -> tuple[str, str]:
     if counterpart.behind:
         return "the rollout has not moved for 15 minutes", "Repair the pods that are not ready: they hold it up."
     return "it was changed after it was made", "Delete the pod, and find out what changed it."
-
-
-def check_conditions(observations: Observations, entry: LiveNode, reporters: Mapping[str, AgentState]) -> None:
-    """Reports the node's conditions that are raised, unknown or absent.
-
-    `reporters` has, for each condition that the manifests give the node, the state of the agent that reports it.
-    """
-    node = entry.node.name
-    for name, state in reporters.items():
-        condition = entry.conditions.get(name)
-        if condition and condition.status == "True":
-            remedy = f"{_READ_CONDITION}, and drain the node."
-            finding = Finding("error", NOWHERE, f"{_stated(name, condition)}.", remedy)
-            observations.add("health-condition", node, finding)
-        elif state.changing:
-            continue
-        elif condition and condition.status != "False":
-            cause = state.cause or "the check timed out, or could not run"
-            problem = f"{_stated(name, condition)}. Likely cause: {cause}."
-            finding = Finding("error", NOWHERE, problem, f"{_READ_CONDITION}, and the health agent's log.")
-            observations.add("health-condition", node, finding)
-        elif not condition and not state.cause:
-            problem = f"The health agent is ready, and has not reported {name}."
-            finding = Finding("warning", NOWHERE, problem, "Read its log: it may lack the right to update nodes.")
-            observations.add("health-condition", node, finding)
-    if not entry.node.hardware.vendors:
-        return
-    for name, condition in entry.conditions.items():
-        if name not in reporters and _looks_raised(name, condition):
-            problem = f"{_stated(name, condition)}. No agent in the manifests is known to report it."
-            remedy = f"{_READ_CONDITION}. If its check is gone, remove the condition."
-            finding = Finding("warning", NOWHERE, problem, remedy)
-            observations.add("health-condition", node, finding)
-
-
-def _stated(name: str, condition: Condition) -> str:
-    return f"The condition {name} is {condition.status}" + (f" ({condition.reason})" if condition.reason else "")
-
-
-def _looks_raised(name: str, condition: Condition) -> bool:
-    """Returns whether another agent's condition reports a fault, as far as its name tells."""
-    if name.endswith(("Problem", "Unhealthy", "Error", "Errors")):
-        return condition.status != "False"
-    return name != "Ready" and name.endswith(("Ready", "Healthy")) and condition.status == "False"

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 
 from cdk8s_gpu.analysis.checks import ClusterView
+from cdk8s_gpu.analysis.descriptions import Job
 from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.nodes import keys_of
 from cdk8s_gpu.analysis.placement import Answer, Group
@@ -31,6 +32,12 @@ class Expectations:
         """Returns whether something may offer the nodes' accelerators."""
         offering = (provider.workload for provider in (*providers, *self._possible[group]) if provider.offers)
         return any(not workload or workload.vendor or _needs(workload) == "any" for workload in offering)
+
+    def has_opted_out(self, group: Group) -> bool:
+        """Returns whether the nodes' labels turn off a plugin for their accelerators."""
+        plugins = (workload for workload in self._placement.inventory.daemon_sets if workload.job == Job.PLUGIN)
+        own = (plugin for plugin in plugins if group.node.hardware.has(plugin.vendor))
+        return any(idle_reason(self._placement, group, plugin) for plugin in own)
 
     def _kept_off(self, group: Group, pool: NodePool | None) -> Iterator[Provider]:
         """Yields the agents that a stray taint, a lost label or a refusal keeps off, and that none replaces."""

@@ -1,5 +1,6 @@
 """What is kept of a live file: its nodes, DaemonSets and pods, and the time at which it was taken."""
 
+import statistics
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,7 @@ from cdk8s_gpu.analysis.selectors import NODE_NAME
 from cdk8s_gpu.analysis.verify.listing import live_objects
 from cdk8s_gpu.analysis.verify.pods import LivePod, images_of, parse_time, pod_fault, pod_from_object
 from cdk8s_gpu.model import ConfigError, Json, listed
+from cdk8s_gpu.model.manifests import api_group
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.platforms._traits import LEAVING_TAINTS
 
@@ -23,6 +25,11 @@ GRACE_SECONDS = 15 * 60
 _REPORT_SECONDS = 3 * 60
 """How long a ready agent may take to register with the kubelet, and the kubelet to report that."""
 _FIRST_POD_SECONDS = 5 * 60
+_HEARTBEAT_SECONDS = 6 * 60
+"""A kubelet reports every five minutes, so heartbeats that are further apart come from clocks that differ."""
+_RESTARTS_AT_BOOT = 10
+"""The kubelet's back-off leaves room for fewer restarts than this in the time that a node has to come up."""
+CORDON = "node.kubernetes.io/unschedulable"
 _AGENTS_OWNERS = ("DaemonSet", "ReplicaSet")
 
 HOW_TO_LIST = "Give all that `kubectl get nodes,ds,pods -A -o json` prints for this cluster."
@@ -32,21 +39,47 @@ class Condition(NamedTuple):
     status: str
     reason: str
     since: float
+    heartbeat: float
 
 
 class LiveNode(NamedTuple):
     node: Node
     line: int
     created: float
-    deleted: bool
+    deleted: float
+    """When its deletion was asked for, or 0."""
+    cordoned: bool
     conditions: Mapping[str, Condition]
     capacity: Mapping[str, int]
     allocatable: Mapping[str, int]
     """Like `capacity`, it holds only extended resources."""
+    taint_times: Mapping[str, float]
+    """When each taint was added, by its key. It is 0 where the taint does not say."""
+    noted_times: Mapping[str, float]
+    """The annotations whose value is a Unix time."""
+
+    @property
+    def ready(self) -> Condition | None:
+        return self.conditions.get("Ready")
+
+    @property
+    def is_down(self) -> bool:
+        return self.ready is not None and self.ready.status != "True"
+
+    @property
+    def heartbeat(self) -> float:
+        """Returns when its kubelet last reported, by the node's own clock, or 0."""
+        return self.ready.heartbeat if self.ready else 0
 
     @property
     def leaving(self) -> bool:
-        return self.deleted or any(taint.key.startswith(LEAVING_TAINTS) for taint in self.node.taints)
+        return bool(self.deleted) or any(key.startswith(LEAVING_TAINTS) for key in self.taint_times)
+
+    @property
+    def leaving_since(self) -> float:
+        """Returns when it was first marked for removal, or else when it went down. It is 0 if that is not known."""
+        times = [self.deleted, *(time for key, time in self.taint_times.items() if key.startswith(LEAVING_TAINTS))]
+        return min(filter(None, times), default=self.ready.since if self.ready and self.is_down else 0)
 
 
 class LiveDaemonSet:
@@ -104,25 +137,37 @@ class LiveCluster:
     namespaces: set[str] = field(default_factory=set)
     """The namespaces that have any pod."""
     now: float = 0.0
-    """The newest timestamp. The clock is not asked, so the same file always gives the same result."""
+    """When the file was taken, by its timestamps. No clock is asked, so the same file always gives the same result."""
+    others: list[Manifest] = field(default_factory=list)
+    """The custom resources that were listed too."""
 
     def is_recent(self, when: float, extra_seconds: int = 0) -> bool:
         """Returns whether the time is within the grace period before the file was taken."""
-        return bool(when) and self.now - when <= GRACE_SECONDS + extra_seconds
+        return bool(when) and abs(self.now - when) <= GRACE_SECONDS + extra_seconds
+
+    def is_just_now(self, when: float) -> bool:
+        """Returns whether the time is too recent for others to have acted on what happened then."""
+        return bool(when) and abs(self.now - when) <= _REPORT_SECONDS
 
     def failure(self, pod: LivePod) -> Finding | None:
         """Returns what is wrong with a pod, or None if it is sound or may still be starting."""
         if pod.has_failed:
             return pod.fault
         booted = self._booted(pod)
-        # On a node that has just come up, agents may crash until the driver is loaded.
-        if pod.loop and self.is_recent(pod.loop.ended) and pod.loop.ended > booted + GRACE_SECONDS:
-            return pod.loop.fault
+        if pod.loop and self.is_recent(pod.loop.ended):
+            # On a node that has just come up, agents may crash until the driver is loaded.
+            is_from_boot = pod.loop.ended <= booted + GRACE_SECONDS and pod.loop.restarts <= _RESTARTS_AT_BOOT
+            if not is_from_boot:
+                return pod.loop.fault
         return None if self.is_recent(max(pod.started, booted)) else pod.fault
 
     def has_just_become_ready(self, pod: LivePod) -> bool:
-        since = max(pod.ready_since, self._booted(pod))
-        return bool(since) and self.now - since <= _REPORT_SECONDS
+        return self.is_just_now(max(pod.ready_since, self._booted(pod)))
+
+    def skewed_nodes(self) -> list[str]:
+        """Returns the ready nodes whose clock is far from the others'."""
+        ready = (entry for entry in self.nodes.values() if entry.heartbeat and not entry.is_down)
+        return sorted(entry.node.name for entry in ready if not self.is_recent(entry.heartbeat))
 
     def vacant_nodes(self, daemon_set: LiveDaemonSet) -> list[str]:
         """Returns the nodes that the DaemonSet could run on, and for which the file has no pod of it."""
@@ -130,21 +175,26 @@ class LiveCluster:
         return [node.name for node in without if not daemon_set.obstacle_on(node)]
 
     def _booted(self, pod: LivePod) -> float:
-        """Returns when the pod's node last became ready."""
-        ready = self.nodes[pod.node].conditions.get("Ready") if pod.node in self.nodes else None
-        return ready.since if ready and ready.status == "True" else 0
+        """Returns when the pod's node last came up. It is 0 if the pod ran on, since the node then only flapped."""
+        entry = self.nodes.get(pod.node)
+        if not (entry and entry.ready) or entry.is_down:
+            return 0
+        ran_on = 0 < pod.running_since < entry.ready.since - _FIRST_POD_SECONDS
+        return 0 if ran_on else entry.ready.since
 
 
 def read_live(path: str | Path, catalogue: Catalogue, platform: Platform | None = None) -> LiveCluster:
     live = LiveCluster(display_name(path))
+    node_times: set[float] = set()
     try:
         for manifest in live_objects(path):
-            _add(live, manifest, catalogue, platform)
+            node_times.add(_add(live, manifest, catalogue, platform))
     except ConfigError as error:
         raise ConfigError(f"{error}\n{HOW_TO_LIST}") from None
     parts = {"nodes": live.nodes, "DaemonSets": live.daemon_sets, "pods": live.namespaces}
     if absent := [f"no {kind}" for kind, found in parts.items() if not found]:
         raise ConfigError(f"{live.file}: there are {listed(absent)} in it. {HOW_TO_LIST}")
+    live.now = max(live.now, _time_on_most_nodes(live, node_times))
     for pod in live.pods.values():
         if owner := live.daemon_sets.get((pod.namespace, pod.daemon_set)):
             owner.pods.setdefault(pod.node, []).append(pod)
@@ -153,8 +203,17 @@ def read_live(path: str | Path, catalogue: Catalogue, platform: Platform | None 
             _last_rollout_step(pod, live.nodes.get(node)) for node, pods in daemon_set.pods.items() for pod in pods
         )
         moved = live.is_recent(max(daemon_set.created, *steps, 0), daemon_set.pause)
-        daemon_set.rolling = daemon_set.unobserved or (daemon_set.behind and moved)
+        daemon_set.rolling = moved and (daemon_set.unobserved or daemon_set.behind)
     return live
+
+
+def _time_on_most_nodes(live: LiveCluster, times: set[float]) -> float:
+    """Returns the newest of the times that nodes wrote, but for those of a clock that is ahead of most."""
+    heartbeats = [entry.heartbeat for entry in live.nodes.values() if entry.heartbeat and not entry.is_down]
+    if not heartbeats:
+        return max(times)
+    usual = statistics.median_low(heartbeats)
+    return max(usual, *(time for time in times if time <= usual + _HEARTBEAT_SECONDS), 0)
 
 
 def _last_rollout_step(pod: LivePod, node: LiveNode | None) -> float:
@@ -167,7 +226,8 @@ def _last_rollout_step(pod: LivePod, node: LiveNode | None) -> float:
     return pod.deleted or (pod.created if pod.created - node.created > _FIRST_POD_SECONDS else 0)
 
 
-def _add(live: LiveCluster, manifest: Manifest, catalogue: Catalogue, platform: Platform | None) -> None:
+def _add(live: LiveCluster, manifest: Manifest, catalogue: Catalogue, platform: Platform | None) -> float:
+    """Keeps an object, and moves `now` on to the API server's times in it. Returns the newest time of a node's."""
     body = manifest.body
     kind, name = body["kind"], body["metadata"].get("name")
     try:
@@ -184,8 +244,11 @@ def _add(live: LiveCluster, manifest: Manifest, catalogue: Catalogue, platform: 
             for workload in workloads_of(Object(manifest, catalogue.custom_specs, "default"), catalogue):
                 live.daemon_sets[workload.namespace, name] = LiveDaemonSet(workload)
         else:
-            return
-        live.now = max(live.now, _newest(body))
+            if "." in api_group(body):
+                live.others.append(manifest)
+            return 0
+        live.now = max(live.now, parse_time(body["metadata"].get("creationTimestamp")))
+        return _newest_condition(body)
     except ConfigError:
         raise
     except (AttributeError, LookupError, TypeError, ValueError):  # The value is not shown: it may be a secret.
@@ -200,13 +263,12 @@ def _require_text_variables(daemon_set: Json) -> None:
             raise TypeError
 
 
-def _newest(body: Json) -> float:
-    """Returns the newest of an object's timestamps."""
+def _newest_condition(body: Json) -> float:
     conditions = dig(body, "status", "conditions") or ()
     times = [
         condition.get(key) or "" for condition in conditions for key in ("lastHeartbeatTime", "lastTransitionTime")
     ]
-    return parse_time(max([body["metadata"].get("creationTimestamp") or "", *times]))  # In UTC they sort as text.
+    return parse_time(max(times, default=""))  # In UTC they sort as text.
 
 
 def _node(manifest: Manifest, platform: Platform | None) -> LiveNode:
@@ -220,11 +282,33 @@ def _node(manifest: Manifest, platform: Platform | None) -> LiveNode:
             str(condition["status"]),
             str(condition.get("reason") or ""),
             parse_time(condition.get("lastTransitionTime")),
+            parse_time(condition.get("lastHeartbeatTime")),
         )
         for condition in status.get("conditions") or ()
     }
-    node, created = node_from_object(manifest.body, platform), parse_time(metadata.get("creationTimestamp"))
-    return LiveNode(node, manifest.line, created, "deletionTimestamp" in metadata, conditions, capacity, allocatable)
+    node, spec = node_from_object(manifest.body, platform), manifest.body.get("spec") or {}
+    # The cluster autoscaler has the time as its taint's value.
+    taint_times = {
+        taint.get("key", ""): parse_time(taint.get("timeAdded")) or _unix_time(taint.get("value"))
+        for taint in spec.get("taints") or ()
+    }
+    annotations = metadata.get("annotations") or {}
+    return LiveNode(
+        node=node,
+        line=manifest.line,
+        created=parse_time(metadata.get("creationTimestamp")),
+        deleted=parse_time(metadata.get("deletionTimestamp")),
+        cordoned=bool(spec.get("unschedulable")) or CORDON in taint_times,
+        conditions=conditions,
+        capacity=capacity,
+        allocatable=allocatable,
+        taint_times=taint_times,
+        noted_times={key: time for key, value in annotations.items() if (time := _unix_time(value))},
+    )
+
+
+def _unix_time(value: object) -> float:
+    return float(value) if isinstance(value, str) and len(value) == 10 and value.isdecimal() else 0
 
 
 def _count(amount: object) -> int:

@@ -32,6 +32,7 @@ class CrashLoop(NamedTuple):
     """A container that has restarted again and again. It may be running, and even ready, at this moment."""
 
     ended: float
+    restarts: int
     fault: Finding
 
 
@@ -56,6 +57,8 @@ class LivePod(NamedTuple):
     """When the pod became ready, or 0 if it is not."""
     started: float
     """When the pod was made, or when one of its containers last started."""
+    running_since: float
+    """When the first of its running containers started, or 0."""
     loop: CrashLoop | None
 
 
@@ -71,7 +74,7 @@ def pod_from_object(body: Json) -> LivePod:
     ready = str(dig(conditions, "Ready", "status")) == "True"
     deadline = metadata.get("deletionTimestamp")
     created, containers = parse_time(metadata.get("creationTimestamp")), _containers(status)
-    starts = (parse_time(dig(container, "state", "running", "startedAt")) for container in containers.values())
+    starts = [parse_time(dig(container, "state", "running", "startedAt")) for container in containers.values()]
     loops = filter(None, (_crash_loop(title, container) for title, container in containers.items()))
     fault, has_failed = (None, False) if ready else _why_not_ready(status, conditions)
     return LivePod(
@@ -88,6 +91,7 @@ def pod_from_object(body: Json) -> LivePod:
         has_failed=has_failed,
         ready_since=parse_time(conditions["Ready"].get("lastTransitionTime")) if ready else 0,
         started=max([created, *starts]),
+        running_since=min(filter(None, starts), default=0),
         loop=max(loops, key=lambda loop: (loop.ended, loop.fault.problem), default=None),
     )
 
@@ -109,6 +113,20 @@ def _is_mirrored(seen: str, wanted: str) -> bool:
         return live.digest == stated.digest
     names = {image.repository.rpartition("/")[2] for image in (live, stated)}
     return len(names) == 1 and (live.tag or "latest") == (stated.tag or "latest")
+
+
+def operand_image(wanted: str, seen: Mapping[str, str]) -> str:
+    """Returns the image that stands for the wanted one in an operator's pod, whose containers' names are not known."""
+    name = parse_image(wanted).repository.rpartition("/")[2]
+    return next((image for image in seen.values() if parse_image(image).repository.rpartition("/")[2] == name), "")
+
+
+def has_version(seen: str, wanted: str) -> bool:
+    """Returns whether an operand's image has the wanted tag or digest. An operator may add the system to a tag."""
+    live, stated = parse_image(seen), parse_image(wanted)
+    if stated.digest:
+        return live.digest == stated.digest
+    return f"{live.tag or 'latest'}-".startswith(f"{stated.tag or 'latest'}-")
 
 
 def _intended_node(spec: Json) -> str:
@@ -157,7 +175,8 @@ def _ending(ended: Json) -> tuple[str, str]:
 
 
 def _crash_loop(title: str, container: Json) -> CrashLoop | None:
-    if int(container.get("restartCount") or 0) < _LOOP_RESTARTS:
+    restarts = int(container.get("restartCount") or 0)
+    if restarts < _LOOP_RESTARTS:
         return None
     ended = dig(container, "lastState", "terminated") or {}
     start, end = parse_time(ended.get("startedAt")), parse_time(ended.get("finishedAt"))
@@ -165,7 +184,7 @@ def _crash_loop(title: str, container: Json) -> CrashLoop | None:
     if is_done or ended.get("reason") == _NODE_WENT_DOWN or (start and end - start >= _STABLE_SECONDS):
         return None
     how, remedy = _ending(ended)
-    return CrashLoop(end, pod_fault(f"{title} keeps restarting, and last {how}", remedy))
+    return CrashLoop(end, restarts, pod_fault(f"{title} keeps restarting, and last {how}", remedy))
 
 
 def _container_fault(title: str, container: Json) -> tuple[Finding, bool] | None:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from cdk8s_gpu.analysis.nodes import Node, belongs_to, drift, keys_of, nodes_from_pool
 from cdk8s_gpu.analysis.nodes.node import without_hints
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE
+from cdk8s_gpu.model.hardware import HYPERPOD_PREFIX, INSTANCE_TYPE
 from cdk8s_gpu.model.node_pool import NodePool
-from cdk8s_gpu.platforms._instance_types import gpu_count_of_type
+from cdk8s_gpu.platforms._instance_types import AWS_FAMILIES
 
 
 class Membership(NamedTuple):
@@ -18,10 +18,12 @@ class Membership(NamedTuple):
 
 
 class DeclaredPools:
-    def __init__(self, pools: Sequence[NodePool]) -> None:
+    def __init__(self, pools: Sequence[NodePool], settings: Sequence[str]) -> None:
+        """`settings` are the labels that configure an agent. A node with another value may still be of the pool."""
         self.pools = pools
         self._hardware = {pool.name: {node.hardware for node in nodes_from_pool(pool)} for pool in pools}
         self._tests = [(pool, belongs_to(pool)) for pool in pools]
+        self._loose_tests = [(pool, belongs_to(_without_labels(pool, settings))) for pool in pools]
         self._keys = sorted({key for pool in pools for key in keys_of(pool)})
         self._known: dict[Hashable, Membership] = {}
 
@@ -39,7 +41,7 @@ class DeclaredPools:
         if hardware.vendors is None and len(vendors) == 1:
             hardware = hardware._replace(vendors=next(iter(vendors)), none_found=False)
         of_pool = next(iter(counts)) if len(counts) == 1 else None
-        of_type = gpu_count_of_type(node.labels.get(INSTANCE_TYPE, ""))
+        of_type = _devices_of_type(node.labels.get(INSTANCE_TYPE, ""))
         count = (of_pool or of_type or hardware.gpu_count) if hardware.vendors else None
         return node._replace(
             hardware=hardware._replace(gpu_count=count),
@@ -53,6 +55,7 @@ class DeclaredPools:
 
     def _find(self, node: Node) -> Membership:
         found = [Membership(pool, drift(node, pool)) for pool, holds in self._tests if holds(node)]
+        found = found or [Membership(pool, drift(node, pool)) for pool, holds in self._loose_tests if holds(node)]
         if not found:
             # A pool with no labels is told by its hardware. A node that names another pool must fit it in all else.
             unlabelled = (pool for pool in self.pools if not keys_of(pool) and self._has_hardware_of(node, pool))
@@ -70,3 +73,14 @@ class DeclaredPools:
         seen = node.hardware.vendors or ()
         unlike = all(seen != (hardware.vendors or ()) for hardware in self._hardware[fit.pool.name])
         return len(fit.drift), -len(keys_of(fit.pool)), unlike
+
+
+def _without_labels(pool: NodePool, keys: Sequence[str]) -> NodePool:
+    kept = {key: value for key, value in pool.labels.items() if key not in keys}
+    return pool if len(kept) == len(pool.labels) else pool.replace(labels=kept)
+
+
+def _devices_of_type(name: str) -> int | None:
+    """Returns how many whole accelerators an instance type has, GPUs or not, if that is known."""
+    family, _, size = name.removeprefix(HYPERPOD_PREFIX).partition(".")
+    return AWS_FAMILIES[family].devices.get(size) or None if family in AWS_FAMILIES else None

@@ -15,6 +15,7 @@ from cdk8s_gpu.model.vendors import VENDORS
 
 _CHECK = "resource-count"
 _HARDWARE = "Look for the lost device in the node's kernel log and in the plugin's log, and drain the node."
+_DROPPED = "a device has dropped out", _HARDWARE
 _PLUGIN = "Repair the plugin on this node, or read its log if it is ready."
 _DOMAINS = {vendor.resource.partition("/")[0]: vendor.name for vendor in VENDORS.values()}
 """The vendor's name for each domain that a vendor's resources are in."""
@@ -60,7 +61,12 @@ class ResourceVerifier:
             seen, known = _amount(entry.allocatable, offer), _amount(entry.capacity, offer)
             if offer.count and seen != offer.count:
                 shared = f" ({offer.devices} x {offer.replicas}, {offer.sharing})" if offer.sharing else ""
-                report(f"{offer.name} is {seen}, and should be {offer.count}{shared}.", *_cause(offer, seen, known))
+                cause = _DROPPED if _labels_count_fewer(node) else _cause(offer, seen, known)
+                report(f"{offer.name} is {seen}, and should be {offer.count}{shared}.", *cause)
+            elif not offer.count and offer.bounds and seen and not offer.bounds[0] <= seen <= offer.bounds[1]:
+                unhealthy = True
+                problem = f"{offer.name} is {seen}, and should be from {offer.bounds[0]} to {offer.bounds[1]}."
+                report(problem, *_cause(offer, seen, known))
             elif seen < known and (seen or len(offers) == 1):
                 unhealthy = True
                 report(f"{offer.name} is {seen}, of a capacity of {known}.", *_cause(offer, seen, known))
@@ -88,8 +94,11 @@ class ResourceVerifier:
                 likeness = node.pool, node.labels.get(INSTANCE_TYPE), provider.offers
                 self._peers.setdefault((name, likeness), {})[node.name] = seen
 
-    def unserved(self, entry: LiveNode, node: Node) -> None:
-        """Reports on an accelerator node to which the manifests and the platform give no plugin."""
+    def unserved(self, entry: LiveNode, node: Node, may_be_meant: bool) -> None:
+        """Reports on an accelerator node to which the manifests and the platform give no plugin.
+
+        It `may_be_meant` to advertise nothing if a label turns its plugin off, or if a DRA driver runs there.
+        """
         for vendor in node.hardware.vendors or ():
             name = VENDORS[vendor].resource
             if _amount(entry.allocatable, Offer(f"{name.partition('/')[0]}/*")):
@@ -97,9 +106,11 @@ class ResourceVerifier:
                     f"The count of {name}, since no plugin in the manifests offers it.", node.name
                 )
             else:
-                problem = f"It advertises no {name}. Likely cause: no plugin in the manifests selects this node."
+                cause = "a label turns its plugin off, or DRA serves it" if may_be_meant else "no plugin selects it"
+                problem = f"It advertises no {name}. Likely cause: {cause}."
                 remedy = "Run `cdk8s-gpu check` with these nodes as `--nodes`, to see what keeps the plugin off."
-                self._observations.add(_CHECK, node.name, Finding("warning", NOWHERE, problem, remedy))
+                severity: Severity = "warning" if may_be_meant else "error"
+                self._observations.add(_CHECK, node.name, Finding(severity, NOWHERE, problem, remedy))
 
     def compare_peers(self) -> None:
         """Reports nodes with fewer devices than most of their pool and type, where the right count is not known."""
@@ -125,6 +136,12 @@ def _offers(entry: LiveNode, node: Node, provider: Provider) -> Sequence[Offer]:
     return [offer for offer in offers if offer.name in entry.capacity]
 
 
+def _labels_count_fewer(node: Node) -> bool:
+    """Returns whether the node's labeller sees fewer GPUs than the node should have."""
+    counts = (node.labels.get(VENDORS[vendor].count_label, "") for vendor in node.hardware.vendors or ())
+    return any(count.isdecimal() and 0 < int(count) < (node.hardware.gpu_count or 0) for count in counts)
+
+
 def _amount(amounts: Mapping[str, int], offer: Offer) -> int:
     if offer.name.endswith("*"):
         return sum(amount for name, amount in amounts.items() if name.startswith(offer.name[:-1]))
@@ -138,5 +155,6 @@ def _cause(offer: Offer, seen: int, capacity: int) -> tuple[str, str]:
     if not seen:
         return "the plugin has found no device, or has not registered under this name", _PLUGIN
     if offer.count and (seen > offer.count or seen == offer.devices):
-        return "the plugin shares its devices in another way than the manifests say", "Restart the plugin's pod."
-    return "a device has dropped out", _HARDWARE
+        cause = "the plugin shares its devices in another way than the manifests say"
+        return cause, "Check that the plugin's config is applied, and restart its pod."
+    return _DROPPED

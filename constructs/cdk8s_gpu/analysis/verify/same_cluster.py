@@ -77,8 +77,7 @@ def _nodes_without_pods(live: LiveCluster) -> list[str]:
 def _is_steady(live: LiveCluster, name: str) -> bool:
     """Returns whether the node is neither joining, leaving nor down."""
     entry = live.nodes[name]
-    ready = entry.conditions.get("Ready")
-    return not (live.is_recent(entry.created) or entry.leaving or (ready and ready.status != "True"))
+    return not (live.is_recent(entry.created) or entry.leaving or entry.is_down)
 
 
 def _replaced_at_once(daemon_set: LiveDaemonSet) -> int:

@@ -24,12 +24,12 @@ from cdk8s_gpu.model import ConfigError
 def command(path: str, live_path: str, waive: tuple[str, ...], strict: bool, output_format: str) -> None:
     """Show whether a running cluster has what its manifests promise.
 
-    PATH is one cluster's folder, a file, or - for standard input. A rollout under way is no error, nor is a node
-    that joined within 15 minutes of the live file's newest timestamp.
+    PATH is one cluster's folder, a file, or - for standard input. What is starting gets 15
+    minutes, counted from the live file's timestamps. A crash, a failed pull and a raised condition fail at once.
 
-    Exit status: 0 no errors, 1 errors found (with --strict, warnings too), 2 bad input.
+    Exit status: 0 no errors, 1 errors found (with --strict, warnings too), 2 bad input, 3 too early to tell.
     """
-    from cdk8s_gpu.agents.catalogue import known_agents
+    from cdk8s_gpu.agents.catalogue import known_agents, parts
     from cdk8s_gpu.analysis.facts.recorded import facts_of
     from cdk8s_gpu.analysis.inventory import Inventory
     from cdk8s_gpu.analysis.reading import read_input, split_clusters
@@ -51,7 +51,7 @@ def command(path: str, live_path: str, waive: tuple[str, ...], strict: bool, out
         raise ConfigError(f"{display_name(path)}: there is no DaemonSet to verify in it. Give a cluster's folder.")
 
     live = read_live(live_path, known_agents(), (facts and facts.platform) or None)
-    verification = verify_cluster(inventory, facts, live)
+    verification = verify_cluster(inventory, facts, live, [module.INSPECTOR for module in parts("live")])
     verification = verification._replace(
         findings=[finding for finding in verification.findings if finding.check not in waive],
         unverified=[

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from cdk8s_gpu.analysis.verify import PoolState, Verification
+from cdk8s_gpu.analysis.verify.results import some_of
 from cdk8s_gpu.cli.report import FindingList, FindingsReport, Part, Remarks, Table
 from cdk8s_gpu.model import Json, counted
+
+_TOO_EARLY = 3
 
 
 class VerifyReport(FindingsReport):
@@ -18,10 +21,15 @@ class VerifyReport(FindingsReport):
         now = verification.now
         self._as_of = f"{datetime.fromtimestamp(now, UTC):%Y-%m-%dT%H:%M:%SZ}" if now else None
 
+    def status(self) -> int:
+        return super().status() or (_TOO_EARLY if self._verification.too_early else 0)
+
     def scope(self) -> str:
         nodes = counted(sum(pool.nodes for pool in self._verification.pools.values()), "node")
         when = f", as of {self._as_of}" if self._as_of else ""
         unsettled = " Some changes are still under way." if self._verification.under_way else ""
+        if self.status() == _TOO_EARLY:
+            unsettled = f" It is too early to tell for {some_of(self._verification.too_early)}: ask again later."
         return f"on {nodes}{when}.{unsettled}"
 
     def text_parts(self) -> list[Part]:
@@ -36,6 +44,7 @@ class VerifyReport(FindingsReport):
             "findings": [data | {"nodes": finding.nodes} for data, finding in findings],
             "pools": {name: dataclasses.asdict(pool) for name, pool in self._verification.pools.items()},
             "under_way": self._verification.under_way,
+            "too_early": self._verification.too_early,
             "unverified": self._verification.unverified,
             "as_of": self._as_of,
         }
