@@ -98,6 +98,8 @@ def _belongs_in_input(cluster: ClusterView, workload: Workload, needed: Dependen
         return cluster.from_cluster or any(rights.names_account(binding, needed.name) for binding in bindings)
     if cluster.rendered is not None:
         return str(Place(*needed[1:])) in cluster.rendered
+    if workload.program and workload.program.config_label(workload):
+        return False  # The configs from which nodes choose are often the user's own.
     return needed.kind == "ConfigMap" and needed.name.startswith(workload.name) and _has_other_maps(inventory, workload)
 
 
