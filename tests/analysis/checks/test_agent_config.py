@@ -97,7 +97,9 @@ def test_fires_with_an_error_on_a_named_config_only_if_a_node_gets_it():
     objects = render(
         (DevicePlugin, DevicePluginProps(plugin=NvidiaPlugin(configs={"a": NvidiaConfig(time_slicing=2)})))
     )
-    objects.one("ConfigMap", "nvidia-device-plugin-configs")["data"]["a"] = yaml.safe_dump({"sharing": shared("timeSlicing", 1)})
+    objects.one("ConfigMap", "nvidia-device-plugin-configs")["data"]["a"] = yaml.safe_dump(
+        {"sharing": shared("timeSlicing", 1)}
+    )
     chosen = gpu_node(labels={"nvidia.com/gpu.present": "true", "nvidia.com/device-plugin.config": "a"})
     assert [the_finding(CHECK, objects, nodes).severity for nodes in ([], [chosen])] == ["warning", "error"]
 

@@ -35,7 +35,8 @@ def example(name):
 def reference():
     lines = ["", "## The checks"]
     for name, check in CHECKS.items():
-        text = f"**{check.usually.capitalize()}:** {check.finds}. {' '.join(check.details.split())} {check.remedy}"
+        text = f"**{check.usually.capitalize()}:** {check.finds}. {' '.join(check.details.split())}"
+        text += f" **Fix:** {check.remedy}"
         lines += ["", f"### {name}", "", textwrap.fill(text, 120, break_on_hyphens=False, break_long_words=False)]
     return "\n".join(lines) + "\n"
 
