@@ -38,10 +38,11 @@ _WHOLE_MANIFEST = "kubectl.kubernetes.io/last-applied-configuration"
 
 _ORDINARY_VALUE = re.compile(
     r"(?i)|true|false|yes|no|on|off|none|null|auto|default|basic|bearer|\d{1,4}[smh]?|[\[{|>].?"
-    r"|(bearer |basic )?(\$[\w*@]+|\$\{\w+\}|\$\(.*|\{\{.*|\(hidden[-\d]*\))"
+    r"|(bearer |basic )?(\$[\w*@]+|\$?\{\w+\}|\$\(.*|\{\{.*|\(hidden[-\d]*\))"
     r"|(?-i:(/[a-z0-9._-]+){2,}/?)"
 )
-_SENTENCE = re.compile(r"(\S+ ){3,}\S+[.?]")
+_NO_LITERAL = re.compile(r"(\S+ ){3,}\S+[.?]|\([A-Za-z_]+|f[\"'](Bearer )?\{.*")
+"""What follows a name in text and is no value: a sentence, as in an error about secrets.yaml, or an expression."""
 _FORMS = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s*(?P<pem>(?s:.*?))\s*(?:-----END|\Z)"
     r"|://(?!git@)(?P<user>[^\s/?#\"']+|[^\s/:@\"']+:(?!\d+/)[^\s\"']+)@"
@@ -171,7 +172,7 @@ def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
             if not (is_secret_name(found["name"]) or "webhook" in found["name"].lower()):
                 continue
             value = _BLOCK.match(text, found.end()) or value_pattern.match(text, found.end())
-            if not value or _SENTENCE.fullmatch(value[0]):  # As in "secrets.yaml: there are no objects in it."
+            if not value or _NO_LITERAL.fullmatch(value[0]):
                 continue
             if _is_secret(found["name"], value[group := str(value.lastgroup)]):
                 yield value.span(group)
