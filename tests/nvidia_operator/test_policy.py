@@ -43,7 +43,7 @@ def test_there_is_no_job_and_the_crds_come_in_the_first_stage():
     waves = [
         obj["metadata"]["annotations"]["argocd.argoproj.io/sync-wave"] for obj in (*ours, objects.one("ClusterPolicy"))
     ]
-    assert waves == ["0", "0", "0", "2"]
+    assert waves == ["0", "0", "0", "1"]
 
 
 def test_each_enabled_is_written_out():

@@ -154,3 +154,13 @@ def test_an_early_release_gets_the_variables_that_its_chart_set():
 
     assert {"name": "DCGM_EXPORTER_KUBERNETES", "value": "true"} in variables("v25.3.2")
     assert variables("v25.3.3") == []
+
+
+@pytest.mark.parametrize("kind", ["ClusterRoleBinding", "RoleBinding"])
+def test_the_controller_without_one_of_its_bindings_is_an_error(kind):
+    objects = rendered()
+    objects.remove(objects.one(kind, "gpu-operator"))
+    found = findings("missing-rights", objects)
+    assert {(finding.object, finding.severity) for finding in found} == {
+        ("Deployment gpu-operator/gpu-operator", "error")
+    }

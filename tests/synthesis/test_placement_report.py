@@ -132,8 +132,8 @@ def test_users_text_stays_text(report, text):
 
 
 def test_a_pools_notes_stand_in_its_own_section(report):
-    instance_type = {"key": "node.kubernetes.io/instance-type", "operator": "In", "values": ["made-up.large"]}
-    unknown = NodePool("training", requirements=[instance_type])
+    spot = {"key": "karpenter.sh/capacity-type", "operator": "In", "values": ["spot"]}
+    unknown = NodePool("training", requirements=[spot])
     before, _, after = report(NFD, plugin(), node_pools=[SYSTEM, unknown]).partition("## `training`")
     assert "Note" not in before
-    assert "Note on `training`: no instance type that is known" in after
+    assert "Note on `training`: the instance type is not known" in after

@@ -47,14 +47,12 @@ def rights(series: Series) -> list[Right]:
         _right(
             "", "configmaps endpoints pods pods/eviction secrets services services/finalizers serviceaccounts", _ALL
         ),
-        _right("apps", "daemonsets", _ALL, needed="create update"),
+        _right("apps", "daemonsets deployments" if series.dra else "daemonsets", _ALL, needed="create update"),
         _right("apps", "controllerrevisions", _READ),
         _right(_RBAC, "roles rolebindings", _ALL, needed="create"),
         _right("coordination.k8s.io", "leases", _ALL),
         _right("monitoring.coreos.com", "servicemonitors prometheusrules", _REPLACE),
     ]
-    if series.dra:
-        in_namespace.append(_right("apps", "deployments", _ALL))
     if series.node_features:
         in_namespace.append(_right("nfd.k8s-sigs.io", "nodefeatures", f"{_READ} create update"))
     return [*granted, *(right._replace(namespaced=True) for right in in_namespace)]
