@@ -88,6 +88,7 @@ def test_sharing_multiplies_the_slices():
         (manifests(), h100(layout="all-1g.10g"), "error", "is not the name of a layout"),
         (manifests(), h100(layout="1g.10gb", **UNKNOWN_MODEL), "error", "is not the name of a layout"),
         (manifests(), h100(layout="all-1g.11gb"), "warning", "not known here"),
+        (manifests(), h100(layout="all-1g.24gb", pci_ids=["10de:2941"]), "warning", "not known here"),
         (manifests(), h100(layout="all-1g.5gb"), "error", "is for the A100 40 GB, and not for the H100"),
         (manifests(), h100(layout="all-balanced"), "error", "has several profiles"),
         (manifests(), h100(layout="all-balanced", **UNKNOWN_MODEL), "error", "has several profiles"),

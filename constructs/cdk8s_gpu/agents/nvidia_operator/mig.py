@@ -86,11 +86,18 @@ def _generated_layout(name: str, node: Node) -> Layout:
         return Layout(name, [[model.balanced] * count for model in models if model.profiles])
     if outcomes := [[{profile: model.profiles[profile]}] * count for model in models if profile in model.profiles]:
         return Layout(name, outcomes)
-    if known and (owners := [model.title for model in MODELS if profile in model.profiles]):
+    owners = [model.title for model in MODELS if profile in model.profiles]
+    if known and owners and not any(_is_near(profile, own) for own in known.profiles):
         problem = f"is for the {listed(owners, 'or')}, and not for the {known.title}"
         return _faulty(name, "error", problem, f"Name one of this GPU's profiles. {hint}")
     remedy = "Compare it with what `nvidia-smi mig -lgip` lists there. If it is right, waive this check."
     return _faulty(name, "warning", "names a profile that is not known here", remedy)
+
+
+def _is_near(profile: str, other: str) -> bool:
+    """Returns whether two profiles differ by no more memory than the variants of one model of GPU do."""
+    (slices, memory), (other_slices, other_memory) = (map(int, re.findall("[0-9]+", name)) for name in (profile, other))
+    return slices == other_slices and abs(memory - other_memory) <= memory / 20
 
 
 class _Entry(pydantic.BaseModel, extra="forbid", defer_build=True):
