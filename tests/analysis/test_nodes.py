@@ -82,6 +82,12 @@ def test_a_fresh_node_keeps_its_hardware_and_what_it_joined_with():
     assert fresh.hardware.vendors == ("nvidia",)
 
 
+@pytest.mark.parametrize(("info", "arch"), [({}, "amd64"), ({"architecture": "arm64"}, "arm64")])
+def test_a_node_that_was_written_by_hand_has_the_kubelets_labels(info, arch):
+    labels = node_from_object({"metadata": {"name": "n"}, "status": {"nodeInfo": info}}).labels
+    assert labels == {"kubernetes.io/os": "linux", "kubernetes.io/arch": arch}
+
+
 def test_every_form_of_list_gives_the_same_nodes(tmp_path):
     bodies = [gpu_node("a", taints=["a=b:NoSchedule"], kubeletVersion="v1.34.1"), node("b")]
     bare = [{key: value for key, value in each.items() if key not in ("apiVersion", "kind")} for each in bodies]

@@ -6,9 +6,10 @@ import re
 import pytest
 import yaml
 
+from cdk8s_gpu import ConfigError
 from cdk8s_gpu.agents.nvidia_operator.releases import NEWEST
-from tests.support.checking import INSTANCE_TYPE, NFD, node, run, run_json, write_nodes, write_yaml
-from tests.support.pools import eksctl
+from tests.support.checking import INSTANCE_TYPE, NFD, expression, node, run, run_json, write_nodes, write_yaml
+from tests.support.pools import eksctl, karpenter, node_class
 from tests.support.projects import BOTTLEROCKET, GROUP, HEALTH, OPERATOR, PLUGIN, Project, eks, machine, synthesize
 
 POOL = "corp.example/pool"
@@ -166,6 +167,27 @@ def test_where_the_nodes_show_neither_the_operators_versions_are_still_written_o
 def test_the_operator_installs_no_driver_over_the_hosts(project, labels):
     (policy,) = rendered(project([operated("a", "580.95.05", **labels)], "--operator"), "clusterpolicy")
     assert policy["spec"]["driver"]["enabled"] is False
+
+
+def test_a_node_that_offers_gpus_without_an_operator_has_its_own_driver(project):
+    assert "driver=False" in project([machine("a", gpus=8, osImage="Debian GNU/Linux 12")], "--operator").source
+
+
+def test_a_system_without_a_driver_image_is_not_passed(tmp_path):
+    nodes = write_nodes(tmp_path / "nodes.json", [machine("a", "p5.48xlarge", osImage="Debian GNU/Linux 12")])
+    run("init", tmp_path, "--operator", "--nodes", nodes)
+    with pytest.raises(ConfigError, match="no driver image for Debian"):
+        synthesize(tmp_path)
+
+
+def test_the_operator_adds_no_plugin_to_the_platforms(project):
+    assert "plugin=False" in project([], "--operator", "--platform", "gke").source
+
+
+def test_a_bottlerocket_pool_that_turns_its_plugin_off_gets_ours(project, tmp_path):
+    of_nodes = node_class("bottlerocket@latest", userData="settings.kubelet-device-plugins.nvidia.enabled = false")
+    given = write_yaml(tmp_path / "pools.yaml", [karpenter(expression(INSTANCE_TYPE, "In", "g6.xlarge")), of_nodes])
+    assert project([], "--nodes", given).agents[PLUGIN] == ["burst"]
 
 
 def test_an_operator_that_is_too_old_is_not_upgraded_in_passing(tmp_path):

@@ -75,7 +75,14 @@ def pools_of(
         group.fresh.append(fresh)
     groups = sorted(alike.values(), key=lambda group: _name(group.nodes))
     names = _unique_names([group.nodes for group in groups], declared)
-    return [_pool(name, group, groups, platform, assume) for name, group in zip(names, groups, strict=True)]
+    pools = []
+    for name, group in zip(names, groups, strict=True):
+        pool = _pool(name, group, groups, platform, assume)
+        systems = {node.os_image for node in group.nodes}
+        if has_operator and not platform.own_feature_discovery and pool.accelerator and len(systems) == 1:
+            pool = pool.replace(**compact({"os_image": systems.pop()}))  # The operator's driver image depends on it.
+        pools.append(pool)
+    return pools
 
 
 def _without_role(node: Node) -> Node:

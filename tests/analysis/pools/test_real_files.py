@@ -114,6 +114,17 @@ def test_user_data_turns_bottlerockets_plugin_off(tmp_path, capsys, alias, user_
     assert (pool.platform.own_device_plugin, warning in said, bool(said)) == (runs, True, bool(warning))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_settings_and_warning_lines_are_read_alike_however_they_were_saved(tmp_path, encoding):
+    documents = [karpenter(G6), node_class("bottlerocket@latest", userData=PLUGIN_OFF.replace("\n", "\r\n"))]
+    documents += [None, [VM_POOL | {"virtualMachinesProfile": {"scale": {"manual": [{"size": A100}]}}}]]
+    text = f"WARNING: a: b\n# A comment.\n{yaml.safe_dump_all(documents)}"
+    (tmp_path / "saved").write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    pools = read_node_pools(tmp_path / "saved")
+    assert pools == pools_in(tmp_path, *documents)
+    assert (pools[0].platform.own_device_plugin, pools[1].accelerator) == (False, "nvidia")
+
+
 def test_eksctl_turns_bottlerockets_plugin_off(tmp_path):
     settings = {"settings": {"kubelet-device-plugins": {"nvidia": {"enabled": False}}}}
     (pool,) = pools_in(tmp_path, eksctl(instanceType="g6.xlarge", amiFamily="Bottlerocket", bottlerocket=settings))

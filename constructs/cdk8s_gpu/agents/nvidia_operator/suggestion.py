@@ -76,11 +76,18 @@ def _release(survey: Survey, seen: Sequence[Version]) -> Release:
 
 def _installs_driver(survey: Survey, nodes: Sequence[Node]) -> bool:
     if survey.platform.preinstalled_driver == "no":
-        return {node.labels.get(f"{DEPLOY}driver") for node in nodes} != {"pre-installed"}
+        return not (nodes and all(map(_has_hosts_driver, nodes)))
     if survey.platform.preinstalled_driver == "always":
         return False
     does_today = any(_UPGRADE_STATE in node.labels for node in nodes) or any(map(_DRIVER_IMAGE.match, survey.images))
     return does_today or any(pool.has_driver is False for pool in survey.pools_with(NVIDIA.name))
+
+
+def _has_hosts_driver(node: Node) -> bool:
+    """Returns whether an operator has found a driver on the node, or the node offers GPUs without any operator."""
+    state = node.labels.get(f"{DEPLOY}driver")
+    is_operated = any(key.startswith(DEPLOY) for key in node.labels)
+    return state == "pre-installed" or (not is_operated and NVIDIA.resource in node.signs)
 
 
 def _drivers(survey: Survey, nodes: Sequence[Node], release: Release) -> dict[str, object]:
@@ -127,6 +134,6 @@ def _plugin(survey: Survey) -> object:
             f"--operator: the nodes of {pool_names(served)} bring their own device plugin and the others do not, "
             "but the operator's would run on all. Leave out --operator."
         )
-    if served:
+    if served or (survey.platform.own_device_plugin and not survey.pools_with(NVIDIA.name)):
         return Code("False")
     return Call("NvidiaPlugin", mig_strategy="mixed") if mig_strategy(survey) == "mixed" else None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
 from cdk8s_gpu.analysis.nodes.membership import with_pool_facts
-from cdk8s_gpu.analysis.nodes.node import Node
+from cdk8s_gpu.analysis.nodes.node import ARCH, OS, Node
 from cdk8s_gpu.analysis.nodes.pool_files.reader import FORMATS, Found, PoolReader, kinds_of
 from cdk8s_gpu.analysis.nodes.pools import nodes_from_pool
 from cdk8s_gpu.analysis.reading.text import display_name
@@ -89,7 +89,12 @@ def node_from_object(body: Json, platform: Platform | None = None) -> Node:
         body = with_shape(body, NODE)
     except WrongShape as error:
         raise ConfigError(f"Node {name}: {error}") from None
-    labels = dig(body, "metadata", "labels") or {}
+    # Every kubelet sets these two, so they are assumed for a node that was written by hand, as they are for a pool.
+    system = {
+        OS: str(dig(body, "status", "nodeInfo", "operatingSystem") or "linux"),
+        ARCH: str(dig(body, "status", "nodeInfo", "architecture") or "amd64"),
+    }
+    labels = system | (dig(body, "metadata", "labels") or {})
     taints = tuple(_taint(fields, name) for fields in dig(body, "spec", "taints") or ())
     status = body.get("status", {})
     kubelet, os_image = (dig(status, "nodeInfo", key) or "" for key in ("kubeletVersion", "osImage"))
