@@ -92,7 +92,9 @@ def _fresh(out: Path, command: list[str], env: dict[str, str] | None = None) -> 
 def _find_helm(charts: Path) -> str:
     for name in (_NVIDIA, _HYPERPOD):
         if not (charts / name / "Chart.yaml").exists():
-            raise click.UsageError(f"{charts} has no chart {name}. docs/performance.md says where to get it.")
+            raise click.UsageError(
+                f"{charts} has no chart {name}. docs/contributing/performance.md says where to get it."
+            )
     helm = shutil.which("helm", path=".tools/extras/bin") or shutil.which("helm")
     if not helm:
         raise click.UsageError("helm was not found. Run `make tools`.")

@@ -18,7 +18,9 @@ from cdk8s_gpu.cli import main
 from tests.support.docs import assert_current
 from tests.support.tools import ROOT, program
 
-PAGES = {each.relative_to(ROOT).as_posix(): each.read_text() for each in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
+PAGES = {
+    each.relative_to(ROOT).as_posix(): each.read_text() for each in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
+}
 BLOCK = re.compile(r"^(?:<!-- ([^\n]*) -->\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 WITH_A_RELEASE = ("docs/leaving-helm.md",)  # tests/control_plane/test_helm.py runs it.
 

@@ -1,4 +1,4 @@
-"""Every deliberate difference from upstream's charts, under the heading that docs/upstream.md gives it.
+"""Every deliberate difference from upstream's charts, under the heading that docs/contributing/upstream.md gives it.
 
 An entry is the charts, the objects, and the changes that each of those objects has in each of those charts.
 """

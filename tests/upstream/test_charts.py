@@ -1,4 +1,4 @@
-"""Our objects agree with what upstream's charts render, but for the differences that docs/upstream.md explains."""
+"""Our objects agree with what upstream's charts render, but for the differences that the docs explain."""
 
 import re
 
@@ -62,7 +62,7 @@ def test_the_only_differences_are_the_deliberate_ones(chart):
 
 
 def test_the_manual_gives_a_reason_for_each_difference_and_lists_no_other():
-    page = (ROOT / "docs/upstream.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/contributing/upstream.md").read_text(encoding="utf-8")
     assert re.findall(r"^\| \*\*(.+?)\*\* \| \S.* \| \S.* \|$", page, re.MULTILINE) == list(DELIBERATE)
 
 
