@@ -216,6 +216,7 @@ def test_agents_stay_off_control_plane_virtual_and_windows_nodes(project):
         machine("control", labels={role: ""}, taints=[f"{role}:NoSchedule"]),
         machine("fargate", taints=["eks.amazonaws.com/compute-type=fargate:NoSchedule"]),
         machine("windows", labels={"kubernetes.io/os": "windows"}, taints=["os=windows:NoSchedule"]),
+        machine("untainted", labels={"kubernetes.io/os": "windows"}),
     ]
     assert project(nodes).agents[WORKER] == ["gpu"]
 

@@ -101,7 +101,7 @@ def test_an_accelerator_that_is_not_supported_is_named_and_gets_no_other_vendors
 def test_monitoring_is_said_once_and_reaches_each_agent_with_metrics(project, value, kind):
     made = project([], "--monitoring", *value)
     assert made.source.count("monitoring=") == 1
-    names = {body["metadata"]["name"].removeprefix("kube-system-") for body in rendered(made, kind)}
+    names = {body["metadata"]["name"].removeprefix("kube-system.") for body in rendered(made, kind)}
     assert names >= {"dcgm-exporter", HEALTH}
 
 

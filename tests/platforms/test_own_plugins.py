@@ -123,19 +123,19 @@ def test_the_platform_that_nodes_point_to(bodies, name):
         (
             [auto_node("inf2.xlarge"), group_node("inf2.xlarge")],
             "NeuronPlugin",
-            '"eks.amazonaws.com/nodegroup": "group"',
+            "except_pools=has_neuron_plugin",
         ),
         (
             [oke_node("BM.GPU.MI300X.8", OKE_OFF)],
             "AmdPlugin",
-            '"oci.oraclecloud.com/disable-gpu-device-plugin": "true"',
+            'node_selector={"oci.oraclecloud.com/disable-gpu-device-plugin": "true"}',
         ),
     ],
 )
 def test_init_adds_a_plugin_only_where_the_platform_has_none(tmp_path, bodies, plugin, selector):
     assert run("init", tmp_path, "--nodes", write_nodes(tmp_path / "n.json", bodies)).exit_code == 0
     text = "".join(path.read_text() for path in tmp_path.glob("stacks/*.py"))
-    assert f"node_selector={{{selector}}}" in text if selector else plugin not in text
+    assert selector in text if selector else plugin not in text
 
 
 @pytest.mark.parametrize(

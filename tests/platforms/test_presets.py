@@ -47,13 +47,15 @@ def pods(objects, *kinds):
 
 @pytest.mark.parametrize("agent", DEFAULTS)
 def test_a_users_platform_renders_the_same_bytes_as_the_preset(agent):
-    facts = {"namespace": "gpu", "waive": {"second-plugin": "no pool is declared"}}
+    facts = {"namespace": "gpu", "waive": dict.fromkeys(("second-plugin", "wrong-node"), "Only the bytes matter.")}
     mine, preset = (render(DEFAULTS[agent], platform=each, **facts).text for each in (MINE, platforms.GKE))
     assert mine == preset
 
 
-# The default preset, a list that holds for all platforms alike, and a fact that follows from a platform's fields.
-NEUTRAL = {"GENERIC", "POOL_LABELS", "OwnExporter", "own_exporter"}
+# The default preset, lists that hold for all platforms alike, keys of a pool's labels and taints, and a fact that
+# follows from a platform's fields.
+NEUTRAL = {"GENERIC", "is_unspecified", "PRESETS", "POOL_LABELS", "EKSCTL_POOL_LABEL", "READINESS_TAINTS"}
+NEUTRAL |= {"OwnExporter", "own_exporter"}
 
 
 def questions_about_the_platform(source):
@@ -88,14 +90,15 @@ def test_each_way_of_asking_is_seen(source):
     assert list(questions_about_the_platform(source))
 
 
-def test_a_pools_taint_is_declared_once_and_every_node_agent_tolerates_it():
+def test_a_pools_taint_is_declared_once_and_every_agent_for_that_pool_tolerates_it():
     agents = (*STACK, DEFAULTS["amd-plugin"], DEFAULTS["neuron-plugin"])
     pool = NodePool("ml", accelerator="nvidia", taints=["dedicated=ml:NoSchedule"])
     before, after = pods(render(*agents), "DaemonSet"), pods(render(*agents, node_pools=[pool]), "DaemonSet")
     assert len(after) == 7
     for name, pod in after.items():
         added = {"key": "dedicated", "operator": "Exists", "effect": "NoSchedule"}
-        assert pod["tolerations"] == [*before[name]["tolerations"], added]
+        is_for_the_pool = not name.startswith(("amd", "neuron"))
+        assert pod["tolerations"] == [*before[name]["tolerations"], *([added] if is_for_the_pool else [])]
 
 
 def test_on_k3s_the_pods_that_load_nvml_get_the_runtime_class_and_no_others():

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from cdk8s_gpu.analysis.inventory import Catalogue
 from cdk8s_gpu.analysis.nodes import Node, belongs_to
 from cdk8s_gpu.analysis.nodes.machines import PROVIDERS, KarpenterProvider
-from cdk8s_gpu.analysis.nodes.node import ARCH, CONTROL_PLANE_LABELS, takes_agents
+from cdk8s_gpu.analysis.nodes.node import ARCH, CONTROL_PLANE_LABELS, OS, takes_agents
 from cdk8s_gpu.analysis.nodes.variants import KARPENTER_POOL
 from cdk8s_gpu.analysis.placement import fresh_node
 from cdk8s_gpu.model import ConfigError, counted, listed
@@ -53,12 +53,13 @@ def pools_of(
     declared = {node.pool: node.declaration for node in nodes if node.declaration}
     tests = list(map(belongs_to, declared.values()))
     others = [node for node in nodes if not node.declared and not any(holds(node) for holds in tests)]
-    workers = list(filter(takes_agents, others))
+    # A pool of Windows nodes is declared too, so that agents keep off it.
+    workers = [node for node in others if takes_agents(node._replace(labels={**node.labels, OS: "linux"}))]
     if not (workers or declared):  # The control plane's nodes do the work.
         workers = [node for node in others if takes_agents(_without_role(node))]
     if left_out := len(others) - len(workers):
         assume(
-            f"No pool is declared for {counted(left_out, 'node')} of the control plane, or virtual, or not on Linux, "
+            f"No pool is declared for {counted(left_out, 'node')} of the control plane, or virtual, "
             "so that agents do not tolerate their taints."
         )
     alike: dict[Hashable, _Group] = {}
@@ -128,8 +129,7 @@ def _deciding_labels(node: Node, platform: Platform, catalogue: Catalogue, has_o
     if provider and _family(node):
         keys = [key for key in keys if key not in (INSTANCE_TYPE, provider.gpu_key("count"))]
     keys += [key for device in catalogue.devices.values() for key in device.labels]
-    if node.labels.get(ARCH) != "amd64":
-        keys.append(ARCH)
+    keys += [key for key, usual in ((OS, "linux"), (ARCH, "amd64")) if node.labels.get(key) != usual]
     return {key: node.labels[key] for key in keys if key in node.labels and LABEL_VALUE.fullmatch(node.labels[key])}
 
 

@@ -181,7 +181,7 @@ def test_the_table_has_a_column_for_each_verdict_and_counts_no_nodes(check, tmp_
     check([nvidia(), nfd(), pci_rule()], karpenter(expression(f"{AWS}family", "In", "g6", "m7i")))
     table = run("check", tmp_path / "agents.yaml", "--nodes", tmp_path / "pools.yaml").stdout
     header, description = table.split("\n")[:2]
-    assert " ".join(header.split()) == "DaemonSet burst (g6.xlarge, g6.2xlarge, g6.4xlarge and 5 more) burst (m7i)"
+    assert " ".join(header.split()) == "DaemonSet burst burst"
     assert description.split() == ["pool,", "NVIDIA", "pool,", "no", "accelerator"]
 
 
@@ -222,7 +222,9 @@ def test_a_listed_node_that_shows_no_hardware_yet_has_its_pools(tmp_path):
         tmp_path / "nodes.json", [node("a-0", {"pool": "a"}), node("b-0", {"pool": "b"}, ["stray:NoSchedule"])]
     )
     findings = run_json(tmp_path / "dist", "--nodes", nodes)["findings"]
-    assert {(finding["severity"], finding["check"]) for finding in findings} == {("error", "uncovered-node")}
+    (uncovered,) = (finding for finding in findings if finding["check"] == "uncovered-node")
+    assert uncovered["severity"] == "error"
+    assert uncovered["problem"].startswith("No NVIDIA device plugin runs on node b-0.")
 
 
 def test_the_output_of_kubectl_describe_is_refused_with_the_command_to_run(tmp_path):

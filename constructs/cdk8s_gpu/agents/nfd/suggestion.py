@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from cdk8s_gpu.agents.nfd.description import LAST_BEFORE_KUBERNETES_1_24
 from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool
+from cdk8s_gpu.analysis.nodes.node import OS
 from cdk8s_gpu.model import hardware, tag_of
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import NodeMatch
@@ -44,14 +45,15 @@ def _meets(node: Node, match: NodeMatch) -> bool:
 
 def _controller_props(survey: Survey) -> Call | None:
     """Returns props that let NFD's Deployments run where every pool is tainted, or None if some pool is not."""
-    if not survey.pools:
+    pools = [pool for pool in survey.pools if pool.labels.get(OS, "linux") == "linux"]
+    if not pools:
         return None
 
     def drawbacks(pool: NodePool) -> tuple[bool, bool, int]:
         taints = _blocking_taints(pool)
         return bool(taints), bool(pool.accelerator), len(taints)
 
-    pool = min(survey.pools, key=drawbacks)
+    pool = min(pools, key=drawbacks)
     if not _blocking_taints(pool):
         return None
     survey.assume(f"Every pool is tainted, so NFD's master and gc tolerate the taints of {pool.name}.")

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence, Set
 from typing import Any, NamedTuple
 
 from cdk8s_gpu.agents import catalogue
@@ -170,17 +170,16 @@ def _note_vendors(survey: Survey) -> None:
         survey.assume(f"Some nodes have {title}, an accelerator that is not supported. They get no agent for it.")
 
 
-def _note_what_runs(nodes: Sequence[Node], added: Collection[str], assume: Assume) -> None:
+def _note_what_runs(nodes: Sequence[Node], added: Set[str], assume: Assume) -> None:
     """Says if the nodes already run an agent that one of the new constructs would conflict with."""
     advice = "Take it over with helm.adopt, or remove it or ours, before you apply."
     if "FeatureDiscovery" in added and any(map(seen_by_nfd, nodes)):
         assume(f"Node Feature Discovery already runs, and ours is to replace it. {advice}")
+    has_plugin = any(node.hardware.advertised and not node.platform for node in nodes)
     if "NvidiaGpuOperator" in added and _shows_operator(nodes):
         assume(
             "An operator already runs, and its other settings are not known. Before you apply, compare with "
             "`cdk8s-gpu diff`. If Helm installed it, `cdk8s-gpu migrate` keeps all its settings."
         )
-    elif added & {"DevicePlugin", "NvidiaGpuOperator"} and any(
-        node.hardware.advertised and not node.platform for node in nodes
-    ):
+    elif has_plugin and added & {"DevicePlugin", "NvidiaGpuOperator"}:
         assume(f"A device plugin already runs, and ours is to replace it. {advice}")

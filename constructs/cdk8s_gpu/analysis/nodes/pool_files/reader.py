@@ -81,7 +81,7 @@ def read_node_pools(*paths: str | os.PathLike[str]) -> list[NodePool]:
                 f"{display_name(Path(path))}: there are no pools in it{kinds_of(others)}. Give {FORMATS}."
             )
     if not (declarations := reader.declarations()):
-        raise ConfigError(reader.why_no_pools(map(os.fspath, paths)))
+        raise ConfigError(reader.why_no_pools(os.fspath(path) for path in paths))
     return [declaration.pool for declaration in declarations]
 
 
@@ -177,7 +177,7 @@ class PoolReader:
             documents = documents_in(text, file, self._unneeded)
         except ConfigError as error:
             raise ConfigError(f"{error} {self._advice}") from None
-        others = []
+        others: list[Found] = []
         for document in documents:
             for entry in _entries(document):
                 others += self._take_entry(entry, file, lenient)
