@@ -148,6 +148,15 @@ def test_two_kustomizations_clash_only_if_they_are_applied_together():
     assert severities("second-plugin", "repo") == ["error"]
 
 
+def test_an_example_is_in_doubt_unless_it_is_named():
+    write_yaml(Path("repo/examples/spark/template.yaml"), [daemon_set("faulty", restartPolicy="Never")])
+    assert [severities("invalid-pod", path) for path in (".", "repo", "repo/examples")] == [
+        ["warning"],
+        ["warning"],
+        ["error"],
+    ]
+
+
 def test_the_folders_that_flux_and_argo_cd_apply_are_read():
     flux = {"path": "./apps/gpu/plugin", "targetNamespace": "gpu"}
     argo = {"source": {"path": "apps/gpu/other"}}

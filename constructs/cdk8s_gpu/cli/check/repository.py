@@ -19,6 +19,7 @@ _NEED_ONE_CLUSTER = (_DUPLICATE, "second-plugin", "second-agent", "selector-over
 """The checks whose findings on two objects hold only if both go to the same cluster."""
 _OF_ABSENCE = ("unwritten-label", "runtime-class")
 """The checks that can find something missing from the input which another agent's chart would bring."""
+_NOT_APPLIED = re.compile(r"examples?|samples?|tests|testdata|docs?|_?archived?")
 _UNQUOTED_FIELDS = ("tolerations", "ports")
 """Findings rest on these fields without quoting their values."""
 _DECIDING_FIELDS = (*_UNQUOTED_FIELDS, "nodeSelector", "affinity", "resources", "securityContext", "image")
@@ -52,6 +53,8 @@ class Repository:
         files = {party.place.file or "" for party in parties}
         if has_placeholder(finding.problem) or not files.isdisjoint(self._found.patched_files):
             return True
+        if any(map(self._is_example, files)):
+            return True
         if any(isinstance(party, Workload) and has_unknown_values(party, _UNQUOTED_FIELDS) for party in parties):
             return True
         if (finding.cause or finding.check) in _OF_ABSENCE:
@@ -80,14 +83,26 @@ class Repository:
                 lines.append(f"{start}, with no sign of GPUs: {names}. `--format json` has each `{check}` warning.")
         return Arranged(ordered, shown, lines)
 
+    def _is_example(self, file: str) -> bool:
+        """Returns whether the file was found below a given path, in a folder whose files are seldom applied."""
+        path = Path(file)
+        for root in self._roots:
+            if path.is_relative_to(root) and not any(part in STAGES for part in path.parts):
+                return any(map(_NOT_APPLIED.fullmatch, path.relative_to(root).parts[:-1]))
+        return False
+
     def _concerns_gpus(self, finding: Finding, agents: set[Place]) -> bool:
         place = finding.subject.place
         return place in agents or not place.file or self._speaks_of_gpus(f"{place.name} {place.file} {finding.problem}")
 
     def _speaks_of_gpus(self, text: str) -> bool:
-        for root in self._roots:  # A repository's own name says nothing of one file in it.
-            text = text.replace(root, "")
-        return bool(self._words.search(text.lower().replace("_", "-")))
+        return bool(self._words.search(self._relative(text).lower().replace("_", "-")))
+
+    def _relative(self, text: str) -> str:
+        """Returns the text without the given paths, whose names say nothing of one file below them."""
+        for root in self._roots:
+            text = re.sub(rf"(?<![\w./-]){re.escape(root)}", "", text)
+        return text
 
     @functools.cached_property
     def _has_unread_agents(self) -> bool:
