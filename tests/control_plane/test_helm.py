@@ -221,29 +221,6 @@ def test_the_short_cuts_that_the_guide_forbids_do_fail(plane, tmp_path):
     assert project.workloads() == {}
 
 
-def test_an_old_operator_keeps_its_driver_and_the_usual_deploy_takes_over_its_crds(plane, tmp_path):
-    folder = write_chart(tmp_path / "chart", "gpu-operator", {"all.yaml": '{{ .Files.Get "output.yaml" }}'})
-    shutil.copy(upstream("helm-output/nvidia-gpu-operator-25.10.1.yaml"), folder / "output.yaml")
-    shutil.copytree(upstream("crds/nvidia-gpu-operator-v25.10.1"), folder / "crds")
-    shutil.copytree(CHART / "crds", folder / "crds", dirs_exist_ok=True)
-    project = Project(plane, tmp_path, "gpu-operator")
-    project.install("gpu-operator", folder)
-    before = project.get("clusterpolicies")["cluster-policy"]["spec"]
-    project.migrate()
-    project.take_over()
-    project.assert_helm_is_gone()
-    after = project.get("clusterpolicies")["cluster-policy"]["spec"]
-    assert [name for name in ("driver", "daemonsets", "hostPaths", "toolkit") if after[name] != before[name]] == []
-
-    (module,) = tmp_path.glob("releases/*.py")
-    module.write_text(module.read_text().replace("crds=False,", ""))
-    synthesized(module, outdir=str(tmp_path / "dist")).synth()
-    assert "conflict" in project.shell("kubectl apply --server-side -f dist/prod/0-cluster", check=False).stderr
-    project.shell(guide("kubectl", page="gitops")[0])
-    assert project.definitions()["clusterpolicies.nvidia.com"] != project.crds["clusterpolicies.nvidia.com"]
-    assert project.get("clusterpolicies")["cluster-policy"]["spec"]["driver"] == before["driver"]
-
-
 def test_a_subchart_is_left_while_its_release_stays(plane, tmp_path):
     name = "node-feature-discovery"
     shutil.copytree(CHART, tmp_path / "larger/charts" / name)
@@ -292,3 +269,27 @@ def test_upstreams_releases(plane, tmp_path, output, chart, release, namespace, 
     announced = {line[2:] for line in said.partition("will delete them:")[2].splitlines() if line.startswith("- ")}
     assert project.before - project.names() == announced != set()
     project.roll_back()
+
+
+def test_an_old_operator_keeps_its_driver_and_the_usual_deploy_takes_over_its_crds(plane, tmp_path):
+    """It comes last, since Helm cannot install NFD's CRD again once the deploy has taken that over."""
+    folder = write_chart(tmp_path / "chart", "gpu-operator", {"all.yaml": '{{ .Files.Get "output.yaml" }}'})
+    shutil.copy(upstream("helm-output/nvidia-gpu-operator-25.10.1.yaml"), folder / "output.yaml")
+    shutil.copytree(upstream("crds/nvidia-gpu-operator-v25.10.1"), folder / "crds")
+    shutil.copytree(CHART / "crds", folder / "crds", dirs_exist_ok=True)
+    project = Project(plane, tmp_path, "gpu-operator")
+    project.install("gpu-operator", folder)
+    before = project.get("clusterpolicies")["cluster-policy"]["spec"]
+    project.migrate()
+    project.take_over()
+    project.assert_helm_is_gone()
+    after = project.get("clusterpolicies")["cluster-policy"]["spec"]
+    assert [name for name in ("driver", "daemonsets", "hostPaths", "toolkit") if after[name] != before[name]] == []
+
+    (module,) = tmp_path.glob("releases/*.py")
+    module.write_text(module.read_text().replace("crds=False,", ""))
+    synthesized(module, outdir=str(tmp_path / "dist")).synth()
+    assert "conflict" in project.shell("kubectl apply --server-side -f dist/prod/0-cluster", check=False).stderr
+    project.shell(guide("kubectl", page="gitops")[0])
+    assert project.definitions()["clusterpolicies.nvidia.com"] != project.crds["clusterpolicies.nvidia.com"]
+    assert project.get("clusterpolicies")["cluster-policy"]["spec"]["driver"] == before["driver"]
