@@ -34,7 +34,7 @@ def webhook(target):
     ("manifests", "command"),
     [
         ([release()], "helm template gpu plugin --repo URL --version 0.20.0 --namespace kube-system`"),
-        ([release(), repository("https://me:token@example.com")], "--repo https://example.com --version"),
+        ([release(), repository("https://me:token@example.com")], "--repo 'https://(hidden)@example.com' --version"),
         ([release(), repository("oci://example.com/charts")], "gpu oci://example.com/charts/plugin --version"),
         ([release(targetNamespace="a", values={"b": 1})], "a-gpu plugin --repo URL --version 0.20.0 --namespace a --v"),
         (

@@ -2,7 +2,7 @@
 
 import dataclasses
 import importlib
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from cdk8s_gpu.analysis.checks.base import AgentCheck, Check, ClusterView, KnownAgents
 from cdk8s_gpu.analysis.dependencies import broken_agents
@@ -40,20 +40,15 @@ _OF_DEPENDENCIES = (
 def check_cluster(
     cluster: ClusterView,
     agent_checks: Sequence[AgentCheck],
-    patched_files: Container[str] = (),
     in_doubt: Callable[[Finding], bool] = lambda finding: False,
 ) -> list[Finding]:
     """Returns every finding that no annotation waives: the gravest first, then in the order of their objects.
 
-    `patched_files` are those that a patch may change which was not read. A fault in one is a warning, since the input
-    does not show the object as it will be applied.
+    `in_doubt` holds for a finding that something unread may mend, such as a patch. It is then a warning.
     """
     findings: dict[Finding, None] = {}
     for found in _run(CHECKS, cluster, agent_checks):
-        parties = filter(None, (found.subject, found.changes, *found.others))
-        if found.severity == "error" and (
-            in_doubt(found) or any(party.place.file in patched_files for party in parties)
-        ):
+        if found.severity == "error" and in_doubt(found):
             found = dataclasses.replace(found, severity="warning")
         findings[_for_report(cluster, _with_broken_agents(cluster, found))] = None
     order = {str(obj): index for index, obj in enumerate(cluster.inventory.objects)} if findings else {}

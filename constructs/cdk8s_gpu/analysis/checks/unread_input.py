@@ -14,8 +14,8 @@ from cdk8s_gpu.analysis.reading.deployers import unread_objects
 )
 def check(cluster: ClusterView) -> Findings:
     """No other check sees those workloads, so "0 errors" says nothing of them. [The command
-    line](command-line.md#what-is-not-looked-into) lists what counts. A file has no annotations, so only `--waive`
-    silences its finding.
+    line](command-line.md#what-is-not-looked-into) lists what counts, such as a broken file in a folder. A file has no
+    annotations, so only `--waive` silences its finding.
     """
     objects = cluster.inventory.objects
     for index, unread in unread_objects([obj.original for obj in objects]):
