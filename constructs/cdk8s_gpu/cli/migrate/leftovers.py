@@ -119,7 +119,7 @@ def _fields(data: Any) -> Iterator[tuple[str, Any]]:
 def _subjects(binding: Json) -> list[Identity]:
     namespace = binding["metadata"].get("namespace", "")
     subjects = mappings_at(binding, "subjects")
-    return [(one.get("kind"), one.get("namespace") or namespace, one.get("name")) for one in subjects]
+    return [(one.get("kind", ""), one.get("namespace") or namespace, one.get("name", "")) for one in subjects]
 
 
 def _role_of(binding: Json) -> Identity:
