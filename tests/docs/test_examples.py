@@ -10,7 +10,6 @@ from pathlib import Path
 
 import cdk8s
 import pytest
-from cdk8s import Helm
 from click.testing import CliRunner
 
 from cdk8s_gpu import ConfigError
@@ -25,9 +24,13 @@ BLOCK = re.compile(r"^(?:<!-- ([^\n]*) -->\n)?```(\w*)\n(.*?)^```$", re.MULTILIN
 WITH_A_RELEASE = ("docs/leaving-helm.md",)  # tests/control_plane/test_helm.py runs it.
 
 
-def helm_for_the_manual(scope, id, *, chart, **options):
+class HelmForTheManual(cdk8s.Helm):
     """Node.js runs Helm, and has kept the folder and the PATH with which the tests started."""
-    return Helm(scope, id, chart=str(Path(__file__).parent / chart), helm_executable=str(program("helm")), **options)
+
+    def __init__(self, scope, id, *, chart, **options):
+        super().__init__(
+            scope, id, chart=str(Path(__file__).parent / chart), helm_executable=str(program("helm")), **options
+        )
 
 
 @pytest.mark.parametrize(
@@ -39,7 +42,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     for name in re.findall(r'"(\w+\.yaml)"', PAGES[page]):  # Values files that an example reads.
         (tmp_path / name).write_text("gfd:\n  enabled: true\n")
     if "cdk8s.Helm(" in PAGES[page]:
-        monkeypatch.setattr(cdk8s, "Helm", helm_for_the_manual)
+        monkeypatch.setattr(cdk8s, "Helm", HelmForTheManual)
     names, blocks = {}, BLOCK.findall(PAGES[page])
     for (note, language, text), (next_note, _, next_text) in zip(blocks, [*blocks[1:], ("", "", "")], strict=True):
         if language == "python" and next_note == "error":
@@ -64,6 +67,21 @@ def test_the_readmes_table_is_current(monkeypatch):
     assert_current(ROOT / "README.md", found, printed)
 
 
+def test_the_readmes_review_fails_as_shown(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("CDK8S_OUTDIR", raising=False)
+    readme = PAGES["README.md"]
+    app = next(text for _, language, text in BLOCK.findall(readme) if language == "python")
+    new_version = re.search(r"raises `driver_version` to `(.+?)`", readme)[1]
+    exec(app.replace("GpuApp()", 'GpuApp(outdir="base/dist")'), {})
+    exec(re.sub(r'driver_version=".+?"', f'driver_version="{new_version}"', app), {})
+
+    found = re.search(r"^\$ cdk8s-gpu (diff .*)\n((?s:.*?))```", readme, re.MULTILINE)
+    result = CliRunner().invoke(main, shlex.split(found[1]))
+    assert result.exit_code == 1
+    assert_current(ROOT / "README.md", found, result.stdout)
+
+
 @pytest.mark.parametrize("page", sorted(PAGES))
 def test_each_link_leads_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", PAGES[page])):
@@ -74,5 +92,7 @@ def test_each_link_leads_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 
-def test_the_readme_lists_every_page():
-    assert [each for each in PAGES if each != "README.md" and f"]({each})" not in PAGES["README.md"]] == []
+@pytest.mark.parametrize("page", sorted(PAGES.keys() - {"README.md"}))
+def test_each_page_is_listed_for_its_readers(page):
+    index = "CONTRIBUTING.md" if page.startswith("docs/contributing/") else "README.md"
+    assert f"]({page})" in PAGES[index]
