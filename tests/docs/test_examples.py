@@ -20,6 +20,7 @@ from tests.support.tools import ROOT, program
 PAGES = {
     each.relative_to(ROOT).as_posix(): each.read_text() for each in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 }
+README = ROOT / "README.md"  # Two tests may rewrite it, so each reads it anew.
 BLOCK = re.compile(r"^(?:<!-- ([^\n]*) -->\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 WITH_A_RELEASE = ("docs/leaving-helm.md",)  # tests/control_plane/test_helm.py runs it.
 
@@ -48,7 +49,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
         if language == "python" and next_note == "error":
             with pytest.raises(ConfigError) as caught:
                 exec(text, names)
-            assert str(caught.value).split() == next_text.split()
+            assert str(caught.value).split() == next_text.split(), caught.value
         elif language == "python":
             exec(text, names)
         elif note.startswith("file "):
@@ -62,15 +63,15 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 
 def test_the_readmes_table_is_current(monkeypatch):
     monkeypatch.chdir(ROOT)
-    found = re.search(r"^\$ \.venv/bin/cdk8s-gpu (.*)\n((?s:.*?))```", PAGES["README.md"], re.MULTILINE)
+    found = re.search(r"^\$ \.venv/bin/cdk8s-gpu (.*)\n((?s:.*?))```", README.read_text(), re.MULTILINE)
     printed = CliRunner().invoke(main, shlex.split(found[1])).stdout
-    assert_current(ROOT / "README.md", found, printed)
+    assert_current(README, found, printed)
 
 
-def test_the_readmes_review_fails_as_shown(tmp_path, monkeypatch):
+def test_the_readmes_failed_review_is_current(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("CDK8S_OUTDIR", raising=False)
-    readme = PAGES["README.md"]
+    readme = README.read_text()
     app = next(text for _, language, text in BLOCK.findall(readme) if language == "python")
     new_version = re.search(r"raises `driver_version` to `(.+?)`", readme)[1]
     exec(app.replace("GpuApp()", 'GpuApp(outdir="base/dist")'), {})
@@ -79,7 +80,7 @@ def test_the_readmes_review_fails_as_shown(tmp_path, monkeypatch):
     found = re.search(r"^\$ cdk8s-gpu (diff .*)\n((?s:.*?))```", readme, re.MULTILINE)
     result = CliRunner().invoke(main, shlex.split(found[1]))
     assert result.exit_code == 1
-    assert_current(ROOT / "README.md", found, result.stdout)
+    assert_current(README, found, result.stdout)
 
 
 @pytest.mark.parametrize("page", sorted(PAGES))
