@@ -1,9 +1,11 @@
 """A NodePool is a set of possible nodes."""
 
+from collections import Counter
+
 import pytest
 
 from cdk8s_gpu import ConfigError, platforms, read_node_pools
-from cdk8s_gpu.analysis.nodes import nodes_by_gpu_count, nodes_from_pool, sure_labels
+from cdk8s_gpu.analysis.nodes import nodes_from_pool, sure_labels
 from tests.support.checking import INSTANCE_TYPE, expression, write_yaml
 from tests.support.pools import AKS_CLASS, AUTO_CLASS, AWS, FILES, karpenter, node_class, pools_in
 
@@ -26,7 +28,7 @@ def test_a_pool_keeps_what_its_files_say():
     assert pool.startup_taints == ("node.cilium.io/agent-not-ready=true:NoExecute",)
     assert (pool.accelerator, pool.os_image, pool.has_driver) == ("nvidia", "Amazon Linux 2023", True)
     assert not pool.gpu_count
-    assert {count: len(nodes) for count, nodes in nodes_by_gpu_count(nodes_from_pool(pool)).items()} == {1: 20, 4: 8}
+    assert Counter(node.hardware.gpu_count for node in nodes_from_pool(pool)) == {1: 20, 4: 8}
 
 
 def test_the_sure_labels_are_those_that_every_kind_of_node_has():

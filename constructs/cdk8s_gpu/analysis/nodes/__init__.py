@@ -3,7 +3,7 @@
 from cdk8s_gpu.analysis.nodes.hardware import Hardware
 from cdk8s_gpu.analysis.nodes.membership import belongs_to, drift, keys_of, pools_without_nodes, with_pool_facts
 from cdk8s_gpu.analysis.nodes.node import Node, detect_platform, node_names, oldest_kubelet
-from cdk8s_gpu.analysis.nodes.pools import node_from_pool, nodes_by_gpu_count, nodes_from_pool, sure_labels
+from cdk8s_gpu.analysis.nodes.pools import node_from_pool, nodes_from_pool, sure_labels
 from cdk8s_gpu.analysis.nodes.sources import node_from_object, read_nodes
 
 __all__ = [
@@ -16,7 +16,6 @@ __all__ = [
     "node_from_object",
     "node_from_pool",
     "node_names",
-    "nodes_by_gpu_count",
     "nodes_from_pool",
     "oldest_kubelet",
     "pools_without_nodes",

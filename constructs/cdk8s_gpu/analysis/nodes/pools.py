@@ -1,6 +1,6 @@
 """The nodes that stand for a declared pool, and what all of them have in common."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from cdk8s_gpu.analysis.nodes.hardware import (
     Hardware,
@@ -15,7 +15,6 @@ from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.props import given
 from cdk8s_gpu.model.taints import parse_taint
-from cdk8s_gpu.model.vendors import VENDORS
 from cdk8s_gpu.model.versions import Version
 from cdk8s_gpu.platforms._traits import READINESS_TAINTS, image_labels
 
@@ -70,15 +69,6 @@ def sure_labels(pool: NodePool) -> dict[str, str]:
     first, *others = (variant.labels for variant in PossibleNodes(pool).variants())
     shared = {key: value for key, value in first.items() if all(labels.get(key) == value for labels in others)}
     return {key: value for key, value in {**shared, **pool.labels}.items() if value != UNKNOWN and key != INITIALIZED}
-
-
-def nodes_by_gpu_count(nodes: Iterable[Node]) -> dict[int | None, list[Node]]:
-    """Returns the nodes that have GPUs, by their number of them. None stands for a fraction or an unknown number."""
-    found: dict[int | None, list[Node]] = {}
-    for node in nodes:
-        if any(VENDORS[name].makes_gpus for name in node.hardware.vendors or ()):
-            found.setdefault(node.hardware.gpu_count, []).append(node)
-    return found
 
 
 def _of_kind(
