@@ -277,7 +277,7 @@ def test_a_patch_that_removes_what_an_object_is_gets_an_error_that_names_it(app,
     account = cdk8s.ApiObject.of(GpuHealthDaemonSet(cluster, "health").service_account)
     obj = account if id == "account" else cdk8s.ApiObject(cluster, id, api_version="example.com/v1", kind="Thing")
     obj.add_json_patch(cdk8s.JsonPatch.remove(path))
-    with pytest.raises((ConfigError, RuntimeError), match=f"patch on {obj.node.path} removes its kind or metadata"):
+    with pytest.raises((ConfigError, RuntimeError), match=f"patch on {obj.node.path} removes its .*kind"):
         app.synth_yaml()
 
 
@@ -314,3 +314,16 @@ def test_what_is_done_to_one_clusters_workload_leaves_an_equal_one_alone():
     GpuHealthDaemonSet(GpuCluster(app, "mirrored", images=Images(registry="mirror.example.com")), "health")
     app.synth_yaml()
     assert first.to_json() == wanted == GpuHealthDaemonSet(GpuCluster(app, "last"), "health").daemon_set.to_json()
+
+
+def test_an_account_of_cdk8s_plus_acts_on_the_rendered_object():
+    app = GpuApp()
+    cluster = GpuCluster(app, "lab")
+    health = GpuHealthDaemonSet(cluster, "health")
+    account = health.service_account
+    account.add_secret(kplus.Secret.from_secret_name(cluster, "secret", "token"))
+    assert (account.kind, account.name, account.automount_token) == ("ServiceAccount", "gcm-health-checks", True)
+    assert Objects(app.synth_yaml()).one("ServiceAccount")["secrets"] == [{"name": "token"}]
+    health.node.try_remove_child(account.node.id)
+    with pytest.raises(ConfigError, match="ServiceAccount"):
+        app.synth_yaml()

@@ -1,7 +1,10 @@
 """The public constructs. Each names its props and the objects that it exposes, and `agents/` renders them."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import cdk8s
-import cdk8s_plus_27 as kplus
 
 from cdk8s_gpu.agents.amd_operator.props import AmdGpuOperatorProps
 from cdk8s_gpu.agents.choices import DevicePluginProps, GpuHealthProps, MetricsExporterProps
@@ -11,6 +14,9 @@ from cdk8s_gpu.agents.node_agent.props import NodeAgentProps
 from cdk8s_gpu.agents.node_gate.props import NodeGateProps
 from cdk8s_gpu.agents.nvidia_operator.props import NvidiaGpuOperatorProps
 from cdk8s_gpu.cdk.base import AgentConstruct
+
+if TYPE_CHECKING:
+    import cdk8s_plus_27 as kplus
 
 
 class FeatureDiscovery(AgentConstruct[FeatureDiscoveryProps]):
@@ -30,7 +36,7 @@ class DevicePlugin(AgentConstruct[DevicePluginProps]):
     """One vendor's device plugin on that vendor's nodes, with the companions that its settings need."""
 
     daemon_set: cdk8s.ApiObject
-    service_account: kplus.ServiceAccount | None = None
+    service_account: kplus.ServiceAccount | None
     """`None` where the plugin needs no account."""
     gpu_feature_discovery: cdk8s.ApiObject | None = None
     mps_control_daemon: cdk8s.ApiObject | None = None
@@ -68,7 +74,7 @@ class NodeGate(AgentConstruct[NodeGateProps]):
 
     controller: cdk8s.ApiObject | None = None
     """`None` with `controller=False`."""
-    service_account: kplus.ServiceAccount | None = None
+    service_account: kplus.ServiceAccount | None
     rules: tuple[cdk8s.ApiObject, ...] = ()
 
     _props_type = NodeGateProps

@@ -7,15 +7,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import cdk8s
-import cdk8s_plus_27 as kplus
 from constructs import Construct
 
 from cdk8s_gpu.model.manifests import Json, copied
 from cdk8s_gpu.output.layout import identity
 
 CHECKSUM = "checksum/config"
-
-_TOKEN = "automountServiceAccountToken"
 
 
 @functools.lru_cache(maxsize=256)  # Many objects have one name, and cdk8s's type checks of this struct are slow.
@@ -26,23 +23,6 @@ def _names(name: str, namespace: str) -> cdk8s.ApiObjectMetadata:
 def id_for(manifest: Json) -> str:
     """Returns the construct id of an object, such as `ConfigMap_gpu_settings`."""
     return "_".join(filter(None, identity(manifest)))
-
-
-class ServiceAccount(kplus.ServiceAccount):
-    """An account to which cdk8s-plus can bind roles. Its body is in Node."""
-
-    def __init__(self, scope: Construct, id: str, manifest: Json) -> None:
-        metadata = cdk8s.ApiObjectMetadata(**manifest["metadata"])
-        super().__init__(scope, id, metadata=metadata, automount_token=manifest[_TOKEN])
-        self._scope, self._id = scope, id
-        self._manifest, self._identity = manifest, identity(manifest)
-
-    def _update(self, manifest: Json) -> None:
-        """Takes a new rendering, in which only the token can differ. A user's patch of that field still wins."""
-        body = cdk8s.ApiObject.of(self)
-        if manifest[_TOKEN] != self._manifest[_TOKEN] and finished(body).get(_TOKEN) == self._manifest[_TOKEN]:
-            body.add_json_patch(cdk8s.JsonPatch.add(f"/{_TOKEN}", manifest[_TOKEN]))
-        self._manifest = manifest
 
 
 class ManifestObject(cdk8s.ApiObject):
@@ -59,6 +39,7 @@ class ManifestObject(cdk8s.ApiObject):
         self._patches: list[cdk8s.JsonPatch] = []
         self._metadata_sent: Json = {}
         self._absorbed: list[ManifestObject] = []
+        self._account: Construct | None = None  # What `service_account` gives, once that has been asked for.
         _, namespace, name = self._identity
         metadata = _names(name, namespace)
         self._names_sent = {"name": name, "namespace": namespace}
@@ -126,18 +107,15 @@ class ManifestObject(cdk8s.ApiObject):
         return {field: value for field, value in metadata.items() if value != {}}
 
 
-RenderedObject = ManifestObject | ServiceAccount
-
-
 class StandIn(ManifestObject):
     """Shows an object that has left the tree and is needed still, or again. A construct cannot be put back."""
 
-    def __init__(self, scope: Construct, original: RenderedObject) -> None:
+    def __init__(self, scope: Construct, original: ManifestObject) -> None:
         self.original = original
         super().__init__(scope, id_for(original._manifest), self._before_edits())
 
     def _before_edits(self) -> Json:
-        return finished(cdk8s.ApiObject.of(self.original))
+        return finished(self.original)
 
 
 def finished(obj: cdk8s.ApiObject) -> Json:

@@ -1,6 +1,7 @@
 """The base of the constructs: it applies subclass defaults and hooks, and adds what the agent renders to the tree."""
 
 import dataclasses
+import functools
 import traceback
 from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, Never, TypeVar, cast
@@ -87,6 +88,16 @@ class AgentConstruct(Member, Generic[P]):
     def workload_name(self) -> str:
         """The name of the main workload."""
         return self._main.name
+
+    @functools.cached_property
+    def service_account(self) -> Any:
+        """The main workload's account as cdk8s-plus's ServiceAccount, or None if it has none."""
+        account = next((obj for rendered, obj in self._held if rendered.attribute == "service_account"), None)
+        if account is not None and account._account is None:
+            from cdk8s_gpu.cdk.service_account import ServiceAccount
+
+            account._account = ServiceAccount(account)
+        return account and account._account
 
     def init_scripts(self) -> list[str]:
         """Returns the shell scripts that run, in order, before the agent."""
@@ -203,13 +214,13 @@ class AgentConstruct(Member, Generic[P]):
         return self._main, self._pod_spec()
 
     def _hold(self, held: Held) -> None:
-        for rendered, _ in self._held:
+        for rendered, _ in (*self._held, *held):
             vars(self).pop(rendered.attribute, None)  # The class's `None` or `()` shows again.
         self._held = held
         for rendered, obj in held:
             if rendered.of_cluster and self._cluster_state.in_one_file:  # It must come before what needs it.
                 self.node.add_dependency(obj)
-            if name := rendered.attribute:
+            if (name := rendered.attribute) and name != "service_account":
                 holds_many = isinstance(getattr(type(self), name, None), tuple)
                 setattr(self, name, (*getattr(self, name), obj) if holds_many else obj)
             if rendered.is_main and (obj._scope is not self or obj._id != DEFAULT_CHILD):

@@ -11,7 +11,7 @@ import jsii
 from constructs import Construct, IConstruct, IValidation
 
 from cdk8s_gpu.agents.catalogue import known_agents
-from cdk8s_gpu.cdk.api_object import ManifestObject, RenderedObject, finished
+from cdk8s_gpu.cdk.api_object import ManifestObject, finished
 from cdk8s_gpu.cdk.helm_charts import namespace_warnings
 from cdk8s_gpu.cdk.rendered_objects import Held, RenderedObjects
 from cdk8s_gpu.model.errors import ConfigError
@@ -194,12 +194,12 @@ class ClusterState:
         return self._last_validation[1]
 
 
-def _needed_by(members: Sequence[Member]) -> dict[RenderedObject, Construct]:
+def _needed_by(members: Sequence[Member]) -> dict[ManifestObject, Construct]:
     """Returns each object that the members hold, with one member that holds it."""
     return {obj: member for member in members for _, obj in member._held}
 
 
-def _remove_left_behind(manifests: dict[cdk8s.ApiObject, Json], needed: Mapping[RenderedObject, Construct]) -> None:
+def _remove_left_behind(manifests: dict[cdk8s.ApiObject, Json], needed: Mapping[ManifestObject, Construct]) -> None:
     """Removes the cluster's objects that only removed constructs asked for, unless another object uses them."""
     unneeded = [obj for obj in manifests if isinstance(obj, ManifestObject) and obj not in needed]
     left_behind = [obj for obj in unneeded if isinstance(obj._scope, cdk8s.Chart)]
