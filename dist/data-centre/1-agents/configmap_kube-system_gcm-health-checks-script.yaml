@@ -271,21 +271,18 @@ data:
     [
       {
         "labels": {
-          "nvidia.com/mig.config": "all-disabled",
           "pool": "canary"
         },
         "count": 8
       },
       {
         "labels": {
-          "nvidia.com/mig.config": "all-1g.10gb",
           "pool": "inference"
         },
         "count": 8
       },
       {
         "labels": {
-          "nvidia.com/mig.config": "all-disabled",
           "pool": "training"
         },
         "count": 8

@@ -22,7 +22,7 @@ spec:
       labels:
         app.kubernetes.io/name: gcm-health-checks
       annotations:
-        checksum/config: f1f4d660bcd0d1b8116555760007e9d61e4e1d40def8c17f0406ef357a7fb291
+        checksum/config: "0edec043f503823a9e89b18bbf2ed55f18f2f6eee4db94b55e1bc14fabc5245e"
     spec:
       serviceAccountName: gcm-health-checks
       priorityClassName: system-node-critical

@@ -598,6 +598,7 @@ rules:
   - apps
   resources:
   - daemonsets
+  - deployments
   verbs:
   - get
   - list
@@ -650,18 +651,6 @@ rules:
   - watch
   - create
   - update
-  - delete
-- apiGroups:
-  - apps
-  resources:
-  - deployments
-  verbs:
-  - get
-  - list
-  - watch
-  - create
-  - update
-  - patch
   - delete
 - apiGroups:
   - nfd.k8s-sigs.io

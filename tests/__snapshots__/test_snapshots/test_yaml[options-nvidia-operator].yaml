@@ -626,6 +626,7 @@ rules:
   - apps
   resources:
   - daemonsets
+  - deployments
   verbs:
   - get
   - list
@@ -678,18 +679,6 @@ rules:
   - watch
   - create
   - update
-  - delete
-- apiGroups:
-  - apps
-  resources:
-  - deployments
-  verbs:
-  - get
-  - list
-  - watch
-  - create
-  - update
-  - patch
   - delete
 - apiGroups:
   - nfd.k8s-sigs.io
