@@ -14,8 +14,9 @@ from cdk8s_gpu import (
     NvidiaPlugin,
     WorkloadProps,
 )
+from tests.support.docs import explained_differences
 from tests.support.rendering import Objects, render, render_app
-from tests.support.tools import ROOT, upstream
+from tests.support.tools import upstream
 from tests.upstream.comparison import differences
 from tests.upstream.deliberate import AMD, DELIBERATE, HYPERPOD, NFD_15, NFD_19, NVIDIA, NVIDIA_MPS
 
@@ -62,8 +63,8 @@ def test_the_only_differences_are_the_deliberate_ones(chart):
 
 
 def test_the_manual_gives_a_reason_for_each_difference_and_lists_no_other():
-    page = (ROOT / "docs/contributing/upstream.md").read_text(encoding="utf-8")
-    assert re.findall(r"^\| \*\*(.+?)\*\* \| \S.* \| \S.* \|$", page, re.MULTILINE) == list(DELIBERATE)
+    agents = ("Node Feature Discovery", "NVIDIA's device plugin", "AMD's GPU operator", "HyperPod's health agent")
+    assert explained_differences("Several charts", *agents) == list(DELIBERATE)
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,11 @@
-"""Our DCGM exporter agrees with upstream's chart, but for the differences that docs/metrics-exporter.md explains."""
-
-import re
+"""Our DCGM exporter agrees with upstream's chart, but for what docs/contributing/upstream.md explains."""
 
 from cdk8s_gpu.agents.dcgm_exporter.counter_file import read_counters
 from tests.support.checking import findings
+from tests.support.docs import explained_differences
 from tests.support.exporters import counters, exporter
 from tests.support.rendering import Objects, render
-from tests.support.tools import ROOT, upstream
+from tests.support.tools import upstream
 from tests.upstream.comparison import differences
 
 IMAGE = "nvcr.io/nvidia/k8s/dcgm-exporter"
@@ -78,8 +77,7 @@ def test_the_only_differences_are_the_deliberate_ones():
 
 
 def test_the_manual_gives_a_reason_for_each_difference_and_lists_no_other():
-    page = (ROOT / "docs/metrics-exporter.md").read_text(encoding="utf-8")
-    assert re.findall(r"^\| \*\*(.+?)\*\* \| \S.* \| \S.* \|$", page, re.MULTILINE) == list(DELIBERATE)
+    assert explained_differences("The DCGM exporter") == list(DELIBERATE)
 
 
 def test_every_series_of_upstreams_list_is_exported_and_one_has_another_type():

@@ -1,15 +1,14 @@
 """The DRA driver and the EFA plugin agree with their charts, but for the differences that their pages explain."""
 
-import re
-
 import pytest
 import yaml
 
 from cdk8s_gpu import DevicePlugin, DevicePluginProps, DraDriver, DraDriverProps, EfaPlugin
 from tests.support.checking import INSTANCE_TYPE, findings
+from tests.support.docs import explained_differences
 from tests.support.pods import required_terms
 from tests.support.rendering import render
-from tests.support.tools import ROOT, upstream
+from tests.support.tools import upstream
 from tests.upstream import test_crds
 from tests.upstream.comparison import differences
 from tests.upstream.test_charts import chart_output
@@ -117,10 +116,11 @@ def test_the_efa_plugin_has_the_charts_types_and_hyperpods():
     assert ours == theirs | {"vpc.amazonaws.com/efa.present": ["false"]}
 
 
-@pytest.mark.parametrize(("page", "reasons"), [("dra.md", DRA_DIFFERENCES), ("fabric.md", EFA_DIFFERENCES)])
-def test_the_manual_gives_a_reason_for_each_difference_and_lists_no_other(page, reasons):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    assert re.findall(r"^\| \*\*(.+?)\*\* \| \S.* \| \S.* \|$", text, re.MULTILINE) == list(reasons)
+@pytest.mark.parametrize(
+    ("heading", "reasons"), [("The DRA driver", DRA_DIFFERENCES), ("EFA's plugin", EFA_DIFFERENCES)]
+)
+def test_the_manual_gives_a_reason_for_each_difference_and_lists_no_other(heading, reasons):
+    assert explained_differences(heading) == list(reasons)
 
 
 def test_the_charts_own_faults_are_warnings():

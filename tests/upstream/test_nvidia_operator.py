@@ -1,4 +1,4 @@
-"""NvidiaGpuOperator agrees with upstream's chart and CRDs, but for what docs/nvidia-operator.md explains."""
+"""NvidiaGpuOperator agrees with upstream's chart and CRDs, but for what docs/contributing/upstream.md explains."""
 
 import re
 
@@ -10,8 +10,9 @@ from cdk8s_gpu.agents.nvidia_operator.fields import SCHEMAS
 from cdk8s_gpu.agents.nvidia_operator.releases import release_at, release_in
 from cdk8s_gpu.model import version_in
 from tests.support import checking
+from tests.support.docs import explained_differences
 from tests.support.rendering import Objects, render
-from tests.support.tools import ROOT, upstream
+from tests.support.tools import upstream
 from tests.upstream.comparison import differences
 
 CHART = "helm-output/nvidia-gpu-operator-26.7.0.yaml"
@@ -117,8 +118,7 @@ def test_each_charts_release_is_read_and_its_operator_has_no_error(version):
 
 
 def test_the_manual_gives_a_reason_for_each_difference_and_lists_no_other():
-    page = (ROOT / "docs/nvidia-operator.md").read_text(encoding="utf-8")
-    assert re.findall(r"^\| \*\*(.+?)\*\* \| \S.* \| \S.* \|$", page, re.MULTILINE) == list(DELIBERATE)
+    assert explained_differences("NVIDIA's GPU Operator") == list(DELIBERATE)
 
 
 def test_the_charts_own_release_is_adopted_without_a_warning(capsys):
