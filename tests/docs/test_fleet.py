@@ -38,8 +38,8 @@ def test_each_pool_has_one_plugin_and_only_productions_training_pool_has_the_old
         for name in ("nvidia-device-plugin", "canary-plugin"):
             (pool,) = report["placement"][f"kube-system/{name}"]
             tags[f"{cluster}/{pool}"] = container_of(daemon_set(project, cluster, name))["image"].partition(":")[2]
-    new = dict.fromkeys(("canary/canary", "canary/training", "prod/canary"), "v0.20.0")
-    assert tags == {**new, "prod/training": "v0.19.3"}
+    new = dict.fromkeys(("canary/canary", "canary/training", "prod/canary"), "v0.20.2")
+    assert tags == {**new, "prod/training": "v0.20.0"}
 
 
 def test_each_platforms_subclass_adds_to_the_fleets(project):
@@ -73,4 +73,4 @@ def test_the_review_passes_on_the_third_step(project, tmp_path, monkeypatch):
     summary = tmp_path / "summary.md"
     for line in example("Review", FLEET).splitlines():
         assert run(*shlex.split(line)[1:], env={"GITHUB_STEP_SUMMARY": str(summary)}).exit_code == 0
-    assert "v0.20.0" in summary.read_text()
+    assert "v0.20.2" in summary.read_text()
