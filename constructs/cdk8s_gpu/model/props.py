@@ -149,10 +149,9 @@ class Props(pydantic.BaseModel, **{"metaclass": _SelfDescribing}):  # Spelt so t
         def model_dump_json(self, **options: Any) -> str:
             return super().model_dump_json(**{"exclude_unset": True, **options})
 
-    @pydantic.field_validator("*")
-    @classmethod
-    def _freeze(cls, value: Any) -> Any:
-        return tuple(value) if isinstance(value, list) else value
+    def model_post_init(self, context: Any, /) -> None:
+        """Turns each list that was given into a tuple."""
+        vars(self).update({name: tuple(value) for name, value in given_props(self).items() if isinstance(value, list)})
 
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         return iter(given_props(self).items())

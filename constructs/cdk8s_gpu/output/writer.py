@@ -132,11 +132,11 @@ def _locked(folder: Path) -> Iterator[None]:
     if sys.platform == "win32":
         yield
         return
-    import filelock  # It is slow to import, and only writing needs it.
+    import fcntl  # Windows lacks it.
 
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        filelock.lock_descriptor(descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
     finally:
         os.close(descriptor)
