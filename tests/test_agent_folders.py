@@ -70,4 +70,6 @@ def test_each_pinned_image_is_recognised_as_its_own_program():
     known = catalogue.known_agents()
     for program in (program for program in known.programs if program.image):
         container = {"image": program.image, **({"command": [program.executable]} if program.executable else {})}
-        assert known.recognise(container) is program
+        assert known.recognise(container).image == program.image
+        if [other.image for other in known.programs].count(program.image) == 1 or program.executable:
+            assert known.recognise(container) is program

@@ -178,7 +178,8 @@ def test_a_shared_object_outlives_two_owners(app):
 
 
 def test_an_object_that_was_removed_on_purpose_stays_removed(app):
-    cluster = GpuCluster(app, "lab", namespace="gpu")
+    waive = dict.fromkeys(["missing-reference", "missing-rights"], "Another team applies those.")
+    cluster = GpuCluster(app, "lab", namespace="gpu", waive=waive)
     first = hyperpod(cluster, "nvidia")
     (binding,) = (obj for obj in first.node.children if obj.kind == "ClusterRoleBinding")
     assert first.node.try_remove_child(binding.node.id)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cdk8s_gpu import FeatureDiscovery, NodeAgent, NodeAgentProps, NodePool, NvidiaGpuOperator, platforms
+from cdk8s_gpu import ConfigError, FeatureDiscovery, NodeAgent, NodeAgentProps, NodePool, NvidiaGpuOperator, platforms
 from tests.support.checking import cpu_node, daemon_set, env, findings, gpu_node, nvidia, the_finding
 from tests.support.rendering import render
 
@@ -32,15 +32,15 @@ def test_it_has_sys_admin_only_where_injection_takes_that(facts, needs_driver, a
     assert "SYS_ADMIN" not in capsys.readouterr().err
 
 
-def test_a_security_context_without_the_capability_is_reported(capsys):
-    render(FeatureDiscovery, agent(needs_driver=True, security_context={"runAsUser": 0}), **MIXED)
-    assert "unless it has SYS_ADMIN" in capsys.readouterr().err
+def test_a_security_context_without_the_capability_is_refused():
+    with pytest.raises(ConfigError, match="unless it has SYS_ADMIN"):
+        render(FeatureDiscovery, agent(needs_driver=True, security_context={"runAsUser": 0}), **MIXED)
 
 
-def test_in_anyones_pod_that_is_a_warning_even_if_a_sidecar_has_it():
+def test_in_anyones_pod_that_is_an_error_even_if_a_sidecar_has_it():
     containers = [{"name": "main", "image": "a/b:1", **ALL_GPUS}, {"name": "side", "image": "a/c:1", **ADMIN}]
     finding = the_finding("agent-config", [daemon_set(containers=containers)], [gpu_node()], BOTTLEROCKET)
-    assert (finding.severity, finding.remedy) == ("warning", "Add that capability.")
+    assert (finding.severity, finding.remedy) == ("error", "Add that capability.")
 
 
 @pytest.mark.parametrize(

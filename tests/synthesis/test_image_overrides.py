@@ -86,6 +86,7 @@ def project(tmp_path_factory):
         FeatureDiscovery(cluster, "nfd")
         NvidiaGpuOperator(cluster, "operator")
         GpuHealthDaemonSet(cluster, "health")
+    DevicePlugin(GpuCluster(app, "plain", images=images), "plugin")
     app.synth()
     return folder
 
@@ -115,7 +116,8 @@ def run_loop(heading, project):
 
 def test_the_manuals_loops_copy_each_image_and_look_up_its_digest(project):
     copies = run_loop("Fill a mirror", project)
-    assert len(copies) == len(pairs_of(project / "dist/mirrored"))
+    assert len(copies) == len(pairs_of(project / "dist/mirrored")) + len(pairs_of(project / "dist/plain"))
+    assert f"copy {PLUGIN}@{DIGEST} {MIRROR}/nvidia/k8s-device-plugin@{DIGEST}" in copies  # As the operator names it.
     assert f"copy {FIXED}@{DIGEST} {MIRROR}/nvidia/k8s-device-plugin:v0.20.9" in copies
     assert any("/driver:" in copy and copy.count("-ubuntu24.04") == 2 for copy in copies)
     assert f'"{FIXED}": "sha256:2",' in run_loop("Pin by digest", project)

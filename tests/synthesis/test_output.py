@@ -68,9 +68,10 @@ def test_objects_go_in_the_stage_that_can_take_them(stack):
     assert {"Certificate", "DaemonSet", "Issuer"} <= kinds("1-agents")
 
 
-def test_sync_waves_match_the_stages(stack):
+def test_the_first_stage_is_one_sync_wave_and_the_other_two_share_the_last(stack):
     for path, (each,) in stack.items():
-        assert each["metadata"]["annotations"]["argocd.argoproj.io/sync-wave"] == path.split("/")[1][0]
+        wave = "0" if "/0-cluster/" in path else "1"
+        assert each["metadata"]["annotations"]["argocd.argoproj.io/sync-wave"] == wave
 
 
 def test_a_crd_or_namespace_that_is_dropped_from_the_output_is_not_pruned(stack):
@@ -150,7 +151,7 @@ def test_all_errors_are_reported_together_and_no_file_changes(tmp_path):
     app = GpuApp(tmp_path)
     FeatureDiscovery(GpuCluster(app, "lab"), "nfd")
     for id in ("old", "older"):
-        grpc_probed()(GpuCluster(app, id, kubernetes="1.23"), "nfd")
+        grpc_probed()(GpuCluster(app, id, kubernetes="1.23", namespace=id), "nfd")
     with pytest.raises(ConfigError, match=r"(?s)^2 errors; nothing was written.*old: error: \[grpc-probe\].*older: "):
         app.synth()
     assert tree(tmp_path) == before

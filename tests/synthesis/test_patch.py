@@ -41,8 +41,9 @@ def test_none_on_a_field_that_only_some_platforms_have_does_nothing():
 def test_entries_are_deleted_by_name():
     gone = {"name": "host-root", "$patch": "delete"}
     objects = patched(in_pod(volumes=[gone], containers=[{"name": AGENT, "volumeMounts": [gone]}]))
-    assert [each["name"] for each in objects.pod()["volumes"]] == ["monitor-config", "tmp", "scripts"]
-    assert [each["name"] for each in objects.container()["volumeMounts"]] == ["monitor-config", "tmp", "scripts"]
+    kept = ["monitor-config", "tmp", "xids", "scripts"]
+    assert [each["name"] for each in objects.pod()["volumes"]] == kept
+    assert [each["name"] for each in objects.container()["volumeMounts"]] == kept
 
 
 def test_a_new_name_adds_an_entry():

@@ -176,7 +176,8 @@ class TestRollingOutToHundredsOfNodes:
 def test_a_deployment_takes_replicas_and_a_strategy():
     spec = master(replicas=3, update_strategy="Recreate")["spec"]
     assert (spec["replicas"], spec["strategy"]) == (3, {"type": "Recreate"})
-    assert master(replicas=0)["spec"]["replicas"] == 0
+    with pytest.raises(ConfigError, match="It has 0 replicas"):
+        master(replicas=0)
 
 
 @pytest.mark.parametrize(
