@@ -86,7 +86,8 @@ def _agent(values: Values) -> GcmAgent:
     draft.set("gpu_count", values["gpuCount"], "gpuCount")
     draft.set("sink", values["sink"] or "stdout", "sink")
     draft.take(prometheus_port="prometheus.port", cluster_name="cluster", sink_options="sinkOpts")
-    draft.take(interval_seconds="invokeInterval", timeout_seconds="timeout", concurrency="concurrency")
+    draft.take(interval_seconds="invokeInterval", timeout_seconds="timeout")
+    values.leave("concurrency", "each check has a monitor of its own, so all run at once")
     draft.take(retries="maxRetries", retry_delay_seconds="retrySleep")
     if entries := values["extraChecks"]:
         draft.set("extra_checks", [_check(values, str(at), entry) for at, entry in enumerate(entries)], "extraChecks")
