@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from cdk8s_gpu import GcmAgent, GpuHealthDaemonSet, GpuHealthProps, NodeGate, NodeGateProps, NodePool
-from tests.support.checking import run
+from tests.support.checking import node, run, write_nodes
 from tests.support.diffing import changed_copy, failures, synth
 
 PLAIN = NodePool("gpu", accelerator="nvidia", gpu_count=8, labels={"pool": "gpu"})
@@ -41,6 +41,12 @@ def test_a_gate_fails_without_what_it_depends_on(old, tmp_path, edit, said):
     new = changed_copy(old, tmp_path / "new", *edit)
     assert "gate@gpu" in failures(old, new)
     assert said in run("diff", old, new).stdout
+
+
+def test_a_rule_is_missed_on_a_pool_whose_live_nodes_have_lost_its_taint(old, tmp_path):
+    new = changed_copy(old, tmp_path / "new", "nodereadinessrule.*")
+    nodes = write_nodes(tmp_path / "nodes.json", [node("gpu-1", {"pool": "gpu"}, resources={"nvidia.com/gpu": "8"})])
+    assert failures(old, new, "--nodes", nodes) == ["gate@gpu"]
 
 
 def test_taking_everything_away_at_once_fails_until_it_is_accepted(old, tmp_path):

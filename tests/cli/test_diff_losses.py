@@ -171,3 +171,37 @@ def test_an_annotation_accepts_a_removed_cluster_in_anyones_yaml(tmp_path):
     )
     write_yaml(tmp_path / "new/lab/1-agents/marker.yaml", [marker])
     assert failures(*sides) == []
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path", "value"),
+    [
+        ("deployment*master*", f"{MAIN}/image", "nginx:1.27"),
+        ("deployment*master*", f"{MAIN}/command", ["sleep", "infinity"]),
+        (f"daemonset*{PLUGIN}*", f"{MAIN}/volumeMounts", []),
+    ],
+)
+def test_an_agent_is_lost_with_its_controllers_program_or_its_way_to_the_kubelet(old, tmp_path, pattern, path, value):
+    assert f"{PLUGIN}@gpu" in failures(old, changed_copy(old, tmp_path / "new", pattern, path, value))
+
+
+def test_a_controller_from_a_mirror_with_other_names_is_no_loss(old, tmp_path):
+    image = "example.com/k8s-node-feature-discovery:patched"
+    assert failures(old, changed_copy(old, tmp_path / "new", "deployment*master*", f"{MAIN}/image", image)) == []
+
+
+@pytest.mark.parametrize(
+    ("selector", "keys"),
+    [({"pool": "gpus"}, [PLUGIN]), ({"kubernetes.io/os": "linux"}, []), ({NVIDIA_LABEL: "true"}, [])],
+)
+def test_with_no_pools_an_agent_that_comes_to_need_a_users_label_is_lost(tmp_path, selector, keys):
+    old = synth(tmp_path / "old", pools=())
+    new = changed_copy(old, tmp_path / "new", f"daemonset*{PLUGIN}*", f"{POD}/nodeSelector", selector)
+    assert (failures(old, new), failures(new, old)) == (keys, [])
+
+
+def test_a_controller_that_moves_to_an_undeclared_pool_gets_a_note(tmp_path):
+    old = ROOT / "dist/k3s"
+    new = changed_copy(old, tmp_path / "k3s", "deployment*master*", f"{POD}/nodeSelector", {"pool": "system"})
+    assert failures(old, new) == []
+    assert "now needs pool=system, which no known node has" in run("diff", old, new).stdout

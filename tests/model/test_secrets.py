@@ -11,6 +11,7 @@ from tests.support.tools import ROOT, upstream
 WORD = "hunter2x"
 HEX = "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08"
 NAMES = "API_TOKEN apiKey PGPASSWORD NGC_KEY DB_PASS client-secret AWS_SECRET_ACCESS_KEY userData example.com/token"
+NAMES += " API_KEY_PROD NEW_RELIC_LICENSE OTEL_EXPORTER_OTLP_HEADERS VPN_PSK JWT ACTIVATION_CODE"
 
 
 @pytest.mark.parametrize("name", NAMES.split())
@@ -42,6 +43,16 @@ def test_a_name_makes_any_value_secret(name):
         (f"https://hooks.slack.com/services/T0/B0/{WORD}", "https://hooks.slack.com/(hidden)"),
         (f"curl -H 'Authorization: Bearer {WORD}'", "curl -H 'Authorization: (hidden)'"),
         (f"curl -u bot:{WORD} example.com", "curl -u bot:(hidden) example.com"),
+        (f"bot:{WORD}@proxy:3128", "(hidden)@proxy:3128"),
+        (f"bot:{WORD}@tcp(db:3306)/a", "(hidden)@tcp(db:3306)/a"),
+        (f"mysql -h db -p{WORD}", "mysql -h db -p(hidden)"),
+        (f"docker login -u bot -p {WORD} example.com", "docker login -u bot -p (hidden) example.com"),
+        (f"echo {WORD} | docker login --password-stdin", "echo (hidden) | docker login --password-stdin"),
+        (f"pro attach {WORD}", "pro attach (hidden)"),
+        (f"machine a login bot password {WORD}", "machine a login bot password (hidden)"),
+        (f"[OUTPUT]\n  HTTP_Passwd {WORD}\n  Port 80", "[OUTPUT]\n  HTTP_Passwd (hidden)\n  Port 80"),
+        (f"<password>{WORD}</password>", "<password>(hidden)</password>"),
+        (f"use {HEX[:32]}", "use (hidden)"),
         ("use ghp_" + "a1" * 18, "use (hidden)"),
         ("use q7Zk2Lw9Xb4Tn8Vc1Rm5Hs3D", "use (hidden)"),
         (
@@ -65,11 +76,17 @@ def test_a_secrets_data_and_kubectls_copy_of_a_manifest_are_masked_whole():
     assert WORD not in str(masked(secret))
 
 
+def test_a_table_of_users_is_masked_under_a_name_that_speaks_of_secrets():
+    assert masked({"basicAuth": {"users": {"bot": WORD}}}) == {"basicAuth": {"users": {"bot": "(hidden)"}}}
+
+
 @pytest.mark.parametrize(
     "value",
     [
         f"nvcr.io/nvidia/vault-token:v1@sha256:{HEX}",
         f"oci://example.com:5000/charts/agent@sha256:{HEX}",
+        f"agent:v1@sha256:{HEX}",
+        {"revision": HEX[:40]},
         {"checksum/secret": HEX, "CONFIG_CHECKSUM": HEX[:16]},
         {"imagePullSecrets": ["corp"], "existingSecret": "corp", "secretEnv": "corp", "topologyKey": "zone"},
         {"secretKeyRef": {"name": "corp", "key": "password"}, "secret": {"secretName": "corp"}},

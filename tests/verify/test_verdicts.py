@@ -124,6 +124,10 @@ def test_the_passed_condition_is_healthy_only_when_true(folder, dump, status):
         ("AcceleratedHardwareReady", "False", NOW, 1),
         ("GpuUnhealthy", "True", NOW, 1),
         ("GpuUnhealthy", "True", LONG_AGO, 0),
+        ("GPUMissing", "True", NOW, 1),
+        ("UnhealthyNvidiaPlugin", "True", NOW, 1),
+        ("GpuNotReady", "True", NOW, 1),
+        ("NoGpuErrors", "False", NOW, 1),
         ("KernelReady", "False", NOW, 0),
     ],
 )

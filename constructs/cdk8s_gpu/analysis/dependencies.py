@@ -4,21 +4,25 @@ An agent needs the objects that its pod names, its account's rights, its control
 that it selects.
 """
 
+import re
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from cdk8s_gpu.analysis import rights
 from cdk8s_gpu.analysis.descriptions import Job
 from cdk8s_gpu.analysis.finding import Finding, Findings
-from cdk8s_gpu.analysis.inventory import Inventory, Object, Program, Workload, dig
+from cdk8s_gpu.analysis.inventory import Catalogue, Inventory, Object, Program, Workload, dig
 from cdk8s_gpu.analysis.inventory.labels import Labels
 from cdk8s_gpu.analysis.placement import Group, Placement
 from cdk8s_gpu.analysis.selectors import Requirement
 from cdk8s_gpu.model import listed
+from cdk8s_gpu.model.images import parse_image
 from cdk8s_gpu.model.manifests import CRITICAL_CLASSES, mappings_at
 
 NFD_GROUP = "nfd.k8s-sigs.io"
+_PLUGIN_FOLDER = PurePosixPath("/var/lib/kubelet/device-plugins")
 _KEPT = {
     "kustomize.toolkit.fluxcd.io/prune": "disabled",
     "argocd.argoproj.io/sync-options": "Prune=false",
@@ -136,6 +140,36 @@ def removed_dependencies(before: Inventory, after: Inventory) -> Findings:
         old = earlier.get((workload.kind, workload.key))
         for problem in _removed(before, after, old, workload):
             yield Finding("error", workload, problem, "Keep it, or remove what needs it too.")
+        if old and old.kind == "Deployment" and runs_another_program(after.catalogue, old, workload):
+            yield Finding("error", workload, f"It {what_runs_instead(old, workload)}.", "Keep its image and command.")
+
+
+def runs_another_program(catalogue: Catalogue, old: Workload, new: Workload) -> bool:
+    """Returns whether a known program gives way to another, whatever the annotations still say.
+
+    An image that is not recognised counts as a private build if its name or its tag recalls the old one.
+    """
+    if not old.agent_container or old.by_operator or new.by_operator:
+        return False
+    known = catalogue.recognise({"image": _image(new)})
+    if known and not new.agent_container:  # The image is an agent's, and the command starts something else.
+        return True
+    was, now = parse_image(_image(old)), parse_image(_image(new))
+    words = [set(re.split("[-_.]", image.repository.rpartition("/")[2])) for image in (was, now)]
+    if words[0] & words[1] or (was.tag and was.tag == now.tag):
+        return False
+    return not (known and known.job == old.job) and (new.key == old.key or not new.agent_container)
+
+
+def what_runs_instead(old: Workload, new: Workload) -> str:
+    """Returns the words that follow "it" for a workload that runs another program."""
+    what = _image(new) if _image(new) not in ("", _image(old)) else "another program"
+    return f"now runs {what}, which is not known to do its job"
+
+
+def _image(workload: Workload) -> str:
+    containers = [workload.agent_container] if workload.agent_container else workload.containers
+    return containers[0].get("image", "") if containers else ""
 
 
 def _removed(before: Inventory, after: Inventory, old: Workload | None, workload: Workload) -> Iterator[str]:
@@ -152,6 +186,13 @@ def _removed(before: Inventory, after: Inventory, old: Workload | None, workload
     yield from _removed_classes(device_classes_of(before, old), device_classes_of(after, workload))
     if not workload.by_operator:
         yield from _removed_rights(before, after, old, workload)
+        if old.job == Job.PLUGIN and _mounts_plugin_folder(old) and not _mounts_plugin_folder(workload):
+            yield "It no longer mounts the kubelet's folder for plugins, so it cannot offer its devices."
+
+
+def _mounts_plugin_folder(workload: Workload) -> bool:
+    mounts = (mount for container in workload.containers for mount in container.get("volumeMounts", ()))
+    return any(_PLUGIN_FOLDER.is_relative_to(mount.get("mountPath", "")) for mount in mounts)
 
 
 def _holders(inventory: Inventory, workload: Workload) -> Iterator[Object]:

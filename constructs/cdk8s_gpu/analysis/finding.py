@@ -48,6 +48,8 @@ class Prop(NamedTuple):
     """Whose prop it is, such as "the cluster". If this is empty, it belongs to the construct that made the subject."""
     is_construct: bool = False
     """Whether `name` is a construct to add to the app."""
+    only_for_constructs: bool = False
+    """Whether it does nothing for a workload that no construct rendered, though it is not the subject's own."""
 
     @property
     def is_subjects(self) -> bool:

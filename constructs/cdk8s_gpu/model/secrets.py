@@ -17,9 +17,9 @@ Hide = Callable[[str], str]
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_WORD = re.compile(
     r".*(password|passwd|passphrase|secret|token|credential|(api|access|private|secret|license)key)s?"
-    r"|authorization|bearer|cookie|creds|dockerconfigjson|dockercfg|userdata"
+    r"|authorization|bearer|cookie|creds|dockerconfigjson|dockercfg|userdata|activationcode"
 )
-_SECRET_AT_THE_END = {"auth", "dsn", "pass", "pat", "pw", "pwd", "sas", "sig", "signature"}
+_SECRET_AT_THE_END = {"auth", "dsn", "jwt", "pass", "pat", "psk", "pw", "pwd", "salt", "sas", "sig", "signature"}
 _POINTS_AT_A_SECRET = {
     *("audience", "description", "dir", "directory", "enabled", "endpoint", "env", "file", "format", "host"),
     *("image", "interval", "kind", "method", "mode", "name", "names", "namespace", "path", "policy", "port"),
@@ -34,6 +34,7 @@ _ORDINARY_KEY = {
 }
 """Before `key`, these words make it the key of a mapping."""
 _CHECKSUM = {"checksum", "digest", "fingerprint", "sha"}
+_WEBHOOK = re.compile("webhook|slack", re.IGNORECASE)
 _WHOLE_MANIFEST = "kubectl.kubernetes.io/last-applied-configuration"
 
 _ORDINARY_VALUE = re.compile(
@@ -46,14 +47,20 @@ _NO_LITERAL = re.compile(r"(\S+ ){3,}\S+[.?]|\([A-Za-z_]+|f[\"'](Bearer )?\{.*")
 _FORMS = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s*(?P<pem>(?s:.*?))\s*(?:-----END|\Z)"
     r"|://(?!git@)(?P<user>[^\s/?#\"']+|[^\s/:@\"']+:(?!\d+/)[^\s\"']+)@"
+    r"|(?<![^\s\"'=])(?P<account>[\w.%-]+:[^\s/@\"']+)@(?!sha\d+:)[\w.-]+[:(/]"
     r"|(?:hooks\.slack\.com|discord(?:app)?\.com/api/webhooks|webhook\.office\.com)/(?P<hook>[^\s\"']+)"
     r"|\b(?:Bearer|Basic(?= \S*[\d=])) +(?P<header>[^\s\"']{6,})"
     r"|(?<!\S)(?:-u|--user)[ =][\"']?[^\s:]+:(?P<login>[^\s\"']+)"
+    r"|\bmysql\w*\b[^\n]* -p(?P<attached>[^\s\"']+)"
+    r"|\b(?:login \S+\s+password|(?:pro|ua) attach|login\b[^\n]* -p) +[\"']?(?P<argument>[^\s\"']+)"
+    r"|\becho +(?:-n +)?[\"']?(?P<piped>[^\s\"'|]+)[\"']? *\|[^\n|]*--password-stdin"
     r"|(?<![\w/.-])(?P<token>(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|nvapi-|hf_|sk-|[sr]k_live_|dckr_pat_|AIza"
     r"|glsa_|glc_|hvs\.|npm_|pypi-|ya29\.|AGE-SECRET-KEY-)(?=[a-z-]*[A-Z\d]|[a-z]{16})[\w.-]{12,}"
     r"|A[KS]IA[A-Z\d]{16}|eyJ[\w-]{8,}\.[\w.-]{8,})"
 )
 _ENCODED = re.compile(r"[\w+/-]{20,}=*")
+_HASH = re.compile(r"[\da-f]{40}|[\da-f]{64}|[\da-f]{128}")
+"""A commit or a digest. Hexadecimal text of another length is more often a key."""
 _ENCODED_CERTIFICATE = "LS0tLS1CRUdJTiBDRVJUSUZJQ0FUR"
 _QUERY = re.compile(r"[?&](?P<name>[\w.-]+)=(?P<value>[^\s&#\"']+)")
 _FLAG = re.compile(r"--?[A-Za-z][\w.-]*")
@@ -69,6 +76,8 @@ _ASSIGNMENTS = (
     ),
     (re.compile(r"(?<![\w./-])(?P<name>[\w./-]+)(?:\\?[\"'][ \t]*:[ \t]*|:[ \t]+)"), _TO_LINE_END),
     (re.compile(r"name[\"']?:\s*[\"']?(?P<name>[\w.-]+)[\"']?[,\s]+[\"']?value[\"']?:[ \t]*"), _TO_LINE_END),
+    (re.compile(r"(?m)^[ \t]+(?P<name>\w+)[ \t]+(?=[^\s=:]\S*$)"), _TO_SPACE),
+    (re.compile(r"<(?P<name>[\w.-]+)>"), re.compile(r"(?P<bare>[^<\n]+)(?=</)")),
 )
 """The ways to give a name a value in text: what comes before the value, and how far the value reaches."""
 
@@ -83,8 +92,11 @@ def is_secret_name(name: str) -> bool:
     if last in ("secret", "secrets") and before in _NAMES_A_SECRET:
         return False
     if last == "key":
-        return name == "KEY" or (bool(before) and before not in _ORDINARY_KEY)
-    return last in _SECRET_AT_THE_END or any(map(_SECRET_WORD.fullmatch, (*words, before + last)))
+        return name in ("KEY", "--key") or (bool(before) and before not in _ORDINARY_KEY)
+    if before and name.isupper() and last in ("header", "headers", "license"):
+        return True
+    pairs = map("".join, itertools.pairwise(words))
+    return last in _SECRET_AT_THE_END or any(map(_SECRET_WORD.fullmatch, (*words, *pairs)))
 
 
 def may_be_secret(value: Any, name: str = "") -> bool:
@@ -119,8 +131,10 @@ def numbered_masks() -> Hide:
 
 def _masked_entry(mapping: dict[Any, Any], key: Any, parent: str, hide: Hide) -> Any:
     value, name = mapping[key], str(key)
-    if mapping.get("kind") == "Secret" and key in ("data", "stringData") and isinstance(value, dict):
-        return {file: hide(str(text)) for file, text in value.items()}
+    is_secret_data = str(mapping.get("kind")).lower() == "secret" and key in ("data", "stringData")
+    is_password_table = key == "users" and is_secret_name(parent)
+    if (is_secret_data or is_password_table) and isinstance(value, dict):
+        return {entry: hide(str(text)) for entry, text in value.items()}
     if key == "value":  # A variable, a header, a Helm parameter or a JSON patch.
         name = str(mapping.get("name") or mapping.get("path") or parent)
     elif is_secret_name(parent) and not (isinstance(value, dict | list) or mapping.keys() & {"name", "secretName"}):
@@ -135,7 +149,7 @@ def _words(name: str) -> tuple[str, ...]:
 
 
 def _is_secret(name: str, value: str) -> bool:
-    is_webhook = "webhook" in name.lower() and value.startswith("https://")
+    is_webhook = bool(_WEBHOOK.search(name)) and value.startswith("https://")
     return is_webhook or (is_secret_name(name) and not _ORDINARY_VALUE.fullmatch(value.strip()))
 
 
@@ -169,7 +183,7 @@ def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
             yield found.span("value")
     for before_value, value_pattern in _ASSIGNMENTS:
         for found in before_value.finditer(text):
-            if not (is_secret_name(found["name"]) or "webhook" in found["name"].lower()):
+            if not (is_secret_name(found["name"]) or _WEBHOOK.search(found["name"])):
                 continue
             value = _BLOCK.match(text, found.end()) or value_pattern.match(text, found.end())
             if not value or _NO_LITERAL.fullmatch(value[0]):
@@ -179,9 +193,10 @@ def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _is_random(word: str) -> bool:
-    """Returns whether a word mixes digits and both cases more than a name does. A checksum has only one case."""
-    if len(word) < 16 or word.isalpha() or word.islower() or word.isupper() or word.isdigit():
+    """Returns whether a word mixes digits and letters, or both cases, more than a name does."""
+    has_one_case = word.islower() or word.isupper()
+    if len(word) < (24 if has_one_case else 16) or word.isalpha() or word.isdigit() or _HASH.fullmatch(word):
         return False
     kinds = ["digit" if character.isdigit() else "upper" if character.isupper() else "lower" for character in word]
     turns = sum(one != other and (one, other) != ("upper", "lower") for one, other in itertools.pairwise(kinds))
-    return turns > len(word) * 0.3
+    return turns > len(word) * (0.2 if has_one_case else 0.3)

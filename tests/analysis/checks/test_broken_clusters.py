@@ -161,3 +161,16 @@ def test_a_crd_that_was_rendered_and_has_gone_is_an_error(tmp_path):
     example = Example("legacy", tmp_path)
     next(example.folder.rglob("*definition_nodefeatures.*")).unlink()
     assert errors(example.folder) == {("missing-reference", "CustomResourceDefinition nodefeatures.nfd.k8s-sigs.io")}
+
+
+@pytest.mark.parametrize(("name", "controller"), [("eks-mixed", "*-master"), ("bare-metal", "*_gpu-operator")])
+def test_the_table_does_not_say_yes_of_an_agent_whose_controller_is_down(name, controller, tmp_path):
+    example = Example(name, tmp_path)
+    assert "broken" not in run("check", example.folder).stdout.replace(str(tmp_path), "")
+    (file,) = example.folder.rglob(f"deployment{controller}.yaml")
+    example.objects[file]["spec"]["replicas"] = 0
+    write_yaml(file, [example.objects[file]])
+    printed = run("check", example.folder).stdout
+    (row,) = (line for line in printed.splitlines() if "nvidia-device-plugin" in line.partition(" ")[0])
+    assert ("broken (" in row, "yes" in row) == (True, False)
+    assert "see the error pending-controller" in printed

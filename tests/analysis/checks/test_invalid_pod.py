@@ -133,3 +133,26 @@ def test_a_bad_toleration_in_an_operators_resource_is_an_error_while_its_section
     assert severities(resource("amd.com/v1alpha1", "DeviceConfig", "gpus", spec={"metricsExporter": exporter})) == [
         severity
     ]
+
+
+@pytest.mark.parametrize(
+    ("api_version", "kind", "severities"),
+    [
+        ("v1", "configmap", ["error"]),
+        ("apps/v1", "DeamonSet", ["error"]),
+        ("rbac.authorization.k8s.io/v1beta1", "ClusterRoleBinding", ["error"]),
+        ("v1", "Role", ["error"]),
+        ("nvidia.com/v1", "clusterpolicy", ["error"]),
+        ("example.com/v1", "widget", ["warning"]),
+        ("serving.knative.dev/v1", "Service", []),
+        ("v1", "Pod", []),
+    ],
+)
+def test_a_kind_that_is_not_served_is_reported(api_version, kind, severities):
+    found = findings("invalid-pod", [resource(api_version, kind, "a")])
+    assert [one.severity for one in found if "serve" in one.problem] == severities
+
+
+def test_with_no_version_a_misplaced_field_is_a_warning():
+    found = the_finding("invalid-pod", [daemon_set(container={"priorityClassName": "high"})])
+    assert (found.severity, "'priorityClassName', which is unknown" in found.problem) == ("warning", True)

@@ -14,7 +14,16 @@ from cdk8s_gpu.model.manifests import WAIVER_PREFIX
 from cdk8s_gpu.model.secrets import masked
 from cdk8s_gpu.model.warnings import first_few
 
-__all__ = ["CHECKS", "Check", "ClusterView", "Finding", "KnownAgents", "check_cluster", "dependency_faults"]
+__all__ = [
+    "CHECKS",
+    "Check",
+    "ClusterView",
+    "Finding",
+    "KnownAgents",
+    "agents_broken_by",
+    "check_cluster",
+    "dependency_faults",
+]
 
 _MODULES = (
     *("grpc_probe", "probe_port"),
@@ -60,6 +69,17 @@ def dependency_faults(cluster: ClusterView, agent_checks: Sequence[AgentCheck]) 
     return [found for found in _run(_OF_DEPENDENCIES, cluster, agent_checks) if found.severity == "error"]
 
 
+def agents_broken_by(cluster: ClusterView, findings: Iterable[Finding], group: Group) -> dict[Workload, Finding]:
+    """Returns the workloads that reported errors stop on these nodes. Each problem names the error's check."""
+    inventory = cluster.inventory
+    subjects = {subject.place: subject for subject in (*inventory.objects, *inventory.workloads)}
+    faults = []
+    for found in findings:
+        if found.severity == "error" and found.check in _OF_DEPENDENCIES and found.subject.place in subjects:
+            faults.append(Finding("error", subjects[found.subject.place], f"see the error {found.check}"))
+    return broken_agents(cluster.placement, faults, group)
+
+
 def _run(names: Iterable[str], cluster: ClusterView, agent_checks: Sequence[AgentCheck]) -> Findings:
     """Yields what these checks find and no annotation waives."""
     for name in names:
@@ -101,19 +121,20 @@ def _for_report(cluster: ClusterView, finding: Finding) -> Finding:
     """Returns the finding with places for objects, and with only those props that the user's app has."""
     props = []
     for prop in map(as_prop, finding.props):
-        if usable := _subjects_prop(cluster, finding, prop) if prop.is_subjects else prop:
+        if usable := _usable_prop(cluster, finding, prop):
             props.append(usable)
     finding = dataclasses.replace(finding, problem=masked(finding.problem), remedy=masked(finding.remedy))
     return dataclasses.replace(finding, subject=finding.subject.place, props=props, others=(), changes=None)
 
 
-def _subjects_prop(cluster: ClusterView, finding: Finding, prop: Prop) -> Prop | None:
+def _usable_prop(cluster: ClusterView, finding: Finding, prop: Prop) -> Prop | None:
     """Returns the prop as the construct has it which made the object that must change, or None if there is none."""
     target = finding.changes or finding.subject
     has_pods = isinstance(target, Workload) or (isinstance(target, Object) and target.is_custom)
-    if has_pods and cluster.rendered is not None and str(target.place) not in cluster.rendered:
+    is_foreign = has_pods and cluster.rendered is not None and str(target.place) not in cluster.rendered
+    if is_foreign and (prop.is_subjects or prop.only_for_constructs):
         return None
-    if not isinstance(target, Workload):
+    if not (prop.is_subjects and isinstance(target, Workload)):
         return prop
     if target.by_operator:
         of_operator = cluster.inventory.catalogue.custom_resources[target.source.group, target.source.kind].props

@@ -49,7 +49,8 @@ def _given_nodes(
     platform = platform or _platform(new)
     old_pools, new_pools = _nodes_by_pool(old), _nodes_by_pool(new)
     changed = {name: _changed_settings(name, old_pools, new_pools, settings) for name in old_pools}
-    after = [_with_labels(node, changed.get(node.pool, {})) for node in before]
+    after = [_with_declaration(_with_labels(node, changed.get(node.pool, {})), new_pools) for node in before]
+    before = [_with_declaration(node, old_pools) for node in before]
     dropped = {node.name for node in before if node.pool in old_pools and node.pool not in new_pools}
     for pool in pools_without_nodes(new.node_pools, nodes):
         if pool.name in old_pools:
@@ -126,6 +127,13 @@ def _with_labels(node: Node, changes: Mapping[str, str | None]) -> Node:
     if not changes:
         return node
     return node._replace(labels={key: value for key, value in {**node.labels, **changes}.items() if value is not None})
+
+
+def _with_declaration(node: Node, pools: _Pools) -> Node:
+    """Returns a live node with its pool's declaration, which says how the pool's next node registers."""
+    if node.declared or node.pool not in pools:
+        return node
+    return node._replace(declaration=pools[node.pool][0].declaration)
 
 
 def _platform(facts: Facts | None) -> Platform | None:

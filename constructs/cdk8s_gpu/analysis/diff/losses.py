@@ -1,20 +1,21 @@
 """Finds what a change takes from running nodes and jobs: their agents, their resources and their GPU pods."""
 
-import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
+from cdk8s_gpu.analysis.dependencies import runs_another_program, what_runs_instead
 from cdk8s_gpu.analysis.descriptions import Job, Presence
 from cdk8s_gpu.analysis.diff.acceptance import LOSS_KINDS, Loss
 from cdk8s_gpu.analysis.diff.node_effects import AlikeNodes, NodeEffects
 from cdk8s_gpu.analysis.finding import NOWHERE, Place
-from cdk8s_gpu.analysis.inventory import Container, Inventory, Workload
+from cdk8s_gpu.analysis.inventory import Inventory, Workload
 from cdk8s_gpu.analysis.nodes import Node, node_names
 from cdk8s_gpu.analysis.placement import Answer, Group, Placement, explain
 from cdk8s_gpu.analysis.placement.gaps import idle_reason
 from cdk8s_gpu.analysis.placement.scheduling import untolerated
 from cdk8s_gpu.analysis.summary import Offer, Provider, summarize_unplaced
+from cdk8s_gpu.model import listed
 from cdk8s_gpu.model.images import parse_image
 
 
@@ -47,31 +48,13 @@ class _Replacements:
     def why_none(self, old: Workload) -> str:
         """Returns why an agent has no replacement."""
         if new := self._by_key.get(old.key):
-            what = _image(new) if _image(new) not in ("", _image(old)) else "another program"
-            return f"it now runs {what}, which is not known to do its job"
+            return f"it {what_runs_instead(old, new)}"
         return "it is removed, and nothing takes its place"
 
     def _is_swapped(self, old: Workload, new: Workload) -> bool:
-        """Returns whether a known agent gives way to another program, whatever the annotations still say.
-
-        An image that is not recognised counts as a private build if its name or its tag recalls the old one.
-        """
         if new.program and old.program and _role(new) != _role(old):
             return True
-        if not old.agent_container or old.by_operator or new.by_operator:
-            return False
-        known = self._catalogue.recognise({"image": _image(new)})
-        if known and not new.agent_container:  # The image is an agent's, and the command starts something else.
-            return True
-        was, now = parse_image(_image(old)), parse_image(_image(new))
-        words = [set(re.split("[-_.]", image.repository.rpartition("/")[2])) for image in (was, now)]
-        if words[0] & words[1] or (was.tag and was.tag == now.tag):
-            return False
-        return not (known and known.job == old.job) and (new.key == old.key or not new.agent_container)
-
-
-def _image(workload: Workload) -> str:
-    return (workload.agent_container or next(iter(workload.containers), Container())).get("image", "")
+        return runs_another_program(self._catalogue, old, new)
 
 
 def _role(workload: Workload) -> Hashable:
@@ -186,7 +169,10 @@ def _only_taints_bar(workload: Workload, group: Group) -> bool:
 
 
 def _agents_anywhere(effects: NodeEffects, replacements: _Replacements) -> Iterator[Loss]:
-    """Yields the agents that every node loses: known ones with no replacement, and those that cannot work."""
+    """Yields the agents that every node loses: known ones with no replacement, and those that cannot work.
+
+    It also yields a known agent that comes to need a label, since nothing shows that its nodes have that.
+    """
     broken = effects.newly_broken(None)
     for agent in effects.before.inventory.daemon_sets:
         successors = replacements.of(agent)
@@ -194,6 +180,10 @@ def _agents_anywhere(effects: NodeEffects, replacements: _Replacements) -> Itera
             yield Loss("error", _subject(agent), replacements.why_none(agent))
         elif successors and all(successor in broken for successor in successors):
             yield Loss("error", _subject(agent), broken[successors[0]])
+        elif agent.program and all(effects.new_labels(agent, other) for other in successors):
+            labels = listed(effects.new_labels(agent, successors[0]))
+            problem = f"it leaves every node that lacks {labels}. To see which, declare the pools or give --nodes"
+            yield Loss("error", _subject(agent), problem)
 
 
 def _resources(effects: NodeEffects, group: AlikeNodes | None, lost: Set[str]) -> Iterator[Loss]:

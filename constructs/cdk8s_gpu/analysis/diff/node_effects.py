@@ -15,8 +15,11 @@ from cdk8s_gpu.analysis.finding import Finding
 from cdk8s_gpu.analysis.inventory import Catalogue, Inventory, Requirement, Workload
 from cdk8s_gpu.analysis.inventory.labels import Labels
 from cdk8s_gpu.analysis.nodes import Node
+from cdk8s_gpu.analysis.nodes.node import ARCH, OS
 from cdk8s_gpu.analysis.placement import Group, Placement, explain, fresh_node
+from cdk8s_gpu.analysis.selectors import implies
 from cdk8s_gpu.analysis.summary import Summary, summarize
+from cdk8s_gpu.model import listed
 from cdk8s_gpu.model.manifests import Json, dig
 from cdk8s_gpu.model.secrets import masked
 from cdk8s_gpu.model.vendors import VENDORS
@@ -107,6 +110,24 @@ class NodeEffects:
     @functools.cached_property
     def _old_faults(self) -> list[Finding]:
         return dependency_faults(self._old_view, self._checks)
+
+    def new_labels(self, old: Workload, new: Workload) -> list[str]:
+        """Returns what the node selector newly requires, but for labels that the kubelet or an agent writes."""
+        required = []
+        for key, value in new.pod.get("nodeSelector", {}).items():
+            wanted = Requirement(key, "In", (value,))
+            is_written = (key, value) == (OS, "linux") or key == ARCH or self.after.writers.is_agent_label(key)
+            if not (is_written or all(implies(term, (wanted,)) for term in old.terms)):
+                required.append(f"{key}={value}")
+        return required
+
+    def notes_on_controllers(self) -> Iterator[str]:
+        """Yields a note on each known Deployment that comes to select labels which no known node has."""
+        earlier = {old.key: old for old in self.before.inventory.workloads if old.kind == "Deployment" and old.program}
+        for new in self.after.inventory.workloads:
+            labels = self.new_labels(earlier[new.key], new) if new.kind == "Deployment" and new.key in earlier else []
+            if labels and not any(group.labels.meet_any(new.terms) for group in self.after.groups):
+                yield f"{new} now needs {listed(labels)}, which no known node has. Without one, its new pod is Pending."
 
     def count_pods(self, change: Change) -> Counter[str]:
         """Returns how many of a workload's pods `restart`, `start` and `stop`. Declared pools give no count."""

@@ -45,7 +45,7 @@ class Node(NamedTuple):
     os_image: str = ""
     """Its operating system, such as `Amazon Linux 2023.9.20251110`, where that is known."""
     declaration: NodePool | None = None
-    """The pool that a declared node stands for."""
+    """The pool that a declared node stands for. In `diff`, a live node has its pool's too."""
     variant: tuple[str, ...] = ()
     """In a pool with requirements, what kind of node this is, such as `("g6.xlarge", "spot")`."""
     pool_variants: tuple[tuple[str, ...], ...] = ()

@@ -121,7 +121,7 @@ class _Explainer:
             return None
         listed = f"the taint{'s' if len(taints) > 1 else ''} {' and '.join(map(str, taints))}"
         where = f"{workload.configured_at} of {workload.source}" if workload.by_operator else str(workload)
-        props: PropList = ["extra_tolerations", Prop("node_pools", of="the cluster")]
+        props: PropList = ["extra_tolerations", Prop("node_pools", of="the cluster", only_for_constructs=True)]
         return _gap(f"does not tolerate {listed}", f"Add a toleration for {listed} to {where}.", props)
 
     def _doubt(self, workload: Workload) -> Finding:
@@ -172,7 +172,8 @@ class _Explainer:
         if wanted.key == INSTANCE_TYPE and wanted.operator == "In" and value:
             remedy = f"Add {value} to the instance types in its node affinity."
             prop = workload.program and workload.program.instance_types_prop
-            props: PropList = [prop] if prop else ["affinity", Prop("gpu_nodes", of="the platform")]
+            of_platform = Prop("gpu_nodes", of="the platform", only_for_constructs=True)
+            props: PropList = [prop] if prop else ["affinity", of_platform]
             return _gap(f"does not list the instance type {value}", remedy, props)
         seen = "lack that label" if value is None else f"have {wanted.key}" + (f"={value}" if value != UNKNOWN else "")
         reason = f"needs {wanted}, and these nodes {seen}"

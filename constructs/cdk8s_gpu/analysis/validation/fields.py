@@ -103,6 +103,10 @@ class _RuleWalker(Walker):
         elif not _FIELD_NAME.fullmatch(key):  # It is no new field, though Helm would drop it and go on.
             problem = f"has the unknown field {shown(key)}, which has no effect"
             self._report(path, problem, "Remove it, or move it to where it belongs.", severity="warning")
+        elif not version:
+            problem = f"has the field {shown(key)}, which is unknown up to Kubernetes {version_text(newest_version())}"
+            remedy = "Remove it, or move it to where it belongs. If it is newer, state the cluster's version."
+            self._report(path, problem, remedy, severity="warning")
         return None
 
     def mapping(self, value: Mapping[str, Any], schema: Schema, path: FieldPath) -> Json:

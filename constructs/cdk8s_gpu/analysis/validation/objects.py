@@ -8,13 +8,22 @@ from cdk8s_gpu.analysis.inventory import Object
 from cdk8s_gpu.analysis.shapes import WrongShape, shape_of_view, with_shape
 from cdk8s_gpu.analysis.validation import refused
 from cdk8s_gpu.analysis.validation.field_rules import CONFIG_KEY
+from cdk8s_gpu.analysis.validation.fields import misspelling_of
 from cdk8s_gpu.analysis.validation.workloads import ANNOTATIONS_LIMIT, annotation_size, size_of, toleration_findings
 from cdk8s_gpu.analysis.views import Toleration
 from cdk8s_gpu.model import Version, shown
+from cdk8s_gpu.model.manifests import CLUSTER_SCOPED
 
 _DATA_LIMIT, _STORAGE_LIMIT = 2**20, 2**21
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-_APPS_KINDS = {kind.lower(): kind for kind in ("DaemonSet", "Deployment", "ReplicaSet", "StatefulSet")}
+_API_VERSIONS = {
+    **dict.fromkeys(("ConfigMap", "Namespace", "Secret", "Service", "ServiceAccount"), "v1"),
+    **dict.fromkeys(("DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"), "apps/v1"),
+    **dict.fromkeys(("ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"), "rbac.authorization.k8s.io/v1"),
+    "CustomResourceDefinition": "apiextensions.k8s.io/v1",
+    "PriorityClass": "scheduling.k8s.io/v1",
+}
+"""The kinds of which agents are made, and that every supported Kubernetes serves in just one version."""
 _FILE_PROPS = ("init_script", "config_files")
 _TOLERATIONS = [shape_of_view(Toleration)]
 _JSON = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circular=False, default=str)
@@ -22,10 +31,7 @@ _JSON = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circul
 
 def object_findings(obj: Object, version: Version | None) -> Findings:
     """Yields what is wrong with any object. `workload_findings` has the further rules for one with a pod."""
-    kind, api_version = _APPS_KINDS.get(obj.kind.lower()), obj.body.get("apiVersion")
-    if kind and "." not in obj.group and (api_version, obj.kind) != ("apps/v1", kind):
-        problem = f"Kubernetes serves no {obj.kind} in {api_version}."
-        yield refused(problem, f"Use apiVersion apps/v1 and kind {kind}, with a spec.selector.")
+    yield from _kind(obj)
     too_large = list(annotation_size(obj.annotations, "annotations"))
     if (obj.group, obj.kind) == ("", "ConfigMap"):
         yield from _config_keys(obj)
@@ -35,6 +41,25 @@ def object_findings(obj: Object, version: Version | None) -> Findings:
     elif obj.is_custom:
         yield from _operand_tolerations(obj.spec, version)
     yield from too_large or _whole_size(obj)
+
+
+def _kind(obj: Object) -> Findings:
+    """Yields a finding if the kind is misspelt, or is in a version that does not have it. No check would read it."""
+    api_version = obj.body.get("apiVersion")
+    if _API_VERSIONS.get(obj.kind) == api_version:
+        return
+    problem = f"Kubernetes serves no {obj.kind} in {api_version}."
+    # Any group with a dot, but for the kind's own, may define a kind of the same name.
+    own = [kind for kind, served in _API_VERSIONS.items() if "." not in obj.group or served.startswith(f"{obj.group}/")]
+    if kind := misspelling_of(obj.kind, own):
+        selector = ", with a spec.selector" if _API_VERSIONS[kind] == "apps/v1" != api_version else ""
+        yield refused(problem, f"Use apiVersion {_API_VERSIONS[kind]} and kind {kind}{selector}.")
+    elif obj.kind[:1].islower():
+        if kind := next((known for known in CLUSTER_SCOPED if known.lower() == obj.kind.lower()), None):
+            yield refused(problem, f"Use kind {kind}.")
+        else:
+            problem = "Its kind starts with a small letter, so it is most likely not served."
+            yield Finding("warning", NOWHERE, problem, "Spell it as `kubectl api-resources` does under KIND.")
 
 
 def _config_keys(config_map: Object) -> Findings:

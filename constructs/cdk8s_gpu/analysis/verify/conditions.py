@@ -16,6 +16,7 @@ _READ_LOG = "Read its log: it may lack the right to update nodes, or wait for th
 _STALE_SECONDS = 60 * 60
 """node-problem-detector writes its conditions again every five minutes, unless it is told otherwise."""
 _OF_ACCELERATORS = re.compile("|".join(("gpu", "accelerat", "xid", *VENDORS)), re.IGNORECASE)
+_FAULT = re.compile("Unhealthy|(Problems?|Errors?|Faults?|Failed|Failure|Missing|Lost|Degraded|NotReady|NotHealthy)$")
 
 
 class ConditionVerifier:
@@ -91,6 +92,6 @@ def _is_stale(entry: LiveNode, condition: Condition) -> bool:
 
 def _healthy_by_name(name: str) -> str:
     """Returns the status that another agent's condition has on a healthy node, if its name tells."""
-    if name.endswith(("Problem", "Unhealthy", "Error", "Errors")):
-        return "False"
+    if _FAULT.search(name):
+        return "True" if re.match("No[A-Z]", name) else "False"
     return "True" if name != "Ready" and name.endswith(("Ready", "Healthy")) else ""

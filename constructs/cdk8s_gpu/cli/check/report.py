@@ -92,7 +92,7 @@ class CheckReport(FindingsReport):
         """Returns each distinct table and finding once, grouped by the clusters that have it."""
         holders: dict[Hashable, tuple[WideTable | Finding, list[str]]] = {}
         for cluster in self._clusters:
-            table = placement_table(cluster.view)
+            table = placement_table(cluster.view, cluster.findings.every)
             if table.columns:
                 likeness = (*table.columns, *table.rows, *table.notes)
                 holders.setdefault(likeness, (table, []))[1].append(cluster.name)

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.checks import ClusterView
+from cdk8s_gpu.analysis.checks import ClusterView, Finding, agents_broken_by
 from cdk8s_gpu.analysis.checks.coverage import unmeant_gaps
 from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.nodes import Node, node_names
@@ -26,7 +26,7 @@ class _Column(NamedTuple):
     cells: tuple[Span, ...]
 
 
-def placement_table(view: ClusterView) -> WideTable:
+def placement_table(view: ClusterView, findings: Sequence[Finding]) -> WideTable:
     """Returns the table. Nodes of one pool share a column if their hardware and all their cells are the same."""
     placement, unmeant = view.placement, unmeant_gaps(view)
     daemon_sets = sorted(view.inventory.daemon_sets, key=_agents_first)
@@ -36,9 +36,13 @@ def placement_table(view: ClusterView) -> WideTable:
     if with_platform:
         agents.append("(the platform's own plugin)")
     notes: dict[str, int] = {}
+    broken = {group: agents_broken_by(view, findings, group) for group in placement.groups}
 
     def cell(group: Group, workload: Workload) -> Span:
         answer = group.runs(workload)
+        if answer and workload in broken[group]:
+            reason = f"It is broken: {broken[group][workload].problem}."
+            return Span(f"broken ({notes.setdefault(reason, len(notes) + 1)})", "red")
         if (group, workload) not in unmeant:
             return _cell(answer)
         reason = f"It {explain(placement, group, workload).problem}."
