@@ -11,11 +11,14 @@ from cdk8s_gpu import (
     GpuApp,
     GpuCluster,
     GpuHealthDaemonSet,
+    MetricsExporter,
+    MetricsExporterProps,
     NodePool,
     NvidiaGpuOperator,
     NvidiaGpuOperatorProps,
     platforms,
 )
+from tests.nvidia_operator.support import operator, rendered
 from tests.support.rendering import Objects, render
 
 GCM = "gcm-health-checks"
@@ -97,3 +100,32 @@ def test_it_works_in_a_plain_chart():
     NvidiaGpuOperator(chart, "operator")
     GpuHealthDaemonSet(chart, "health")
     assert Objects(app.synth_yaml()).pod(GCM)["nodeSelector"] == CLIENT
+
+
+NRI = {"spec": {"cdi": {"nriPluginEnabled": True}}}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_without_a_runtime_class_each_agent_asks_the_nri_plugin_for_the_driver_and_is_served(order):
+    exporter = (MetricsExporter, MetricsExporterProps(namespace="metrics"))
+    constructs = [FeatureDiscovery, operator(patch=NRI), GpuHealthDaemonSet, DevicePlugin, exporter]
+    objects = render(*constructs[::order], node_pools=POOLS)
+    asking = {}
+    for daemon_set in objects.all("DaemonSet"):
+        for key, value in daemon_set["spec"]["template"]["metadata"].get("annotations", {}).items():
+            if value == "management.nvidia.com/gpu=all":
+                asking[daemon_set["metadata"]["name"]] = key.removeprefix("nvidia.cdi.k8s.io/container.")
+    assert asking == {
+        GCM: "node-problem-detector",
+        "nvidia-device-plugin": "nvidia-device-plugin-ctr",
+        "dcgm-exporter": "exporter",
+    }
+    served = {"name": "NRI_MANAGEMENT_CDI_DEVICE_NAMESPACES", "value": "kube-system,metrics"}
+    assert objects.one("ClusterPolicy")["spec"]["toolkit"]["env"] == [served]
+
+
+def test_an_older_nri_plugin_serves_only_the_operators_namespace():
+    with pytest.raises(ConfigError, match=r"no pod in the namespace kube-system\. Pass namespace='gpu-operator'"):
+        rendered(GpuHealthDaemonSet, version="v26.3.3", patch=NRI)
+    objects = rendered(GpuHealthDaemonSet, version="v26.3.3", patch=NRI, facts={"namespace": "gpu"})
+    assert "management.nvidia.com/gpu=all" in objects.text

@@ -11,6 +11,7 @@ from cdk8s_gpu.model import ConfigError, Json
 from cdk8s_gpu.model.manifests import copied
 from cdk8s_gpu.model.props import OMITTED, given, pick
 from cdk8s_gpu.render.builders import compact, mount
+from cdk8s_gpu.render.driver_access import injection_annotations
 from cdk8s_gpu.render.monitoring import Monitoring, Telemetry
 from cdk8s_gpu.render.patch import apply_patch
 from cdk8s_gpu.render.pool_choice import Alternatives, narrowed
@@ -162,9 +163,10 @@ def manifest(workload: WorkloadDefaults, target: Target, pod: Json) -> Json:
         "labels": {**selector, **(props.labels or {})},
         "annotations": {**workload.annotations, **(props.annotations or {}), **waivers},
     }
+    for_driver = injection_annotations(target, workload.container)
     pod_metadata = {
         "labels": {**selector, **(props.pod_labels or {})},
-        "annotations": {**workload.pod_annotations, **(props.pod_annotations or {})},
+        "annotations": {**workload.pod_annotations, **for_driver, **(props.pod_annotations or {})},
     }
     template = {"metadata": compact(pod_metadata), "spec": pod}
     spec = {"selector": {"matchLabels": selector}, **_rollout(workload), "template": template}

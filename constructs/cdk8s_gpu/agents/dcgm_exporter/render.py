@@ -26,15 +26,16 @@ from cdk8s_gpu.model.platform import DriverLayout
 from cdk8s_gpu.model.props import given, pick
 from cdk8s_gpu.model.vendors import NVIDIA
 from cdk8s_gpu.render import Account, Target, WorkloadDefaults, admission, builders, require_any
-from cdk8s_gpu.render.driver_access import driver_access
+from cdk8s_gpu.render.driver_access import DriverUser, driver_access
 from cdk8s_gpu.render.monitoring import Telemetry
+from cdk8s_gpu.render.objects import Part
 from cdk8s_gpu.render.plugins import GpuAllocation, declared_nodes, gpu_count_of, pools_of
 
 _FOLDER, _FILE = "/etc/dcgm-counters", "counters.csv"
 _DCGM_FOLDERS = ("/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu")
 
 
-def render(target: Target, props: MetricsExporterProps, exporter: DcgmExporter) -> Iterator[WorkloadDefaults]:
+def render(target: Target, props: MetricsExporterProps, exporter: DcgmExporter) -> Iterator[Part]:
     name, image = pick(props.name, NAME), pick(props.image, EXPORTER.image)
     running = overridden(target.cluster.images, image)
     exporter = _following_the_cluster(target, exporter, declared_nodes(target, props, "nvidia"))
@@ -85,6 +86,7 @@ def render(target: Target, props: MetricsExporterProps, exporter: DcgmExporter) 
     )
     volume = builders.config_volume("counters", f"{name}-counters")
     yield workload.mounting(volume, _FOLDER, {_FILE: counters_text(counters)})
+    yield DriverUser(target.namespace)
 
 
 def _following_the_cluster(target: Target, exporter: DcgmExporter, nodes: list[Node]) -> DcgmExporter:

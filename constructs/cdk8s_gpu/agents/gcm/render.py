@@ -15,7 +15,8 @@ from cdk8s_gpu.model import ConfigError, Json, listed
 from cdk8s_gpu.model.props import given, pick
 from cdk8s_gpu.model.vendors import NVIDIA
 from cdk8s_gpu.render import Account, WorkloadDefaults, builders
-from cdk8s_gpu.render.driver_access import driver_access
+from cdk8s_gpu.render.driver_access import DriverUser, driver_access
+from cdk8s_gpu.render.objects import Part
 from cdk8s_gpu.render.pool_choice import narrowed, pool_terms
 from cdk8s_gpu.render.start_up import SCRIPTS, script
 from cdk8s_gpu.render.target import AMD64, Target, require_any
@@ -45,7 +46,7 @@ class _Rule(NamedTuple):
     """It is 0 if the monitor's time-out applies."""
 
 
-def render(target: Target, props: GpuHealthProps, agent: GcmAgent) -> Iterator[WorkloadDefaults | HealthReport]:
+def render(target: Target, props: GpuHealthProps, agent: GcmAgent) -> Iterator[Part]:
     name = pick(props.name, "gcm-health-checks")
     port = pick(agent.prometheus_port, target.free_port(PROMETHEUS_PORT, agent.host_engine_port))
     engine_port = 0 if given(agent.host_engine) else pick(agent.host_engine_port, target.free_port(ENGINE_PORT, port))
@@ -119,6 +120,7 @@ def render(target: Target, props: GpuHealthProps, agent: GcmAgent) -> Iterator[W
         metrics_port=_METRICS_PORT,
         conditions=[rule.condition for rule in rules],
     )
+    yield DriverUser(target.namespace)
     uncounted = tuple(pool.name for pool in counts.uncounted) if counts else ()
     yield HealthReport(tuple(faults), tuple(sorted(set(agent.xids))), _chosen_nodes(target, props), uncounted)
 

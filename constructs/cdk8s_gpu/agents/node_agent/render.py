@@ -15,11 +15,12 @@ from cdk8s_gpu.model.platform import DriverLayout
 from cdk8s_gpu.model.props import given, pick
 from cdk8s_gpu.model.vendors import NVIDIA, VENDORS
 from cdk8s_gpu.render import Account, Target, WorkloadDefaults, builders, label_in, require_any
-from cdk8s_gpu.render.driver_access import DriverAccess, driver_access
+from cdk8s_gpu.render.driver_access import DriverAccess, DriverUser, driver_access
+from cdk8s_gpu.render.objects import Part
 from cdk8s_gpu.render.plugins import SOCKET_DIR, labels_that_disable_own_plugin
 
 
-def render(target: Target, props: NodeAgentProps, _: object) -> Iterator[WorkloadDefaults]:
+def render(target: Target, props: NodeAgentProps, _: object) -> Iterator[Part]:
     if missing := [prop for prop in ("name", "image") if not getattr(props, prop)]:
         raise ConfigError(f"it has no {' and no '.join(missing)}. Pass NodeAgentProps({missing[0]}=...).")
     if given(props.driver) and not props.needs_driver:
@@ -72,6 +73,8 @@ def render(target: Target, props: NodeAgentProps, _: object) -> Iterator[Workloa
         has_shell=bool(props.command),
         metrics_port="metrics" if props.metrics_port else "",
     )
+    if props.needs_driver:
+        yield DriverUser(target.namespace)
 
 
 def _security(target: Target, driver: DriverLayout) -> Json:

@@ -29,10 +29,12 @@ from cdk8s_gpu.model import ConfigError, Json
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.props import OMITTED, given, given_props, pick
 from cdk8s_gpu.render.builders import compact, env, resource
+from cdk8s_gpu.render.driver_access import DriverUser
 from cdk8s_gpu.render.target import Target
 from cdk8s_gpu.render.waivers import waiver_annotations
 
 CONFIG_MAP = "nvidia-device-plugin-configs"
+NRI_NAMESPACES = "NRI_MANAGEMENT_CDI_DEVICE_NAMESPACES"
 
 
 class PluginParts(NamedTuple):
@@ -146,6 +148,9 @@ def _spec(
         )
     labeller = props.plugin.gpu_feature_discovery if isinstance(props.plugin, NvidiaPlugin) else OMITTED
     exporter = pick(props.metrics_exporter, bool(props.monitoring) or not neighbours.has_exporter)
+    namespaces: set[str] = set()
+    if dig(props.patch, "spec", "cdi", "nriPluginEnabled") and release.series.nri_namespaces:
+        namespaces = {user.namespace for user in target.published(DriverUser)} - {target.namespace}
     return {
         "operator": {"runtimeClass": "nvidia" if toolkit else platform.preinstalled_runtime},
         "daemonsets": {
@@ -159,7 +164,7 @@ def _spec(
         "psa": {"enabled": False},
         "mig": plugin.spec["mig"],
         "driver": driver_section(props, release) if driver else {"enabled": False},
-        "toolkit": _toolkit(platform, own_directory or TOOLKIT_DIR) if toolkit else {"enabled": False},
+        "toolkit": _toolkit(platform, own_directory or TOOLKIT_DIR, namespaces) if toolkit else {"enabled": False},
         "validator": {},
         "devicePlugin": {"enabled": bool(pick(props.plugin, not has_plugin)), **plugin.spec["devicePlugin"]},
         "gfd": {"enabled": pick(labeller, not neighbours.has_labeller), **plugin.spec["gfd"]},
@@ -191,13 +196,14 @@ def _exporter(
     return section | compact({"env": env(**variables)})
 
 
-def _toolkit(platform: Platform, install_dir: str) -> Json:
-    containerd = {
+def _toolkit(platform: Platform, install_dir: str, nri_namespaces: set[str]) -> Json:
+    variables = {
         "CONTAINERD_SOCKET": platform.containerd_socket,
         "CONTAINERD_CONFIG": platform.containerd_config,
         "RUNTIME_CONFIG_SOURCE": platform.containerd_config_source,
+        NRI_NAMESPACES: ",".join(sorted(nri_namespaces)),
     }
-    return compact({"enabled": True, "installDir": install_dir, "env": env(**compact(containerd))})
+    return compact({"enabled": True, "installDir": install_dir, "env": env(**compact(variables))})
 
 
 def _add_variables(spec: Json, release: Release, changes: object) -> None:

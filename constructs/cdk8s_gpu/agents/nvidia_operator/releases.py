@@ -42,9 +42,13 @@ class Series(NamedTuple):
     """Whether its exporter's ServiceMonitor is on by default. Such a release skips it where the CRD is missing."""
     config_digest: bool = True
     """Whether it restarts the driver's pod without an eviction when only the pod's scheduling or metadata changed."""
+    nri_namespaces: bool = True
+    """Whether its toolkit's NRI plugin can be told to serve pods outside the operator's namespace."""
 
 
-_BEFORE_DRA = Series(dra=False, client_label=f"{DEPLOY}dcgm", service_monitor=False, config_digest=False)
+_BEFORE_DRA = Series(
+    dra=False, client_label=f"{DEPLOY}dcgm", service_monitor=False, config_digest=False, nri_namespaces=False
+)
 SERIES: Mapping[Version, Series] = {
     (25, 3): _BEFORE_DRA._replace(
         validator="cloud-native/gpu-operator-validator", cdi=False, node_features=False, reads_os_release=True

@@ -11,7 +11,13 @@ from cdk8s_gpu.agents.dcgm_exporter.settings import DRA
 from cdk8s_gpu.agents.dcgm_exporter.telemetry import for_default_counters
 from cdk8s_gpu.agents.dra_driver.props import DraDriverProps
 from cdk8s_gpu.agents.nvidia_operator.operands import runtime_class
-from cdk8s_gpu.agents.nvidia_operator.policy import CONFIG_MAP, Neighbours, plugin_parts, policy_and_drivers
+from cdk8s_gpu.agents.nvidia_operator.policy import (
+    CONFIG_MAP,
+    NRI_NAMESPACES,
+    Neighbours,
+    plugin_parts,
+    policy_and_drivers,
+)
 from cdk8s_gpu.agents.nvidia_operator.props import NvidiaGpuOperatorProps
 from cdk8s_gpu.agents.nvidia_operator.releases import GROUP, KNOWN, NEWEST, Release, release_at, version_in_tag
 from cdk8s_gpu.agents.nvidia_operator.rights import own_kinds, rights
@@ -25,6 +31,7 @@ from cdk8s_gpu.model.props import given, pick
 from cdk8s_gpu.model.versions import version_text
 from cdk8s_gpu.render import Account, Target, WorkloadDefaults, admission, builders
 from cdk8s_gpu.render.crds import definitions
+from cdk8s_gpu.render.driver_access import NriInjection
 from cdk8s_gpu.render.monitoring import monitoring_objects
 from cdk8s_gpu.render.objects import Part, PlatformChange, Rendered, of_cluster
 from cdk8s_gpu.render.plugins import GpuAllocation
@@ -67,6 +74,9 @@ def render(target: Target, props: NvidiaGpuOperatorProps, _: object) -> Iterator
         yield from map(Rendered, _for_exporter(target, props, spec["dcgmExporter"]))
     if is_on(spec, "devicePlugin"):
         yield GpuAllocation(shared=plugin.shared)
+    if spec["cdi"].get("nriPluginEnabled"):
+        others = env_value(spec["toolkit"], NRI_NAMESPACES) or ""
+        yield NriInjection((target.namespace, *others.replace(",", " ").split()))
     yield PlatformChange(functools.partial(_with_operator, spec, release))
 
 

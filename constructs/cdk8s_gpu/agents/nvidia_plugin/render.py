@@ -39,7 +39,7 @@ from cdk8s_gpu.model.props import given, given_props, pick
 from cdk8s_gpu.output.yaml_text import to_yaml
 from cdk8s_gpu.render import Account, Target, WorkloadDefaults, builders, label_in, require_any
 from cdk8s_gpu.render.builders import field_env, host_volume, mount
-from cdk8s_gpu.render.driver_access import driver_access
+from cdk8s_gpu.render.driver_access import DriverUser, driver_access
 from cdk8s_gpu.render.objects import Part
 from cdk8s_gpu.render.plugins import (
     SOCKET_DIR,
@@ -69,6 +69,7 @@ def render(target: Target, props: DaemonSetProps, plugin: NvidiaPlugin) -> Itera
     workloads = _Workloads(target, props, plugin)
     yield workloads.plugin()
     yield from filter(None, (workloads.gpu_feature_discovery(), workloads.mps_control_daemon()))
+    yield DriverUser(target.namespace)
     yield GpuAllocation(shared=workloads.shares_gpus, pools=pools_of(declared_nodes(target, props, "nvidia")))
 
 
