@@ -73,9 +73,10 @@ def test_what_a_check_leaves_running_is_killed_and_not_waited_for(pod):
         ("echo 'OK - xid'; kill -s TERM $$", "exited with 143 after: OK - xid"),
         ("printf 'CRITICAL - \\377 no line end'; exit 2", "no line end"),
         ("exit 124", "exited with 124"),
+        ("exit 0", "printed nothing and exited with 0"),
         ("kill -s TERM $(cat wrapper)", "interrupted by a signal"),
     ],
-    ids=["killed", "killed-after-its-verdict", "not-text", "own-time-out", "wrapper-interrupted"],
+    ids=["killed", "killed-after-its-verdict", "not-text", "own-time-out", "no-verdict", "wrapper-interrupted"],
 )
 def test_a_check_that_is_cut_short_raises_the_condition(pod, shell, message):
     pod = pod(retries=0)

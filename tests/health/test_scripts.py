@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from cdk8s_gpu import GcmAgent, GpuHealthDaemonSet, GpuHealthProps, HealthCheck
+from cdk8s_gpu import GcmAgent, GpuHealthDaemonSet, GpuHealthProps, HealthCheck, platforms
 from tests.support.pod_shell import Pod, until
 from tests.support.rendering import render
 from tests.support.tools import program
@@ -26,7 +26,12 @@ UNTIL_AGENT_STOPS = "until [ -e stop ]; do /bin/sleep 0.01; done"
     ids=range(6),
 )
 def test_shellcheck_passes(tmp_path, agent):
-    Pod(tmp_path, render((GpuHealthDaemonSet, GpuHealthProps(agent=agent, init_script="echo hello"))))
+    Pod(
+        tmp_path,
+        render(
+            (GpuHealthDaemonSet, GpuHealthProps(agent=agent, init_script="echo hello")), platform=platforms.GPU_OPERATOR
+        ),
+    )
     scripts = [file for file in sorted((tmp_path / "scripts").iterdir()) if file.suffix not in (".py", ".json")]
     assert {script.name for script in scripts} >= {"init-1.sh", "run_health_check.sh", "source.sh", "start.sh"}
     result = subprocess.run([program("shellcheck"), "--shell=sh", *scripts], capture_output=True, text=True)
@@ -76,6 +81,19 @@ class TestStartUp:
         assert pod.calls("sleep").count(["1"]) == 3
         assert result.stdout.startswith("agent")
         assert pod.calls("nv-hostengine") == []
+
+    def test_a_container_that_came_before_the_operators_toolkit_makes_way_and_raises_no_fault(self, pod):
+        pod = pod(platform=platforms.GPU_OPERATOR, driver_wait_seconds=1)
+        pod.stand_in("nvidia-smi", "exit 127")
+        pod.stand_in("sleep", '[ "$(grep -c sleep calls/all)" -lt 3 ] || touch toolkit-ready')
+        assert "so that the next one gets the driver" in pod.start().stderr
+        assert (len(pod.calls("sleep")), pod.calls("node-problem-detector")) == (3, [])
+        # The next one came after the toolkit. If it has no driver either, that is a fault to report.
+        assert pod.start().stdout.startswith("agent")
+
+    def test_a_container_that_has_the_driver_does_not_wait_for_the_operators_toolkit(self, pod):
+        result = pod(platform=platforms.GPU_OPERATOR).start()
+        assert (result.stdout.split()[0], result.stderr) == ("agent", "")
 
     def test_a_faulty_gpu_is_not_taken_for_a_missing_driver(self, pod):
         pod = pod()
@@ -185,7 +203,7 @@ class TestWrapper:
     @pytest.mark.parametrize("text", HOSTILE)
     def test_a_cluster_name_or_argument_stays_one_word(self, pod, text):
         pod = pod(cluster_name=text, sink_options=[text], xid_check=HealthCheck(args=["check", text, ""]))
-        pod.stand_in("health_checks")
+        pod.stand_in("health_checks", "echo OK")
         pod.check()
         common = [text, "app", "--sink=do_nothing", "--log-level=CRITICAL", "--sink-opt", text, "--verbose-out"]
         assert pod.calls("health_checks") == [["check", text, "", *common]]
@@ -193,6 +211,6 @@ class TestWrapper:
 
     def test_only_the_nodes_address_is_filled_in(self, pod):
         pod = pod(xid_check=HealthCheck(args=["${NODE_IP}:1,${NODE_IP}:2", "${NODE_NAME}"]))
-        pod.stand_in("health_checks")
+        pod.stand_in("health_checks", "echo OK")
         pod.check()
         assert pod.calls("health_checks")[0][:2] == ["192.0.2.7:1,192.0.2.7:2", "${NODE_NAME}"]

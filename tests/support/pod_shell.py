@@ -11,6 +11,7 @@ _MOVED = {
     "/usr/libexec/datacenter-gpu-manager-4/plugins": "plugins",
     "/tmp/gcm-results": "results",
     "/run/gcm-xids": "xids",
+    "/host/run/nvidia/validations/toolkit-ready": "toolkit-ready",
     "/proc/sys/kernel/random/boot_id": "boot_id",
     "/var/run/secrets/kubernetes.io/serviceaccount": "account",
 }

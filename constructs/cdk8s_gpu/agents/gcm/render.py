@@ -62,7 +62,9 @@ def render(target: Target, props: GpuHealthProps, agent: GcmAgent) -> Iterator[P
     files = {f"gcm_monitor_{key}.json": json.dumps(config, indent=2) + "\n" for key, config in monitors.items()}
     counts = _counts(target) if any(_OWN_COUNT in rule.args for rule in rules) else None
     reads_log = any(rule.args[:2] == ["check-syslogs", "xid"] for rule in rules)
-    driver = driver_access(pick(props.driver, target.platform.driver))
+    layout = pick(props.driver, target.platform.driver)
+    driver = driver_access(layout)
+    has_operator = bool(target.platform.gpu_client_label or target.platform.own_gpu_operator)
     container = {
         "name": "node-problem-detector",
         "image": HEALTH.image,
@@ -115,7 +117,9 @@ def render(target: Target, props: GpuHealthProps, agent: GcmAgent) -> Iterator[P
         one_per_node=bool(engine_port),
         holds_gpu=True,
         has_shell=True,
-        start_steps=_start_steps(agent, engine_port, reads_labels=bool(counts)),
+        start_steps=_start_steps(
+            agent, engine_port, reads_labels=bool(counts), needs_toolkit=has_operator and not layout.mounted
+        ),
         scripts=_scripts(agent, rules, counts, reads_log=reads_log),
         metrics_port=_METRICS_PORT,
         conditions=[rule.condition for rule in rules],
@@ -157,8 +161,10 @@ def _port_and_probes(port: int, agent: GcmAgent) -> Json:
     }
 
 
-def _start_steps(agent: GcmAgent, engine_port: int, *, reads_labels: bool) -> list[str]:
+def _start_steps(agent: GcmAgent, engine_port: int, *, reads_labels: bool, needs_toolkit: bool) -> list[str]:
     steps = [_script("forget_results.sh")]
+    if needs_toolkit:
+        steps.append(_script("wait_for_toolkit.sh"))
     if agent.driver_wait_seconds:
         steps.append(_script("wait_for_driver.sh", seconds=agent.driver_wait_seconds))
     if agent.persistence_mode:
