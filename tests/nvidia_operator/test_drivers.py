@@ -251,3 +251,9 @@ def test_images_names_the_tag_of_a_precompiled_driver(tmp_path):
     precompiled = policy(driver={**IMAGE, "version": "580", "usePrecompiled": True})
     notes = " ".join(run("images", write_yaml(tmp_path / "policy.yaml", [precompiled])).stderr.split())
     assert ("driver:580-<kernel>-<system>" in notes, "driver:580-ubuntu" in notes) == (True, False)
+
+
+def test_a_new_mig_layout_moves_no_node_to_another_driver():
+    pool = NodePool("a", pci_ids=["10de:2330"], labels={"nvidia.com/mig.config": "all-1g.10gb", "team": "vision"})
+    objects = rendered(pools=[pool, h100("b")], drivers=[CANARY])
+    assert objects.one("NVIDIADriver", "canary")["spec"]["nodeSelector"] == {"team": "vision"}

@@ -7,6 +7,9 @@ from constructs import Construct
 from cdk8s_gpu import (
     ConfigError,
     DevicePlugin,
+    DevicePluginProps,
+    DraDriver,
+    DraDriverProps,
     FeatureDiscovery,
     GpuApp,
     GpuCluster,
@@ -16,9 +19,10 @@ from cdk8s_gpu import (
     NodePool,
     NvidiaGpuOperator,
     NvidiaGpuOperatorProps,
+    NvidiaPlugin,
     platforms,
 )
-from tests.nvidia_operator.support import operator, rendered
+from tests.nvidia_operator.support import h100, operator, rendered
 from tests.support.rendering import Objects, render
 
 GCM = "gcm-health-checks"
@@ -129,3 +133,36 @@ def test_an_older_nri_plugin_serves_only_the_operators_namespace():
         rendered(GpuHealthDaemonSet, version="v26.3.3", patch=NRI)
     objects = rendered(GpuHealthDaemonSet, version="v26.3.3", patch=NRI, facts={"namespace": "gpu"})
     assert "management.nvidia.com/gpu=all" in objects.text
+
+
+def test_agents_that_together_serve_all_pools_take_the_place_of_the_operators_part(capsys):
+    on_a = [(DevicePlugin, DevicePluginProps(pools=["a"])), (MetricsExporter, MetricsExporterProps(pools=["a"]))]
+    on_b = [
+        (DraDriver, DraDriverProps(except_pools=["a"])),
+        (MetricsExporter, MetricsExporterProps(name="small", pools=["b"])),
+    ]
+    pools = [h100("a"), h100("b", gpu_count=4), NodePool("system", accelerator=False)]
+    spec = rendered(*on_a, *on_b, pools=pools, facts={"kubernetes": "1.36"}).one("ClusterPolicy")["spec"]
+    assert (spec["devicePlugin"]["enabled"], spec["dcgmExporter"]["enabled"]) == (False, False)
+    assert capsys.readouterr().err == ""
+    assert rendered(on_a[1], pools=pools).one("ClusterPolicy")["spec"]["dcgmExporter"]["enabled"]  # For the pool b.
+
+
+@pytest.mark.parametrize(("layout", "strategy"), [("all-1g.10gb", "single"), ("all-disabled", None)])
+def test_our_plugin_offers_a_partitioned_pools_slices_as_the_operators_does(layout, strategy, capsys):
+    container = rendered(DevicePlugin, pools=[h100(layout=layout)]).container("nvidia-device-plugin")
+    assert {one["name"]: one.get("value") for one in container["env"]}.get("MIG_STRATEGY") == strategy
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    "agent", [DraDriver, (DevicePlugin, DevicePluginProps(plugin=NvidiaPlugin(mig_strategy="mixed")))]
+)
+def test_the_operators_labeller_takes_several_profiles_where_the_agent_that_offers_them_does(agent):
+    objects = rendered(agent, pools=[h100(layout="all-balanced")], facts={"kubernetes": "1.36"})
+    assert objects.one("ClusterPolicy")["spec"]["mig"] == {"strategy": "mixed"}
+
+
+def test_the_alert_for_the_operators_exporter_expects_the_number_that_the_pools_state():
+    (group,) = rendered(monitoring=True).one("PrometheusRule", "nvidia-dcgm-exporter")["spec"]["groups"]
+    assert [rule["expr"][-4:] for rule in group["rules"] if rule["alert"] == "GpuMissing"] == [" < 8"]

@@ -33,6 +33,8 @@ class GpuAllocation(Fact):
     shared: bool = False
     """Whether several pods may hold one GPU, by time-slicing or MPS."""
     dra: bool = False
+    names_mig_profiles: bool = False
+    """Whether it offers MIG devices by their profile, so that a node may have several kinds."""
     ids: Literal["uid", "device-name"] = "uid"
     """How the GPUs are named to the kubelet."""
     pools: tuple[str, ...] = ()
@@ -58,6 +60,11 @@ def declared_nodes(target: Target, props: DaemonSetProps, vendor: VendorName | N
 
 def pools_of(nodes: list[Node]) -> tuple[str, ...]:
     return tuple(sorted({node.pool for node in nodes}))
+
+
+def has_mig_layout(nodes: list[Node]) -> bool:
+    """Returns whether any of the nodes is labelled to have its GPUs partitioned."""
+    return any(node.labels.get("nvidia.com/mig.config", UNKNOWN) not in (UNKNOWN, "all-disabled") for node in nodes)
 
 
 def gpu_count_of(nodes: list[Node]) -> int:

@@ -75,13 +75,26 @@ def _labels_of_each(declared: Sequence[NodePool], chosen: set[str], prop: str) -
     return [_identifying_labels(declared, name, others, prop) for name in sorted(chosen)]
 
 
-def _identifying_labels(declared: Sequence[NodePool], name: str, others: Sequence[Node], prop: str) -> dict[str, str]:
+def pool_selector(
+    declared: Sequence[NodePool], pool: NodePool | str, *, last_resort: tuple[str, ...]
+) -> dict[str, str]:
+    """Returns the labels that select one pool. It avoids those that start with any of `last_resort`."""
+    (name,) = _named(declared, [pool], "pools")
+    others = [node for other in declared if other.name != name for node in nodes_from_pool(other)]
+    return _identifying_labels(declared, name, others, "pools", last_resort)
+
+
+def _identifying_labels(
+    declared: Sequence[NodePool], name: str, others: Sequence[Node], prop: str, last_resort: tuple[str, ...] = ()
+) -> dict[str, str]:
     """Returns labels that all the pool's nodes have, and that none of the other nodes has.
 
     A label that names the pool comes first, since it still fits when other pools are added.
     """
     labels = sure_labels(next(pool for pool in declared if pool.name == name))
-    keys = sorted(labels, key=lambda key: (key not in POOL_LABELS, labels[key] != name, key))
+    keys = sorted(
+        labels, key=lambda key: (key.startswith(last_resort), key not in POOL_LABELS, labels[key] != name, key)
+    )
     for candidate in (*({key: labels[key]} for key in keys), dict(sorted(labels.items()))):
         alike = {node.pool for node in others if all(node.labels.get(k) in (v, UNKNOWN) for k, v in candidate.items())}
         if candidate and not alike:

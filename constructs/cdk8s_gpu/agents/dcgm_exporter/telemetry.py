@@ -34,10 +34,10 @@ def for_counters(target: Target, usable: Container[str], gpu_count: int = 0) -> 
     return Telemetry("NVIDIA GPUs", alerts, functools.partial(_queries, usable))
 
 
-def for_default_counters(target: Target, *, reports_faults: bool = True) -> Telemetry:
+def for_default_counters(target: Target, *, reports_faults: bool = True, gpu_count: int = 0) -> Telemetry:
     """Returns the alerts and queries for an exporter whose counters are upstream's, or a platform's shorter list."""
     faults = (_LAST_XID, "DCGM_FI_DEV_ROW_REMAP_FAILURE") if reports_faults else ()
-    return for_counters(target, (*_BASIC_FIELDS, *faults))
+    return for_counters(target, (*_BASIC_FIELDS, *faults), gpu_count)
 
 
 def _is_fed(expression: str, usable: Container[str]) -> bool:

@@ -33,6 +33,7 @@ from cdk8s_gpu.render.objects import Part, Rendered, account_objects, of_cluster
 from cdk8s_gpu.render.plugins import (
     GpuAllocation,
     declared_nodes,
+    has_mig_layout,
     labels_that_disable_own_plugin,
     plugin_tolerations,
     pools_of,
@@ -75,7 +76,8 @@ def render(target: Target, props: DraDriverProps, _: DraDriverProps) -> Iterator
     yield plugin
     if props.gpus:
         yield from of_cluster(_gpu_classes(target, props))
-        yield GpuAllocation(dra=True, pools=pools_of(declared_nodes(target, props, "nvidia")))
+        nodes = declared_nodes(target, props, "nvidia")
+        yield GpuAllocation(dra=True, names_mig_profiles=has_mig_layout(nodes), pools=pools_of(nodes))
     if props.compute_domains:
         yield from of_cluster([*definitions(props.crds, __package__, _CRDS), *_compute_domain_classes()])
         if props.controller is not False:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from cdk8s_gpu.agents.gcm.pools import AGENTS_LABELS
 from cdk8s_gpu.agents.nvidia_operator.fields import SCHEMAS
 from cdk8s_gpu.agents.nvidia_operator.operands import DRIVER_OWNER
 from cdk8s_gpu.agents.nvidia_operator.props import DEFAULT_DRIVER, NvidiaDriver, NvidiaGpuOperatorProps
@@ -18,7 +19,7 @@ from cdk8s_gpu.model.props import given, pick
 from cdk8s_gpu.model.scalars import DNS_LABEL
 from cdk8s_gpu.render.builders import resource
 from cdk8s_gpu.render.patch import apply_patch
-from cdk8s_gpu.render.pool_choice import pool_terms
+from cdk8s_gpu.render.pool_choice import pool_selector
 from cdk8s_gpu.render.target import Target
 from cdk8s_gpu.render.waivers import waiver_annotations
 
@@ -114,10 +115,10 @@ def _selectors(target: Target, driver: NvidiaDriver, prop: str) -> Iterator[tupl
         yield driver.name, narrowing
     for index, pool in enumerate(driver.pools or ()):
         try:
-            (expressions,) = pool_terms(target.cluster.node_pools, [pool], ())
+            # A label such as the MIG layout changes in a node's life, and the node would then get another driver.
+            selector = pool_selector(target.cluster.node_pools, pool, last_resort=AGENTS_LABELS)
         except ConfigError as error:
             raise ConfigError(f"{prop}.{error}") from None
-        selector = {expression["key"]: expression["values"][0] for expression in expressions}
         pool_name = pool if isinstance(pool, str) else pool.name
         if any(selector.get(key, value) != value for key, value in narrowing.items()):
             raise ConfigError(f"{prop}.node_selector: it matches no node of the pool {pool_name!r}. Correct it.")

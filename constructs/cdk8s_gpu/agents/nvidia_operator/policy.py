@@ -93,6 +93,8 @@ class Neighbours(NamedTuple):
     shares: bool = False
     """Whether another agent shares GPUs among pods."""
     has_dra: bool = False
+    names_mig_profiles: bool = False
+    """Whether another agent offers MIG devices by their profile."""
 
 
 def policy_and_drivers(
@@ -148,6 +150,9 @@ def _spec(
         )
     labeller = props.plugin.gpu_feature_discovery if isinstance(props.plugin, NvidiaPlugin) else OMITTED
     exporter = pick(props.metrics_exporter, bool(props.monitoring) or not neighbours.has_exporter)
+    runs_plugin = bool(pick(props.plugin, not has_plugin))
+    # Under `single`, the labeller calls a node with two profiles invalid, and counts no GPU there.
+    mig = {"strategy": "mixed"} if neighbours.names_mig_profiles and not runs_plugin else plugin.spec["mig"]
     namespaces: set[str] = set()
     if dig(props.patch, "spec", "cdi", "nriPluginEnabled") and release.series.nri_namespaces:
         namespaces = {user.namespace for user in target.published(DriverUser)} - {target.namespace}
@@ -162,11 +167,11 @@ def _spec(
         "hostPaths": {"rootFS": "/", "driverInstallDir": driver_root, "kubeletRootDir": platform.kubelet_dir},
         "cdi": {"enabled": release.series.cdi},
         "psa": {"enabled": False},
-        "mig": plugin.spec["mig"],
+        "mig": mig,
         "driver": driver_section(props, release) if driver else {"enabled": False},
         "toolkit": _toolkit(platform, own_directory or TOOLKIT_DIR, namespaces) if toolkit else {"enabled": False},
         "validator": {},
-        "devicePlugin": {"enabled": bool(pick(props.plugin, not has_plugin)), **plugin.spec["devicePlugin"]},
+        "devicePlugin": {"enabled": runs_plugin, **plugin.spec["devicePlugin"]},
         "gfd": {"enabled": pick(labeller, not neighbours.has_labeller), **plugin.spec["gfd"]},
         "dcgm": {"enabled": props.host_engine},
         "dcgmExporter": _exporter(target, props, release, plugin, neighbours) if exporter else {"enabled": False},

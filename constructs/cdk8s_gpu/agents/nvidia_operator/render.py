@@ -1,7 +1,7 @@
 """All that NvidiaGpuOperator renders, and what it changes for the cluster's other agents."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cdk8s_gpu.agents.choices import DevicePluginProps, MetricsExporterProps
@@ -24,6 +24,7 @@ from cdk8s_gpu.agents.nvidia_operator.rights import own_kinds, rights
 from cdk8s_gpu.agents.nvidia_operator.sections import cdi_hook, is_on
 from cdk8s_gpu.agents.nvidia_plugin.props import NvidiaPlugin, effective_configs
 from cdk8s_gpu.analysis.inventory import env_value
+from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.model import ConfigError, Json
 from cdk8s_gpu.model.images import overridden, parse_image
 from cdk8s_gpu.model.platform import DriverLayout, Platform
@@ -34,7 +35,7 @@ from cdk8s_gpu.render.crds import definitions
 from cdk8s_gpu.render.driver_access import NriInjection
 from cdk8s_gpu.render.monitoring import monitoring_objects
 from cdk8s_gpu.render.objects import Part, PlatformChange, Rendered, of_cluster
-from cdk8s_gpu.render.plugins import GpuAllocation
+from cdk8s_gpu.render.plugins import GpuAllocation, declared_nodes, gpu_count_of
 from cdk8s_gpu.render.rbac import binding, role, rule_for
 from cdk8s_gpu.render.target import prefer_control_plane
 from cdk8s_gpu.render.workload_props import DaemonSetProps
@@ -114,26 +115,37 @@ def _warn_of_limits(target: Target, release: Release) -> None:
 
 
 def _neighbours(target: Target) -> Neighbours:
-    plugins = [one.plugin for one in target.published(DevicePluginProps) if _is_everywhere(one)]
-    nvidia_plugins = [plugin for plugin in plugins if isinstance(plugin, NvidiaPlugin)]
-    claims = [one for one in target.published(DraDriverProps) if one.gpus and _is_everywhere(one)]
-    exporters = [one.exporter for one in target.published(MetricsExporterProps) if _is_everywhere(one)]
+    plugins = [one for one in target.published(DevicePluginProps) if isinstance(one.plugin, NvidiaPlugin)]
+    claims = [one for one in target.published(DraDriverProps) if one.gpus]
+    exporters = [one for one in target.published(MetricsExporterProps) if isinstance(one.exporter, DcgmExporter)]
     allocations = target.published(GpuAllocation)
     return Neighbours(
-        has_plugin=bool(nvidia_plugins or claims),
-        has_labeller=any(map(_runs_labeller, nvidia_plugins)),
-        has_exporter=any(isinstance(one, DcgmExporter) for one in exporters),
+        has_plugin=_cover_all_pools(target, [*plugins, *claims]),
+        has_labeller=_cover_all_pools(target, [one for one in plugins if _runs_labeller(one.plugin)]),
+        has_exporter=_cover_all_pools(target, exporters),
         shares=any(allocation.shared for allocation in allocations),
         has_dra=any(allocation.dra for allocation in allocations),
+        names_mig_profiles=any(allocation.names_mig_profiles for allocation in allocations),
     )
 
 
-def _is_everywhere(props: DaemonSetProps) -> bool:
-    """Returns whether an agent is meant for all nodes with its hardware."""
-    return not (props.pools or props.except_pools or props.node_selector or given(props.affinity))
+def _cover_all_pools(target: Target, agents: Sequence[DaemonSetProps]) -> bool:
+    """Returns whether these agents together are meant for all nodes with NVIDIA's GPUs."""
+    by_pool = [props for props in agents if not (props.node_selector or given(props.affinity))]
+    if any(not (props.pools or props.except_pools) for props in by_pool):
+        return True
+    served = {node.pool for props in by_pool for node in declared_nodes(target, props)}
+    return bool(served) and all(node.pool in served for node in _nvidia_nodes(target))
 
 
-def _runs_labeller(plugin: NvidiaPlugin) -> bool:
+def _nvidia_nodes(target: Target) -> list[Node]:
+    """Returns the declared nodes that have NVIDIA's GPUs, or that may have them."""
+    return [node for node in declared_nodes(target, DaemonSetProps()) if not node.hardware.lacks("nvidia")]
+
+
+def _runs_labeller(plugin: object) -> bool:
+    if not isinstance(plugin, NvidiaPlugin):
+        return False
     return bool(pick(plugin.gpu_feature_discovery, any(config.mps for config in effective_configs(plugin).values())))
 
 
@@ -147,7 +159,8 @@ def _for_exporter(target: Target, props: NvidiaGpuOperatorProps, section: Any) -
     spec = {"selector": {"matchLabels": {"app": _EXPORTER}}, "template": {"spec": pod}}
     daemon_set = builders.resource("apps/v1", "DaemonSet", _EXPORTER, target.namespace, spec=spec)
     monitoring = target.monitoring(props.monitoring)
-    yield from monitoring_objects(monitoring, daemon_set, "metrics", (), for_default_counters(target))
+    telemetry = for_default_counters(target, gpu_count=gpu_count_of(_nvidia_nodes(target)))
+    yield from monitoring_objects(monitoring, daemon_set, "metrics", (), telemetry)
 
 
 def _check_installable(target: Target) -> None:

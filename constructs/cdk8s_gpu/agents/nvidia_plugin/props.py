@@ -49,7 +49,8 @@ class NvidiaConfig(Props):
     """The settings that may differ from node to node. What is omitted is left to the plugin's own default."""
 
     mig_strategy: Literal["none", "single", "mixed"] = OMITTED
-    """How MIG devices are advertised. The plugin does not partition GPUs."""
+    """How MIG devices are advertised. The plugin does not partition GPUs. Default: `single` if one of its pools has a
+    MIG layout."""
     time_slicing: Sharing | _Replicas | Literal[False] = OMITTED
     """Share each GPU in time, with no isolation of memory."""
     mps: Sharing | _Replicas | Literal[False] = OMITTED

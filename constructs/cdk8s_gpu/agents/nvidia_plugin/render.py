@@ -46,6 +46,7 @@ from cdk8s_gpu.render.plugins import (
     GpuAllocation,
     companion_props,
     declared_nodes,
+    has_mig_layout,
     labels_that_disable_own_plugin,
     plugin_tolerations,
     pools_of,
@@ -70,7 +71,11 @@ def render(target: Target, props: DaemonSetProps, plugin: NvidiaPlugin) -> Itera
     yield workloads.plugin()
     yield from filter(None, (workloads.gpu_feature_discovery(), workloads.mps_control_daemon()))
     yield DriverUser(target.namespace)
-    yield GpuAllocation(shared=workloads.shares_gpus, pools=pools_of(declared_nodes(target, props, "nvidia")))
+    yield GpuAllocation(
+        shared=workloads.shares_gpus,
+        names_mig_profiles=any(config.mig_strategy == "mixed" for config in effective_configs(plugin).values()),
+        pools=pools_of(declared_nodes(target, props, "nvidia")),
+    )
 
 
 def driver_for(target: Target, props: DaemonSetProps) -> DriverLayout:
@@ -267,10 +272,13 @@ def _injection_needs_sys_admin(target: Target, props: DaemonSetProps) -> bool:
 
 
 def _implied_settings(target: Target, props: DaemonSetProps, plugin: NvidiaPlugin) -> dict[str, Any]:
-    """Returns the omitted settings that follow from the nodes' runtime, and from the cluster's other plugins."""
+    """Returns the omitted settings that follow from the nodes' runtime, their MIG layouts and the other plugins."""
     implied: dict[str, Any] = {}
+    configs = effective_configs(plugin).values()
+    rules_out_mig = plugin.config_map or any(config.mps for config in configs)  # A variable would override that map.
+    if has_mig_layout(declared_nodes(target, props, "nvidia")) and not rules_out_mig:
+        implied["mig_strategy"] = "single"  # As under the operator. Upstream's default offers such GPUs whole.
     if hook := target.platform.cdi_hook:
-        configs = effective_configs(plugin).values()
         if not given(plugin.device_list_strategy):
             implied["device_list_strategy"] = ["cdi-annotations", "cdi-cri"]
         if any(uses_cdi(config) or not given(config.device_list_strategy) for config in configs):
