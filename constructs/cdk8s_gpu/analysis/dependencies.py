@@ -14,6 +14,7 @@ from cdk8s_gpu.analysis import rights
 from cdk8s_gpu.analysis.descriptions import Job
 from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Catalogue, Inventory, Object, Program, Workload, dig
+from cdk8s_gpu.analysis.inventory.command_line import is_shell
 from cdk8s_gpu.analysis.inventory.labels import Labels
 from cdk8s_gpu.analysis.placement import Group, Placement
 from cdk8s_gpu.analysis.selectors import Requirement
@@ -152,7 +153,8 @@ def runs_another_program(catalogue: Catalogue, old: Workload, new: Workload) -> 
     if not old.agent_container or old.by_operator or new.by_operator:
         return False
     known = catalogue.recognise({"image": _image(new)})
-    if known and not new.agent_container:  # The image is an agent's, and the command starts something else.
+    same_image = _image(new) == _image(old) and not any(map(is_shell, new.pod.get("containers", ())))
+    if (known or same_image) and not new.agent_container:  # The command starts something else in an agent's image.
         return True
     was, now = parse_image(_image(old)), parse_image(_image(new))
     words = [set(re.split("[-_.]", image.repository.rpartition("/")[2])) for image in (was, now)]

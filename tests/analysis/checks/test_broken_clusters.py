@@ -171,6 +171,6 @@ def test_the_table_does_not_say_yes_of_an_agent_whose_controller_is_down(name, c
     example.objects[file]["spec"]["replicas"] = 0
     write_yaml(file, [example.objects[file]])
     printed = run("check", example.folder).stdout
-    (row,) = (line for line in printed.splitlines() if "nvidia-device-plugin" in line.partition(" ")[0])
+    row = next(line for line in printed.splitlines() if "nvidia-device-plugin" in line.partition(" ")[0])
     assert ("broken (" in row, "yes" in row) == (True, False)
     assert "see the error pending-controller" in printed

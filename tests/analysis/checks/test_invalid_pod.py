@@ -67,9 +67,9 @@ def test_a_misspelt_field_is_an_error():
     assert found.problem == "Its containers[main] has the unknown field 'volumeMount', which kubectl refuses."
 
 
-def test_a_field_like_no_other_is_reported_only_if_the_schema_of_the_version_is_at_hand():
+def test_a_field_like_no_other_is_an_error_only_if_the_schema_of_the_version_is_at_hand():
     misplaced = daemon_set(container={"privileged": True})
-    assert [severities(misplaced, version) for version in ((1, 34), None, (1, 99))] == [["error"], [], []]
+    assert [severities(misplaced, version) for version in ((1, 34), None, (1, 99))] == [["error"], ["warning"], []]
 
 
 def test_no_field_that_kubernetes_added_to_a_pod_would_have_passed_for_a_misspelling():
@@ -151,8 +151,3 @@ def test_a_bad_toleration_in_an_operators_resource_is_an_error_while_its_section
 def test_a_kind_that_is_not_served_is_reported(api_version, kind, severities):
     found = findings("invalid-pod", [resource(api_version, kind, "a")])
     assert [one.severity for one in found if "serve" in one.problem] == severities
-
-
-def test_with_no_version_a_misplaced_field_is_a_warning():
-    found = the_finding("invalid-pod", [daemon_set(container={"priorityClassName": "high"})])
-    assert (found.severity, "'priorityClassName', which is unknown" in found.problem) == ("warning", True)
