@@ -137,10 +137,10 @@ def test_a_user_can_add_a_check():
 
 
 def test_thresholds_and_timings_reach_the_config():
-    objects = gcm(ecc_corrected_threshold=5, interval_seconds=60, timeout_seconds=50, concurrency=1)
+    objects = gcm(ecc_corrected_threshold=5, interval_seconds=60, timeout_seconds=50)
     assert "--ecc_corrected_volatile_threshold=5" in rules(objects)["GcmSmiEccProblem"]["args"]
     config = monitors(objects)["GcmSmiEccProblem"]["pluginConfig"]
-    assert {"invoke_interval": "60s", "timeout": "50s", "concurrency": 1}.items() <= config.items()
+    assert {"invoke_interval": "60s", "timeout": "50s"}.items() <= config.items()
 
 
 def test_one_prop_moves_the_flag_the_port_and_the_probes():

@@ -112,7 +112,6 @@ _GCM = GcmAgent(
     ecc_corrected_threshold=1000,
     interval_seconds=60,
     timeout_seconds=200,
-    concurrency=1,
     max_output_length=80,
     retries=1,
     retry_delay_seconds=5,

@@ -112,8 +112,6 @@ class GcmAgent(Props):
     """The time between rounds of checks."""
     timeout_seconds: Count = 480
     """The time limit for one check, with its retries. A check that has no result shortly before the limit fails."""
-    concurrency: Count = 3
-    """How many checks of one monitor run at once. Each check has a monitor of its own, so this limits nothing."""
     max_output_length: Count = 256
     """The greatest length of a condition's message."""
     retries: CountOrZero = 2
