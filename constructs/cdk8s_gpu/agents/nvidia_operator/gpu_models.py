@@ -1,4 +1,8 @@
-"""NVIDIA's models of GPU: how a node shows each, its MIG profiles, and the driver that it needs."""
+"""NVIDIA's models of GPU: how a node shows each, its MIG profiles, and the driver that it needs.
+
+The ids, the products' names and the first branches are those in the README of each release of NVIDIA's
+open-gpu-kernel-modules. The profiles are from the operator's list of layouts.
+"""
 
 import functools
 import re
