@@ -274,6 +274,23 @@ def test_a_kustomizations_files_are_read_in_kustomizes_order(write, tmp_path, en
         assert helm.read_values(NVIDIA, file, tmp_path / "own.yaml").device_plugin.pod_annotations == expected
 
 
+def test_kustomize_never_gives_helm_a_null_of_its_inline_values(read):
+    assert read(NVIDIA, kustomization(valuesInline={"affinity": None})) == read(NVIDIA, kustomization())
+    replaced = kustomization(valuesInline={"affinity": None}, valuesMerge="replace")
+    assert read(NVIDIA, replaced).device_plugin.affinity is False
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+def test_k3s_lays_the_config_over_the_chart_and_set_over_both(read, order):
+    def content(**annotations):
+        return yaml.safe_dump({"podAnnotations": annotations})
+
+    chart = k3s("HelmChart", chart=NVIDIA, valuesContent=content(a="own", b="own"), set={"podAnnotations.c": "1"})
+    config = k3s("HelmChartConfig", valuesContent=content(b="config", c="config"))
+    props = read(NVIDIA, *order([chart, config])).device_plugin
+    assert props.pod_annotations == {"a": "own", "b": "config", "c": "1"}
+
+
 def test_a_kustomization_is_followed_to_its_release_and_its_generated_values(read, write, tmp_path):
     release = write(flux({}, valuesFrom=[{"kind": "ConfigMap", "name": "more"}]))
     generator = {"name": "more", "files": [f"values.yaml={write(VALUES).name}"]}

@@ -64,7 +64,7 @@ def wrappers_in(layer: Layer, objects: Sequence[Layer], files: Json) -> list[Wra
     if kind == "ApplicationSet":
         return _application_set(layer, files)
     if kind in ("HelmChart", "HelmChartConfig") and str(layer.data["apiVersion"]).startswith("helm.cattle.io/"):
-        return [_k3s_chart(layer)]
+        return list(_k3s_chart(layer, objects))
     return []
 
 
@@ -196,6 +196,11 @@ def _kustomize_chart(obj: Layer, entry: Layer) -> Wrapper:
     )
     inline, name = field_at(entry, "valuesInline", dict), field_at(entry, "valuesFile", str)
     way = field_at(entry, "valuesMerge", str) if inline else ""
+    if way in ("", "override"):  # Kustomize's own merge uses up each null, so Helm never sees it.
+        for path in [path for path, value in leaves(inline) if value is None]:
+            inline = _without(inline, path)
+            if name:
+                wrapper.unread[".".join(path)] = f"Kustomize drops this null, and the key from {name}; delete both"
     wrapper.layers.append(without_substitutions(Layer(obj.source, inline), wrapper.unread))
     if way == "merge" and name:
         wrapper.files_above.append(folder / name)
@@ -210,21 +215,33 @@ def _kustomize_chart(obj: Layer, entry: Layer) -> Wrapper:
     return wrapper
 
 
-def _k3s_chart(obj: Layer) -> Wrapper:
-    """Reads a HelmChart of k3s or RKE2, or the HelmChartConfig that is laid over it."""
+def _k3s_chart(obj: Layer, objects: Sequence[Layer]) -> Iterator[Wrapper]:
+    """Reads a HelmChart of k3s or RKE2 with its HelmChartConfig, or a HelmChartConfig whose chart was not given."""
     name = field_at(obj, "metadata.name", str)
+    chart, config = (_find(objects, {"kind": kind, "name": name}, obj) for kind in ("HelmChart", "HelmChartConfig"))
+    if obj.data["kind"] == "HelmChart":
+        holders = [obj, config] if config else [obj]
+    elif chart:
+        return
+    else:
+        holders = [obj]
     wrapper = Wrapper(f"HelmChart {name}", name, _last_part(field_at(obj, "spec.chart", str)))
     wrapper.version = field_at(obj, "spec.version", str)
     if wrapper.chart:
         wrapper.namespace = field_at(obj, "spec.targetNamespace", str) or field_at(obj, "metadata.namespace", str)
-    data = _text_values(field_at(obj, "spec.valuesContent", str), f"{obj.source}: spec.valuesContent")
-    data = merged(data, field_at(obj, "spec.values", dict))
-    for path, value in field_at(obj, "spec.set", dict).items():
-        data = with_parameter(data, path, parsed_value(value) if isinstance(value, str) else value, obj.source)
+    data: Json = {}
+    for holder in holders:
+        text = field_at(holder, "spec.valuesContent", str)
+        data = merged(data, _text_values(text, f"{holder.source}: spec.valuesContent"))
+        data = merged(data, field_at(holder, "spec.values", dict))
+        if field_at(holder, "spec.valuesSecrets", list):
+            wrapper.unread["spec.valuesSecrets"] = "these values are in Secrets; `helm get values` prints them all"
+    for path, value in sorted(field_at(obj, "spec.set", dict).items()):
+        if isinstance(value, str):  # Digits in quotes stay text.
+            value = parsed_value(value, as_text=value.lower() not in ("true", "false", "null"))
+        data = with_parameter(data, path, value, obj.source)
     wrapper.layers.append(without_substitutions(Layer(obj.source, data), wrapper.unread))
-    if field_at(obj, "spec.valuesSecrets", list):
-        wrapper.unread["spec.valuesSecrets"] = "these values are in Secrets; `helm get values` prints them all"
-    return wrapper
+    yield wrapper
 
 
 def _application_set(obj: Layer, files: Json) -> list[Wrapper]:
