@@ -70,3 +70,13 @@ def test_is_silent_on_a_pod_that_mounts_the_driver():
 def test_remedy_clears_it():
     assert findings(CHECK, [NAMING], [], platforms.K3S) == []
     assert findings(CHECK, [NAMING, CLASS], [], platforms.TALOS) == []
+
+
+@pytest.mark.parametrize(("nri", "annotated", "count"), [(True, False, 1), (True, True, 0), (False, False, 0)])
+def test_in_nri_mode_a_pod_must_ask_for_the_driver_by_annotation(nri, annotated, count):
+    policy = resource("nvidia.com/v1", "ClusterPolicy", "policy", None, spec={"cdi": {"nriPluginEnabled": nri}})
+    agent = daemon_set(container={"env": env(NVIDIA_VISIBLE_DEVICES="all")})
+    if annotated:
+        request = {"nvidia.cdi.k8s.io/container.main": "management.nvidia.com/gpu=all"}
+        agent["spec"]["template"]["metadata"]["annotations"] = request
+    assert sum("NRI mode" in found.problem for found in findings("runtime-class", [policy, agent])) == count

@@ -18,6 +18,7 @@ from cdk8s_gpu.agents.nvidia_plugin.checks import (
     without_cdi,
 )
 from cdk8s_gpu.agents.nvidia_plugin.description import PLUGIN
+from cdk8s_gpu.agents.nvidia_runtime.checks import waits_for_injection
 from cdk8s_gpu.analysis.checks.base import AgentCheck, ClusterView, for_operator
 from cdk8s_gpu.analysis.checks.pod_security import refused_by_level
 from cdk8s_gpu.analysis.descriptions import Job
@@ -43,6 +44,21 @@ def _misplaced_containerd(cluster: ClusterView, operator: Operator) -> Findings:
             paths = {"CONTAINERD_SOCKET": platform.containerd_socket, "CONTAINERD_CONFIG": platform.containerd_config}
             settings = listed([f"{name}={path}" for name, path in paths.items() if path])
             yield Finding("error", toolkit, problem, f"Set {settings} in spec.toolkit.env.")
+
+
+def _without_nri_request(cluster: ClusterView, operator: Operator) -> Findings:
+    """Reports pods that ask for the driver by a variable, which nothing heeds in NRI mode."""
+    if not dig(operator.source.spec, "cdi", "nriPluginEnabled"):
+        return
+    for workload in filter(waits_for_injection, cluster.inventory.daemon_sets):
+        if not (workload.by_operator or workload.pod.get("runtimeClassName")):
+            problem = f"It loads NVML, and under {operator.source}, which is in NRI mode, it is given no driver."
+            remedy = (
+                "Annotate the pod with `nvidia.cdi.k8s.io/container.NAME: management.nvidia.com/gpu=all`, and list its "
+                "namespace in the toolkit's NRI_MANAGEMENT_CDI_DEVICE_NAMESPACES. If NVIDIA's runtime is the nodes' "
+                "default, waive this check."
+            )
+            yield Finding("warning", workload, problem, remedy)
 
 
 def _missing_references(cluster: ClusterView, operator: Operator) -> Findings:
@@ -135,6 +151,7 @@ CHECKS = (
     for_operator("agent-config", driver_checks.contradictions, OPERATOR),
     for_operator("agent-config", driver_checks.without_mofed, OPERATOR),
     AgentCheck("agent-config", faulty_layouts),
+    for_operator("runtime-class", _without_nri_request, OPERATOR),
     for_operator("agent-version", driver_checks.too_old, OPERATOR),
     for_operator("agent-version", _beyond_release, OPERATOR),
     for_operator("second-agent", driver_checks.rival_drivers, OPERATOR),
