@@ -173,4 +173,4 @@ def test_the_table_does_not_say_yes_of_an_agent_whose_controller_is_down(name, c
     printed = run("check", example.folder).stdout
     row = next(line for line in printed.splitlines() if "nvidia-device-plugin" in line.partition(" ")[0])
     assert ("broken (" in row, "yes" in row) == (True, False)
-    assert "see the error pending-controller" in printed
+    assert printed.count("because of the error pending-controller of Deployment") == 1

@@ -70,13 +70,13 @@ def dependency_faults(cluster: ClusterView, agent_checks: Sequence[AgentCheck]) 
 
 
 def agents_broken_by(cluster: ClusterView, findings: Iterable[Finding], group: Group) -> dict[Workload, Finding]:
-    """Returns the workloads that reported errors stop on these nodes. Each problem names the error's check."""
+    """Returns the workloads that reported errors stop on these nodes. Each finding has the error's check."""
     inventory = cluster.inventory
     subjects = {subject.place: subject for subject in (*inventory.objects, *inventory.workloads)}
     faults = []
     for found in findings:
         if found.severity == "error" and found.check in _OF_DEPENDENCIES and found.subject.place in subjects:
-            faults.append(Finding("error", subjects[found.subject.place], f"see the error {found.check}"))
+            faults.append(dataclasses.replace(found, subject=subjects[found.subject.place], changes=None))
     return broken_agents(cluster.placement, faults, group)
 
 

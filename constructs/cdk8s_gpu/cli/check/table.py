@@ -40,8 +40,8 @@ def placement_table(view: ClusterView, findings: Sequence[Finding]) -> WideTable
 
     def cell(group: Group, workload: Workload) -> Span:
         answer = group.runs(workload)
-        if answer and workload in broken[group]:
-            reason = f"It is broken: {broken[group][workload].problem}."
+        if answer and (fault := broken[group].get(workload)):
+            reason = f"It cannot work, because of the error {fault.check} of {(fault.changes or fault.subject).place}."
             return Span(f"broken ({notes.setdefault(reason, len(notes) + 1)})", "red")
         if (group, workload) not in unmeant:
             return _cell(answer)
