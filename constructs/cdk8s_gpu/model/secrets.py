@@ -54,6 +54,7 @@ _FORMS = re.compile(
     r"|\bmysql\w*\b[^\n]* -p(?P<attached>[^\s\"']+)"
     r"|\b(?:login \S+\s+password|(?:pro|ua) attach|login\b[^\n]* -p) +[\"']?(?P<argument>[^\s\"']+)"
     r"|\becho +(?:-n +)?[\"']?(?P<piped>[^\s\"'|]+)[\"']? *\|[^\n|]*--password-stdin"
+    r"|(?P<bcrypt>\$2[abxy]?\$\d\d\$[\w./]{53})"
     r"|(?<![\w/.-])(?P<token>(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|nvapi-|hf_|sk-|[sr]k_live_|dckr_pat_|AIza"
     r"|glsa_|glc_|hvs\.|npm_|pypi-|ya29\.|AGE-SECRET-KEY-)(?=[a-z-]*[A-Z\d]|[a-z]{16})[\w.-]{12,}"
     r"|A[KS]IA[A-Z\d]{16}|eyJ[\w-]{8,}\.[\w.-]{8,})"
