@@ -15,6 +15,7 @@ from cdk8s_gpu.agents.nvidia_operator.operands import (
 )
 from cdk8s_gpu.agents.nvidia_operator.releases import DEPLOY, GROUP, NEWEST, SERIES, Release, release_in
 from cdk8s_gpu.agents.nvidia_operator.sections import (
+    FOR_VMS,
     SECTIONS,
     TOOLKIT_DIR,
     cdi_hook,
@@ -25,11 +26,12 @@ from cdk8s_gpu.agents.nvidia_operator.sections import (
 )
 from cdk8s_gpu.analysis.diff.agent_changes import AgentChanges, Consequence, OperandPods, Side, nodes_at_a_time
 from cdk8s_gpu.analysis.diff.data import mapping_at
+from cdk8s_gpu.analysis.diff.fields import Difference
 from cdk8s_gpu.analysis.inventory import Inventory, Object, Workload, dig, env_value
 from cdk8s_gpu.analysis.inventory.index import config_map_data
 from cdk8s_gpu.model import Json, listed
 from cdk8s_gpu.model.images import parse_image
-from cdk8s_gpu.model.manifests import mappings_at
+from cdk8s_gpu.model.manifests import api_group, mappings_at
 from cdk8s_gpu.model.versions import version_text
 
 _DEFAULTS: Json = {
@@ -352,4 +354,19 @@ def _repartition(before: Side, after: Side) -> Iterator[Consequence]:
         yield Consequence("repartition", f"{text}. {advice}")
 
 
-CHANGES = AgentChanges(_consequences, _operand_pods, pool_settings=(mig.LAYOUT,))
+def _is_idle(before: Json, after: Json, difference: Difference) -> bool:
+    """Returns whether a ClusterPolicy only loses a field of a section that stays off, or the default pull policy."""
+    is_policy = (api_group(after), after["kind"]) == (GROUP, "ClusterPolicy")
+    if not (is_policy and difference.under("spec.*") and difference.new is None):
+        return False
+    section, field = difference.path[1], difference.path[-1]
+    if field == "imagePullPolicy" and difference.old == _DEFAULTS[field]:
+        return True
+    if section == "kataManager":
+        return not dig(before, "spec", section, "enabled")
+    if section == "driver" or section not in (*SECTIONS, *FOR_VMS):  # NVIDIADrivers still use its upgrade policy.
+        return False
+    return not (is_on(before.get("spec"), section) or is_on(after.get("spec"), section))
+
+
+CHANGES = AgentChanges(_consequences, _operand_pods, pool_settings=(mig.LAYOUT,), is_idle=_is_idle)

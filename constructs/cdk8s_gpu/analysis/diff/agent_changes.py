@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from cdk8s_gpu.analysis.diff.acceptance import LossKind
+from cdk8s_gpu.analysis.diff.fields import Difference
 from cdk8s_gpu.analysis.inventory import Inventory, Requirement, Workload
 from cdk8s_gpu.analysis.placement import Group, Placement
+from cdk8s_gpu.model import Json
 
 ON_DELETE = "each pod takes the change only when you delete it"
 
@@ -56,6 +58,8 @@ class AgentChanges(NamedTuple):
     """Describes a DaemonSet that this agent's operator makes, and returns None for any other."""
     pool_settings: tuple[str, ...] = ()
     """The node labels that configure the agent. If a pool's declaration changes one, its running nodes follow."""
+    is_idle: Callable[[Json, Json, Difference], bool] = lambda before, after, difference: False
+    """Tells whether a difference between two forms of one object has no effect, so that it is not shown."""
 
 
 def nodes_at_a_time(parallel: object, unavailable: object) -> str:

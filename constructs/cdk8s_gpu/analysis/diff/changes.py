@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from cdk8s_gpu.analysis.diff.agent_changes import AgentChanges
 from cdk8s_gpu.analysis.diff.applied import after_apply, keep_leftovers, last_applied
 from cdk8s_gpu.analysis.diff.data import (
     CONFIG_MAP,
@@ -71,7 +72,7 @@ class Change:
     """The object in NEW, with its file and line."""
 
 
-def changes_between(old: ObjectsById, new: ObjectsById) -> list[Change]:
+def changes_between(old: ObjectsById, new: ObjectsById, agents: Sequence[AgentChanges] = ()) -> list[Change]:
     """Returns a change for each object that has one, in the order of `new` and then of `old`."""
     crds = crds_by_kind([*old.values(), *new.values()])
     changes: dict[Identity, Change] = {}
@@ -81,7 +82,7 @@ def changes_between(old: ObjectsById, new: ObjectsById) -> list[Change]:
             changes[identity] = Change(identity, "added", privileges=gained_privileges({}, stored(manifest)))
         elif not same(manifest, old[identity]):
             kind = group_and_kind(manifest)
-            change, changed = _update(identity, old[identity], manifest, crds.get(kind))
+            change, changed = _update(identity, old[identity], manifest, crds.get(kind), agents)
             if change.fields or change.notes:
                 changes[identity] = change
             if changed and kind in (CONFIG_MAP, SECRET):
@@ -94,7 +95,9 @@ def changes_between(old: ObjectsById, new: ObjectsById) -> list[Change]:
     return list(changes.values())
 
 
-def _update(identity: Identity, old: Json, new: Json, crd: Json | None) -> tuple[Change, list[Difference]]:
+def _update(
+    identity: Identity, old: Json, new: Json, crd: Json | None, agents: Sequence[AgentChanges]
+) -> tuple[Change, list[Difference]]:
     """Returns the change to an object that is on both sides, and the differences that the change describes."""
     kind = group_and_kind(new)
     before, after = stored(old, crd), stored(new, crd)
@@ -109,6 +112,7 @@ def _update(identity: Identity, old: Json, new: Json, crd: Json | None) -> tuple
         change.privileges = gained_privileges(before, after)
         before, after = masked(before, hide=hide), masked(after, hide=hide)
     changed = [difference for difference in differences(before, after) if _is_significant(kind, difference)]
+    changed = [one for one in changed if not any(agent.is_idle(before, after, one) for agent in agents)]
     described = _describe_fields(change, changed, kind, hide)
 
     if reasons := refusals(before, after, changed, custom_schema(new, crd)) or refused_empty_maps(before, new):

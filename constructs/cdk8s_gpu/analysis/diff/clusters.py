@@ -74,7 +74,7 @@ def _diff_cluster(
     new_bodies = [manifest.body for manifest in pair.new.manifests]
     old, new = identify(old_bodies, new_bodies, notice)
 
-    diff = ClusterDiff(pair, _with_unread_objects(changes_between(old, new), old, new))
+    diff = ClusterDiff(pair, _with_unread_objects(changes_between(old, new, agents), old, new))
     if pair.is_removed:
         problem = "a GitOps tool that prunes takes every agent off its nodes"
         diff.losses = [Loss("error", Place("Cluster", name=pair.name), problem, kind="cluster")]
