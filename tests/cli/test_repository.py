@@ -119,6 +119,13 @@ def test_one_name_in_two_namespaces_is_no_duplicate():
     assert run_json("repo")["findings"] == []
 
 
+def test_two_files_that_nothing_applies_together_may_be_alternatives():
+    for name in "ab":
+        write_yaml(Path(f"repo/recipe/{name}.yaml"), [config_map("settings", {"way": name})])
+    assert severities("duplicate-object", "repo") == ["warning"]
+    assert severities("duplicate-object", "repo/recipe") == ["error"]
+
+
 def test_a_patch_is_no_object_wherever_it_lies():
     save("repo/patches/plugin.yaml", "apiVersion: apps/v1\nkind: DaemonSet\nmetadata: {name: plugin}\nspec: {}")
     kustomize("repo/z", nvidia(), patches=[{"path": "../patches/plugin.yaml"}])

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from cdk8s_gpu.analysis.finding import Finding, Place
 from cdk8s_gpu.analysis.inventory import Catalogue, Inventory, Workload
 from cdk8s_gpu.analysis.reading import Input
+from cdk8s_gpu.analysis.reading.kustomization import kustomization_in
 from cdk8s_gpu.cli.report.fleet import some
 from cdk8s_gpu.model.manifests import STAGES
 from cdk8s_gpu.model.placeholders import has_placeholder
@@ -23,7 +24,7 @@ _NOT_APPLIED = re.compile(r"examples?|samples?|tests|testdata|docs?|_?archived?"
 _UNQUOTED_FIELDS = ("tolerations", "ports")
 """Findings rest on these fields without quoting their values."""
 _DECIDING_FIELDS = (*_UNQUOTED_FIELDS, "nodeSelector", "affinity", "resources", "securityContext", "image")
-_FOLDED = {_UNREAD: "Not looked into", _DUPLICATE: "Defined in several folders, perhaps for different clusters"}
+_FOLDED = {_UNREAD: "Not looked into", _DUPLICATE: "Defined in several places, perhaps for different clusters"}
 """How the line starts that stands for all of a check's warnings on other software."""
 
 
@@ -61,6 +62,8 @@ class Repository:
             return not (finding.others or finding.changes) and self._has_unread_agents
         if finding.check == _DUPLICATE and len(set(map(_folder_of, files))) > 1:
             return True
+        if finding.check == _DUPLICATE and len(files) > 1 and all(map(self._is_loose, files)):
+            return True  # They may be alternatives.
         return finding.check in _NEED_ONE_CLUSTER and len(set(map(self._found.parts.get, files))) > 1
 
     def is_known(self, finding: Finding) -> bool:
@@ -90,6 +93,13 @@ class Repository:
             if path.is_relative_to(root) and not any(part in STAGES for part in path.parts):
                 return any(map(_NOT_APPLIED.fullmatch, path.relative_to(root).parts[:-1]))
         return False
+
+    def _is_loose(self, file: str) -> bool:
+        """Returns whether the file was found in a deeper folder, which nothing in the input applies as a whole."""
+        folder = Path(file).parent
+        if file in self._found.parts or folder.name in STAGES:
+            return False
+        return any(Path(root) in folder.parents and not kustomization_in(Path(root)) for root in self._roots)
 
     def _concerns_gpus(self, finding: Finding, agents: set[Place]) -> bool:
         place = finding.subject.place
