@@ -35,6 +35,11 @@ def _requirement(fields: Mapping[str, Any]) -> Json:
     return {"key": key, "operator": operator, **({"values": list(values)} if values else {})}
 
 
+def stated_vendors(pool: "NodePool") -> tuple[VendorName, ...]:
+    """Returns the vendors that the pool's `accelerator` names."""
+    return (pool.accelerator,) if isinstance(pool.accelerator, str) else tuple(pool.accelerator or ())
+
+
 class NodePool(Props):
     """The nodes of one pool as they join the cluster, before any agent has labelled them."""
 
@@ -44,9 +49,9 @@ class NodePool(Props):
     """Labels that a new node has. Linux on amd64 is assumed unless they say otherwise."""
     taints: Sequence[TaintText] = ()
     """Written `key=value:Effect`. Every node agent in the cluster tolerates them."""
-    accelerator: VendorName | Literal[False] = OMITTED
-    """The vendor of the pool's hardware, or `False` for none. Default: inferred from PCI ids, labels,
-    taints and instance type."""
+    accelerator: VendorName | Sequence[VendorName] | Literal[False] = OMITTED
+    """The vendor of the pool's hardware, a list if each node has that of several, or `False` for none. Default:
+    inferred from PCI ids, labels, taints and instance type."""
     pci_ids: Sequence[PciId] = ()
     """The accelerators' PCI ids, such as `1002:74a1`. With them, checks can tell which NFD rules match."""
     gpu_count: Count = OMITTED

@@ -231,7 +231,7 @@ def _explain(errors: list[ErrorDetails]) -> Iterator[PropProblem]:
 
 
 def _is_wrong_type(error: ErrorDetails) -> bool:
-    return error["type"].endswith("_type") or error["type"] in ("literal_error", "is_instance_of")
+    return error["type"].endswith("_type") or error["type"] in ("literal_error", "is_instance_of", "sequence_str")
 
 
 def _wanted(error: ErrorDetails) -> str:

@@ -11,7 +11,7 @@ from cdk8s_gpu.analysis.nodes.hardware import (
 )
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS, UNKNOWN, Node
 from cdk8s_gpu.analysis.nodes.variants import INITIALIZED, PossibleNodes, Variant
-from cdk8s_gpu.model.node_pool import NodePool
+from cdk8s_gpu.model.node_pool import NodePool, stated_vendors
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.props import given
 from cdk8s_gpu.model.taints import parse_taint
@@ -42,7 +42,7 @@ def node_from_pool(pool: NodePool, cluster_platform: Platform | None = None) -> 
     taints = tuple(taint for taint in map(parse_taint, pool.taints) if not taint.key.startswith(READINESS_TAINTS))
     hardware = infer_hardware(labels, taints, platform=platform)._replace(none_found=False)
     if given(pool.accelerator):
-        vendors = (pool.accelerator,) if pool.accelerator else ()
+        vendors = stated_vendors(pool)
         hardware = hardware if hardware.vendors == vendors else Hardware(vendors)
     elif vendors_of(pool.pci_ids):
         hardware = Hardware(vendors_of(pool.pci_ids))

@@ -9,7 +9,7 @@ from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
 from cdk8s_gpu.analysis.nodes.machines import KarpenterProvider, Machine
 from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.analysis.selectors import Requirement
-from cdk8s_gpu.model.node_pool import NodePool
+from cdk8s_gpu.model.node_pool import NodePool, stated_vendors
 from cdk8s_gpu.model.props import given
 from cdk8s_gpu.model.taints import parse_taint
 from cdk8s_gpu.model.vendors import VENDORS, VendorName
@@ -109,7 +109,7 @@ class PossibleNodes:
 
     def _marked_vendors(self) -> tuple[VendorName, ...] | None:
         if given(self._pool.accelerator):
-            return (self._pool.accelerator,) if self._pool.accelerator else ()
+            return stated_vendors(self._pool)
         return infer_hardware(self._labels, map(parse_taint, self._pool.taints)).vendors
 
     def _stand_in(self) -> Machine:
