@@ -72,7 +72,8 @@ def dependency_faults(cluster: ClusterView, agent_checks: Sequence[AgentCheck]) 
 def agents_broken_by(cluster: ClusterView, findings: Iterable[Finding], group: Group) -> dict[Workload, Finding]:
     """Returns the workloads that reported errors stop on these nodes. Each finding has the error's check."""
     inventory = cluster.inventory
-    subjects = {subject.place: subject for subject in (*inventory.objects, *inventory.workloads)}
+    candidates: list[Object | Workload] = [*inventory.objects, *inventory.workloads]
+    subjects = {subject.place: subject for subject in candidates}
     faults = []
     for found in findings:
         if found.severity == "error" and found.check in _OF_DEPENDENCIES and found.subject.place in subjects:
