@@ -59,6 +59,14 @@ def test_beside_nvidias_operator_amd_nodes_get_a_plugin_and_pools_keep_their_lab
     assert later == {AMD_PLUGIN, "amd-metrics-exporter"}
 
 
+@pytest.mark.parametrize("labels", [{}, OPERATOR])
+def test_a_node_with_two_vendors_hardware_gets_the_agents_of_both(project, labels):
+    both = node("a", {POOL: "both", **labels}, [], {"nvidia.com/gpu": "2", "amd.com/gpu": "1"})
+    made = project([both, machine("b", gpus=8, labels={POOL: "train", **labels})])
+    assert (made.agents[AMD_PLUGIN], made.agents[HEALTH]) == (["a"], ["a", "b"])
+    assert recorded_pools(made)["both"]["accelerator"] == ["nvidia", "amd"]
+
+
 def test_without_a_pool_label_one_that_tells_the_nodes_apart_is_kept(project):
     def gpu(name, count, tier):
         labels = {"nvidia.com/gpu.count": str(count), "tier": tier, "rack": name, "site": "a", "asset": name}

@@ -236,6 +236,6 @@ def _pool(name: str, group: _Group, groups: Sequence[_Group], platform: Platform
         facts["requirements"] = [{"key": f"{provider.prefix}instance-family", "operator": "In", "values": families}]
         assume(f"{name} may launch any size of {listed(families)}. With Karpenter's files, init need not guess.")
     facts = compact(facts | {"efa": _has_efa(node)})
-    if node.hardware.vendors is not None:
-        facts["accelerator"] = next(iter(node.hardware.vendors), False)
+    if (vendors := node.hardware.vendors) is not None:
+        facts["accelerator"] = vendors if len(vendors) > 1 else next(iter(vendors), False)
     return NodePool(name, **facts)

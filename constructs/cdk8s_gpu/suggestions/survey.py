@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool
 from cdk8s_gpu.analysis.nodes.node import ARCH
 from cdk8s_gpu.model import ConfigError, Version
-from cdk8s_gpu.model.node_pool import NodePool
+from cdk8s_gpu.model.node_pool import NodePool, stated_vendors
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.vendors import DEFAULT_VENDOR, VENDORS, VendorName
 from cdk8s_gpu.render.pool_choice import pool_terms
@@ -120,10 +120,18 @@ def device_plugin(survey: Survey, vendor: VendorName, **props: object) -> Iterat
 def pools_of_vendor(survey: Survey, vendor: VendorName) -> PoolList | None:
     """Returns the list of a vendor's pools, for agents that no label would lead there. It is None if none would do."""
     pools = survey.pools_with(vendor)
-    if not (pools and all(pool.accelerator == vendor for pool in pools) and survey.can_select(pools)):
+    if not (pools and all(vendor in stated_vendors(pool) for pool in pools) and survey.can_select(pools)):
         return None
+    stated = dict.fromkeys([f'"{vendor}"', *map(_stated, pools)])
+    condition = " or ".join(f"pool.accelerator == {value}" for value in stated)
     comment = f"No label marks all {VENDORS[vendor].title} nodes, so their agents select these pools."
-    return PoolList(f"{vendor}_pools", f'pool.accelerator == "{vendor}"', comment)
+    return PoolList(f"{vendor}_pools", condition, comment)
+
+
+def _stated(pool: NodePool) -> str:
+    """Returns Python that equals the pool's `accelerator`, which keeps a list as a tuple."""
+    names = ", ".join(f'"{vendor}"' for vendor in stated_vendors(pool))
+    return f"({names})" if len(stated_vendors(pool)) > 1 else names
 
 
 def on_pools(pools: PoolList, kind: str, id: str, **props: object) -> If:
