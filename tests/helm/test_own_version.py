@@ -1,11 +1,12 @@
 """A release is read at its own version, and a takeover changes as little as it can."""
 
 import json
+import re
 
 import pytest
 import yaml
 
-from tests.support.checking import config_map, resource, run
+from tests.support.checking import config_map, daemon_set, resource, run
 from tests.support.helm import nfd_release, synthesized
 from tests.support.rendering import Objects
 from tests.support.tools import upstream
@@ -52,6 +53,7 @@ def test_upstreams_release_is_taken_over_with_no_recreate_eviction_or_change_of_
     assert done.exit_code == 0, done.output
     assert "recreate" not in [change["effect"] for change in json.loads(done.stdout)["changes"]]
     assert "evict" not in run("diff", manifest, dist / "prod").stdout.replace("pods/eviction", "")
+    assert not re.search(r"spec\.\w+\.(image|repository|version):", run("diff", manifest, dist / "prod").stdout)
     assert run("images", dist / "prod").stdout == run("images", manifest).stdout != ""
     assert workloads(Objects(app.synth_yaml())) == workloads(yaml.safe_load_all(manifest.read_text()))
 
@@ -125,6 +127,34 @@ def test_an_old_exporter_gets_no_counter_that_it_would_exit_on(read):
     counters = values.metrics_exporter.exporter.counters
     assert ("DCGM_FI_DEV_GPU_UTIL" in counters, "DCGM_EXP_" in counters) == (True, False)
     assert "does not read it" in values.not_carried["customMetrics"]
+
+
+@pytest.mark.parametrize("values", [{}, {"tlsServerConfig": {"enabled": True}, "basicAuth": {"users": {"a": "b"}}}])
+def test_a_takeover_keeps_the_exporters_tls_and_password(migrate, module, objects, tmp_path, values):
+    password = f"$2a$10${'a.' * 26}a"
+    volumes = [
+        {"name": "tls", "secret": {"secretName": "tls"}},
+        {"name": "web-config-yaml", "configMap": {"name": "web"}},
+    ]
+    kept = {
+        "env": [{"name": "DCGM_EXPORTER_WEB_CONFIG_FILE", "value": "/web-config-yaml/web.yaml"}],
+        "volumeMounts": [{"name": volume["name"], "mountPath": f"/{volume['name']}"} for volume in volumes],
+        "livenessProbe": {"tcpSocket": {"port": 9400}},
+    }
+    live = daemon_set("exporter", volumes=volumes)
+    live["spec"]["template"]["spec"]["containers"][0] |= kept | {
+        "image": "nvcr.io/nvidia/k8s/dcgm-exporter:4.5.3-4.8.2"
+    }
+    web = config_map("web", {"web.yaml": f"basic_auth_users:\n  a: {password}\n"})
+    migrate(values, "--chart", f"{EXPORTER}-4.8.2", manifest=[live, web])
+    found = objects()
+    container = found.container()
+    assert all(entry in container[key] for key in ("env", "volumeMounts") for entry in kept[key])
+    assert all(volume in found.pod()["volumes"] for volume in volumes)
+    assert (container["livenessProbe"], "startupProbe" in container) == (kept["livenessProbe"], False)
+    assert not found.all("PodMonitor")
+    assert password not in module()
+    assert "configmap/web" not in next(tmp_path.glob("out/*.sh")).read_text()
 
 
 def test_variables_in_a_map_are_said_never_to_have_reached_the_pod(migrate, module):

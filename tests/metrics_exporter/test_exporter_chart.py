@@ -94,10 +94,10 @@ def test_the_config_of_the_reshaped_chart_is_read(read):
     assert "config.server.max_concurrent_scrapes" in values.not_carried
 
 
-def test_lost_protection_is_reported(read):
-    lost = read(tlsServerConfig={"enabled": True}, basicAuth={"users": {"a": "secret"}}).not_carried
-    assert "plain HTTP" in lost["tlsServerConfig.enabled"]
-    assert "plain HTTP" in lost["basicAuth.users"]
+@pytest.mark.parametrize("values", [{"tlsServerConfig": {"enabled": True}}, {"basicAuth": {"users": {"a": "secret"}}}])
+def test_values_that_protect_the_port_are_refused_without_a_manifest(read, values):
+    with pytest.raises(ConfigError, match=f"anyone could read the port.* ignore {next(iter(values))},"):
+        read(**values)
 
 
 @pytest.mark.parametrize(

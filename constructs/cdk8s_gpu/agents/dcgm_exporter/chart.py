@@ -55,7 +55,6 @@ _POD_MONITORS_LABELS = {
     "__meta_kubernetes_endpoint_node_name": "__meta_kubernetes_pod_node_name",
     **{f"exported_{label}": label for label in ("namespace", "pod", "container")},
 }
-_WEB_CONFIG = f"the port is served as plain HTTP; mount a web config, and name it in {settings.WEB_CONFIG.variable}"
 
 
 def keys(version: Version) -> Json:
@@ -173,16 +172,31 @@ def props(values: Values, version: Version) -> ChartProps:
     _take_pod(draft, values, version)
     _take_files(draft, exporter, values, version)
     _take_settings(exporter, values)
-    if values.is_on("serviceMonitor"):
+    if _is_protected(values):
+        values.accept("serviceMonitor")  # The release's own is kept.
+    elif values.is_on("serviceMonitor"):
         draft.set("monitoring", _monitoring(values))
-    values.unsupported("tlsServerConfig", "enabled", _WEB_CONFIG)
-    if values["basicAuth.users"]:
-        values.report("basicAuth.users", _WEB_CONFIG)
     values.unsupported("debugDump", "enabled", "pass its flags in `extra_args`, with a volume for the files")
     values.unsupported("networkPolicy", "enabled", "no NetworkPolicy is rendered; add yours to the cluster")
     values.leave("service", "no Service is rendered, since a PodMonitor needs none")
     draft.set("exporter", exporter.build(DcgmExporter))
     return ChartProps(metrics_exporter=draft.build(MetricsExporterProps))
+
+
+def _is_protected(values: Values) -> bool:
+    """Tells whether the port needs TLS or a password. Only a takeover can keep that, so it is refused otherwise."""
+    in_use = {"tlsServerConfig": values.is_on("tlsServerConfig"), "basicAuth": values["basicAuth.users"]}
+    sections = [name for name, is_on in in_use.items() if is_on]
+    if sections and not values.is_live:
+        raise values.error(
+            sections[0],
+            "no prop stands for it, and without it anyone could read the port. A takeover keeps it, so give `migrate` "
+            f"the release's --manifest. For a new install, ignore {' and '.join(sections)}, mount a web config of "
+            f"your own, and name that in {settings.WEB_CONFIG.variable}.",
+        )
+    for name in sections:
+        values.accept(name)
+    return bool(sections)
 
 
 def _take_image(draft: Draft, values: Values, version: Version) -> None:
