@@ -104,6 +104,25 @@ def test_the_live_policy_wins_over_values_that_lack_something(migrate, objects):
     assert (ours["daemonsets"], ours["migManager"]["enabled"]) == (live["daemonsets"], False)
 
 
+def test_of_the_live_policys_config_maps_only_one_that_ours_replaces_is_deleted(migrate, objects, tmp_path):
+    documents = list(
+        filter(None, yaml.safe_load_all(upstream("helm-output/nvidia-gpu-operator-26.3.3.yaml").read_text()))
+    )
+    (live,) = (obj["spec"] for obj in documents if obj["kind"] == "ClusterPolicy")
+    live["devicePlugin"]["config"] = {"name": "slicing", "default": "any"}
+    live["driver"]["kernelModuleConfig"] = {"name": "parameters"}
+    live["sandboxWorkloads"]["enabled"] = True
+    for name, data in (("slicing", {"any": SLICED}), ("parameters", {"nvidia.conf": "A=1"})):
+        documents.append(resource("v1", "ConfigMap", name, OPERATOR, data=data))
+    config = {"create": True, "name": "slicing", "default": "any", "data": {"any": SLICED}}
+    done = migrate({"devicePlugin": {"config": config}, "sandboxWorkloads": {"enabled": True}}, manifest=documents)
+    assert "sandboxWorkloads" not in done.stderr
+    found = objects()
+    assert found.one("ClusterPolicy")["spec"]["sandboxWorkloads"]["enabled"]
+    assert {"slicing", "parameters"} & set(found.names("ConfigMap")) == {"parameters"}
+    assert re.findall(r"remove configmap/(\S+)", next(tmp_path.glob("out/*.sh")).read_text()) == ["slicing"]
+
+
 def test_an_old_exporter_gains_no_limit_and_keeps_its_security_context(migrate, objects):
     migrate(flux(EXPORTER, "4.2.0", {"securityContext": {"privileged": True}}))
     container = objects().container()

@@ -217,7 +217,10 @@ def props(values: Values, version: Version) -> ChartProps:
     if not values["clusterPolicy.deployCR"]:
         values.report("clusterPolicy.deployCR", "the ClusterPolicy is always rendered")
     values.unsupported("gpuCluster", "deployCR", "GPUCluster is not rendered here; see DraDriver")
-    values.unsupported("sandboxWorkloads", "enabled", "virtual machines are not supported here")
+    if values.is_live:  # The live policy is kept.
+        values.accept("sandboxWorkloads")
+    else:
+        values.unsupported("sandboxWorkloads", "enabled", "virtual machines are not supported here")
     for section in (*FOR_VMS, "kataManager", "draDriver"):  # They are idle, or their switch has just been reported.
         values.accept(section)
     for key in ("cleanupCRD", "upgradeCRD"):

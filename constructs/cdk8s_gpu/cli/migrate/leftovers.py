@@ -79,8 +79,8 @@ def _unneeded(others: Sequence[Json], replaced: Sequence[Json], rendered: Sequen
     bindings = [obj for obj in others if _binds_only(obj, accounts)]
     staying = [obj for obj in (*others, *rendered) if obj not in bindings]
     old_bindings = [obj for obj in (*bindings, *replaced) if obj["kind"] in _BINDINGS]
-    unneeded = {*map(identity, bindings), *map(_role_of, old_bindings), *accounts, *used(replaced, "ConfigMap")}
-    unneeded -= {*used(staying, "ConfigMap"), *used(staying, "ServiceAccount")}
+    unneeded = {*map(identity, bindings), *map(_role_of, old_bindings), *accounts, *_config_maps(others, replaced)}
+    unneeded -= {*_config_maps(others, staying), *used(staying, "ServiceAccount")}
     for obj in staying:
         if obj["kind"] in _BINDINGS:
             unneeded -= {_role_of(obj), *_subjects(obj)}
@@ -88,6 +88,14 @@ def _unneeded(others: Sequence[Json], replaced: Sequence[Json], rendered: Sequen
     if any(obj["kind"] == "PodMonitor" for obj in rendered) and not runs_pods:  # Each pod would be scraped twice.
         unneeded |= {identity(obj) for obj in others if obj["kind"] in ("PodMonitor", "ServiceMonitor")}
     return unneeded
+
+
+def _config_maps(candidates: Sequence[Json], users: Sequence[Json]) -> Iterator[Identity]:
+    """Yields the ConfigMaps among the candidates that the users name. One that has no namespace may mean any."""
+    named = set(used(users, "ConfigMap"))
+    for kind, namespace, name in map(identity, candidates):
+        if not named.isdisjoint({(kind, namespace, name), (kind, "", name)}):
+            yield kind, namespace, name
 
 
 def _binds_only(obj: Json, accounts: set[Identity]) -> bool:
