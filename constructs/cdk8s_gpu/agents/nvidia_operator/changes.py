@@ -364,7 +364,9 @@ def _is_idle(before: Json, after: Json, difference: Difference) -> bool:
         return True
     if section == "kataManager":
         return not dig(before, "spec", section, "enabled")
-    if section == "driver" or section not in (*SECTIONS, *FOR_VMS):  # NVIDIADrivers still use its upgrade policy.
+    if section == "driver":  # Where NVIDIADrivers take over, they still use its upgrade policy.
+        return all(dig(side, "spec", section, "enabled") is False for side in (before, after))
+    if section not in (*SECTIONS, *FOR_VMS):
         return False
     return not (is_on(before.get("spec"), section) or is_on(after.get("spec"), section))
 
