@@ -297,6 +297,9 @@ def test_a_kustomization_is_followed_to_its_release_and_its_generated_values(rea
     own = {"kind": "Kustomization", "resources": [release.name, "../base"], "configMapGenerator": [generator]}
     assert read(NVIDIA, own) == read(NVIDIA, flux())
     assert list(read(NVIDIA, own | {"patches": [{"path": "a.yaml"}]}).not_carried) == ["patches"]
+    assert "`kubectl kustomize`" in read(NVIDIA, own | {"components": ["../more"]}).not_carried["components"]
+    with pytest.raises(ConfigError, match="Give the output of `kubectl kustomize`"):
+        read(NVIDIA, {"kind": "Kustomization", "resources": ["../base"]})
 
 
 def test_a_mirrors_name_is_recognised_only_with_a_version_of_that_chart(migrate):

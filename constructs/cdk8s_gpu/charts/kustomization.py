@@ -10,7 +10,15 @@ from cdk8s_gpu.charts.keys import merged
 from cdk8s_gpu.charts.wrappers import entries_at, field_at, is_object
 from cdk8s_gpu.model import Json
 
-_PATCHES = ("patches", "patchesStrategicMerge", "patchesJson6902", "images", "replacements", "transformers")
+_PATCHES = (
+    "patches",
+    "patchesStrategicMerge",
+    "patchesJson6902",
+    "images",
+    "replacements",
+    "transformers",
+    "components",
+)
 
 
 def is_kustomization(layer: Layer) -> bool:
@@ -36,7 +44,10 @@ def documents_of(kustomization: Layer) -> Iterator[Layer]:
 
 def unread_in(kustomization: Layer) -> dict[str, str]:
     """Returns the reason for each of its fields that may change the release, and is not read."""
-    reason = "Kustomize changes the objects with it; say the same in the props, or with `patch`"
+    advice = "give the output of `kubectl kustomize` instead"
+    if kustomization.data.get("helmCharts"):  # That output would hold no values.
+        advice = "say the same in the props, or with `patch`"
+    reason = f"Kustomize changes the objects with it; {advice}"
     return {name: reason for name in _PATCHES if kustomization.data.get(name)}
 
 

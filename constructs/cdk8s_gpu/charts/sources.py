@@ -219,6 +219,11 @@ def _shared_end(one: Sequence[str], other: Sequence[str]) -> int:
 
 def _choose(charts: Charts, chart: str, wrappers: Sequence[Wrapper], objects: Sequence[Layer]) -> list[Wrapper]:
     """Returns the wrapper that installs the release, with those that patch it."""
+    if not wrappers and is_kustomization(objects[0]):
+        raise ConfigError(
+            f"{objects[0].source}: the files that it lists install no chart, and the folders that it lists are not "
+            "read. Give the output of `kubectl kustomize`, or else the kustomization that has `helmCharts`."
+        )
     if not wrappers:
         raise ConfigError(
             f"{objects[0].source}: this is a {objects[0].data['kind']}, not values. Give the output of "
@@ -246,8 +251,9 @@ def _only_subchart(charts: Charts, layers: Sequence[Layer], dependencies: Collec
         choices = ", ".join(found if len(found) > 1 else sorted(charts))
         if installed and not found:
             raise ConfigError(
-                f"These files install the chart {installed}, which is not known. If it is a copy of a known chart, "
-                f"give --chart NAME-VERSION with one of: {choices}. Otherwise it cannot be migrated."
+                f"These files install the chart {installed}, which is not known. If it depends on a known chart, give "
+                "its values.yaml too, with its Chart.yaml beside it. If it is a copy of a known chart, give "
+                f"--chart NAME-VERSION with one of: {choices}. Otherwise it cannot be migrated."
             )
         raise ConfigError(f"The values do not say which chart they are for. Give --chart with one of: {choices}.")
     return found[0]
