@@ -3,7 +3,7 @@
 from cdk8s_gpu.agents.choices import MetricsExporterProps
 from cdk8s_gpu.agents.dcgm_exporter.description import EXPORTER
 from cdk8s_gpu.agents.dcgm_exporter.settings import WEB_CONFIG
-from cdk8s_gpu.analysis.inventory import Workload, env_value
+from cdk8s_gpu.analysis.inventory import Workload, dig, env_value
 from cdk8s_gpu.charts.release import Release
 from cdk8s_gpu.model import Json
 from cdk8s_gpu.model.manifests import mappings_at
@@ -13,14 +13,14 @@ _WEB_VOLUMES = ("tls", "web-config-yaml")
 
 def adopt(props: MetricsExporterProps, release: Release) -> MetricsExporterProps:
     live = release.require(EXPORTER, props.name)
-    is_set = any(variable["name"] == WEB_CONFIG.variable for variable in props.extra_env or ())
+    is_set = any(dig(variable, "name") == WEB_CONFIG.variable for variable in props.extra_env or ())
     if env_value(live.agent_container, WEB_CONFIG.variable) and not is_set:
         props = _with_web_config(props, live)
         release.warn(
             "the port needs TLS or a password. The exporter goes on using the release's web config and Secrets, so "
             "keep them. `monitoring` is off, since our PodMonitor would scrape with neither."
         )
-    if not release.exact and release.has("monitoring.coreos.com", "ServiceMonitor"):
+    elif not release.exact and release.has("monitoring.coreos.com", "ServiceMonitor"):
         release.warn(
             "its ServiceMonitor is not rendered. Delete it after the takeover, or each GPU is scraped twice."
             if props.monitoring
