@@ -5,3 +5,10 @@ os.environ.setdefault("JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION", "20")
 os.environ["CDK8S_CHECK_UPGRADE"] = "false"
 # Tables wrap at the terminal's width, which would differ from one run to the next.
 os.environ["COLUMNS"] = "120"
+
+SLOW = ("tests/test_package.py", "tests/test_make.py", "tests/control_plane/")
+
+
+def pytest_collection_modifyitems(items):
+    """Puts the slow files first, so that no worker is left waiting on one of them at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOW))
