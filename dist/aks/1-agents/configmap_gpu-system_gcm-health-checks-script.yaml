@@ -137,7 +137,10 @@ data:
       verdict=$(last_line '^(OK|WARNING|CRITICAL|UNKNOWN) - ')
       [ -n "$verdict" ] || verdict=$(last_line '[^[:space:]]')
       case $status:$verdict in
-        *:) verdict="health_checks printed nothing and exited with $status" ;;
+        *:)
+          verdict="health_checks printed nothing and exited with $status"
+          status=1
+          ;;
         [!0]*:OK*) verdict="health_checks exited with $status after: $verdict" ;;
         1:WARNING* | 2:CRITICAL*) [ "${1-}" != check-nvidia-smi ] || judge_each_line ;;
       esac

@@ -22,7 +22,7 @@ spec:
       labels:
         app.kubernetes.io/name: gcm-health-checks
       annotations:
-        checksum/config: b093987be7a3d35c232bca1d61750a3287df882cf176c9f1cdd1bcf56a5ca822
+        checksum/config: "24303fe34c8dcd009dc32ef7f14acec28c4fb69616ddfad1d94ecfd88de4963c"
     spec:
       serviceAccountName: gcm-health-checks
       priorityClassName: system-node-critical

@@ -22,7 +22,7 @@ spec:
       labels:
         app.kubernetes.io/name: gcm-health-checks
       annotations:
-        checksum/config: "0edec043f503823a9e89b18bbf2ed55f18f2f6eee4db94b55e1bc14fabc5245e"
+        checksum/config: c27a6524bdcc1271c5d35741dca90c0c59ff2ce8380b1a27487abf573c2dacac
     spec:
       serviceAccountName: gcm-health-checks
       priorityClassName: system-node-critical

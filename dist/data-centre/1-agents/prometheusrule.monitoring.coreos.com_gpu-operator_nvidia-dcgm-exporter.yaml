@@ -35,7 +35,7 @@ spec:
         summary: "GPU {{ $labels.gpu }} of {{ $labels.node }} could not remap a faulty row of its memory."
         description: "Drain the node, and have the GPU replaced."
     - alert: GpuMissing
-      expr: "count by (node, modelName) (count by (node, modelName, UUID) (DCGM_FI_DEV_GPU_TEMP{job=\"gpu-operator/nvidia-dcgm-exporter\"})) < max_over_time(count by (node, modelName) (count by (node, modelName, UUID) (DCGM_FI_DEV_GPU_TEMP{job=\"gpu-operator/nvidia-dcgm-exporter\"}))[6h:1m])"
+      expr: "count by (node) (count by (node, UUID) (DCGM_FI_DEV_GPU_TEMP{job=\"gpu-operator/nvidia-dcgm-exporter\"})) < 8"
       for: "5m"
       labels:
         severity: critical

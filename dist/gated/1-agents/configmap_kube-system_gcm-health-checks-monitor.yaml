@@ -18,7 +18,6 @@ data:
         "invoke_interval": "300s",
         "timeout": "480s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -52,7 +51,6 @@ data:
         "invoke_interval": "300s",
         "timeout": "480s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -93,7 +91,6 @@ data:
         "invoke_interval": "300s",
         "timeout": "480s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -129,7 +126,6 @@ data:
         "invoke_interval": "300s",
         "timeout": "480s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -166,7 +162,6 @@ data:
         "invoke_interval": "300s",
         "timeout": "480s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -203,7 +198,6 @@ data:
         "invoke_interval": "10s",
         "timeout": "980s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },

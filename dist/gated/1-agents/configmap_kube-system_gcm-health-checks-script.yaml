@@ -137,7 +137,10 @@ data:
       verdict=$(last_line '^(OK|WARNING|CRITICAL|UNKNOWN) - ')
       [ -n "$verdict" ] || verdict=$(last_line '[^[:space:]]')
       case $status:$verdict in
-        *:) verdict="health_checks printed nothing and exited with $status" ;;
+        *:)
+          verdict="health_checks printed nothing and exited with $status"
+          status=1
+          ;;
         [!0]*:OK*) verdict="health_checks exited with $status after: $verdict" ;;
         1:WARNING* | 2:CRITICAL*) [ "${1-}" != check-nvidia-smi ] || judge_each_line ;;
       esac
@@ -305,6 +308,18 @@ data:
 
     # The folder outlives a restart of the container, and a result from before must not count as a new one.
     rm -rf /tmp/gcm-results && mkdir -p /tmp/gcm-results || exit
+
+    # A container gets the driver only as it is created. One that comes before the operator's toolkit is ready, as after
+    # a reboot, never gets it, and would report a sound node as faulty for good. So it ends, and the kubelet makes another.
+    toolkit_ready=/host/run/nvidia/validations/toolkit-ready
+    if [ ! -e "$toolkit_ready" ] && ! has_driver; then
+      log "waiting for the GPU Operator's toolkit"
+      until [ -e "$toolkit_ready" ] || has_driver; do sleep 5; done
+      if ! has_driver; then
+        log "the toolkit is ready; ending this container, so that the next one gets the driver"
+        exit 0
+      fi
+    fi
 
     if ! has_driver; then
       log "waiting up to 600 s for the NVIDIA driver"

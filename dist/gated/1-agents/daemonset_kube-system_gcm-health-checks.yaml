@@ -22,7 +22,7 @@ spec:
       labels:
         app.kubernetes.io/name: gcm-health-checks
       annotations:
-        checksum/config: "8a9ed70f078f06b9e4ea3bf45156990dc0aac826645e2c606b422388c67022d5"
+        checksum/config: "21a7afbed24dd08c96d66d4df08d56cbd045523193c4b153c2c95be24ad1c234"
     spec:
       serviceAccountName: gcm-health-checks
       priorityClassName: system-node-critical

@@ -22,7 +22,7 @@ spec:
       labels:
         app.kubernetes.io/name: gcm-health-checks
       annotations:
-        checksum/config: "4a7da620ce28436b33b4f543ff9c0890fadf37769148436daf4029f4f3759315"
+        checksum/config: ce51ff1f23e05a776ef37f6d9452ceb5b9d595b74f2e90d97a2a5ff5bf802596
     spec:
       serviceAccountName: gcm-health-checks
       priorityClassName: system-node-critical

@@ -17,7 +17,6 @@ data:
         "invoke_interval": "300s",
         "timeout": "480s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -51,7 +50,6 @@ data:
         "invoke_interval": "300s",
         "timeout": "480s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -92,7 +90,6 @@ data:
         "invoke_interval": "300s",
         "timeout": "480s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -128,7 +125,6 @@ data:
         "invoke_interval": "300s",
         "timeout": "480s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -165,7 +161,6 @@ data:
         "invoke_interval": "300s",
         "timeout": "480s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -202,7 +197,6 @@ data:
         "invoke_interval": "10s",
         "timeout": "980s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },

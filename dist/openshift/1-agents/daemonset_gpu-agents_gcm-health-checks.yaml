@@ -22,7 +22,7 @@ spec:
       labels:
         app.kubernetes.io/name: gcm-health-checks
       annotations:
-        checksum/config: d2e3d7326a90f33b7f3efe0e457310be6d55bc5207ff42b89b8061b369dbd019
+        checksum/config: a7524676e37e89026b6b95249205a61a9122952952e85ca02a9e9c4072ef9381
     spec:
       serviceAccountName: gcm-health-checks
       priorityClassName: system-node-critical

@@ -22,7 +22,7 @@ spec:
       labels:
         app.kubernetes.io/name: gcm-health-checks
       annotations:
-        checksum/config: "6250de07e85519b8bd0574f3bf589d1d2989514632d8c1da381ac021c9c931fd"
+        checksum/config: d1ee7d5c9b994084e655fe478fa730d3f3e714e604c85bf608700cb147c007ea
     spec:
       serviceAccountName: gcm-health-checks
       priorityClassName: system-node-critical

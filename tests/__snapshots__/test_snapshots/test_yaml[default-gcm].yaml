@@ -64,7 +64,6 @@ data:
         "invoke_interval": "300s",
         "timeout": "480s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -98,7 +97,6 @@ data:
         "invoke_interval": "300s",
         "timeout": "480s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -139,7 +137,6 @@ data:
         "invoke_interval": "300s",
         "timeout": "480s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -175,7 +172,6 @@ data:
         "invoke_interval": "300s",
         "timeout": "480s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -212,7 +208,6 @@ data:
         "invoke_interval": "300s",
         "timeout": "480s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -249,7 +244,6 @@ data:
         "invoke_interval": "10s",
         "timeout": "980s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -413,7 +407,10 @@ data:
       verdict=$(last_line '^(OK|WARNING|CRITICAL|UNKNOWN) - ')
       [ -n "$verdict" ] || verdict=$(last_line '[^[:space:]]')
       case $status:$verdict in
-        *:) verdict="health_checks printed nothing and exited with $status" ;;
+        *:)
+          verdict="health_checks printed nothing and exited with $status"
+          status=1
+          ;;
         [!0]*:OK*) verdict="health_checks exited with $status after: $verdict" ;;
         1:WARNING* | 2:CRITICAL*) [ "${1-}" != check-nvidia-smi ] || judge_each_line ;;
       esac
@@ -649,7 +646,7 @@ spec:
       labels:
         app.kubernetes.io/name: gcm-health-checks
       annotations:
-        checksum/config: "6250de07e85519b8bd0574f3bf589d1d2989514632d8c1da381ac021c9c931fd"
+        checksum/config: d1ee7d5c9b994084e655fe478fa730d3f3e714e604c85bf608700cb147c007ea
     spec:
       serviceAccountName: gcm-health-checks
       priorityClassName: system-node-critical

@@ -77,7 +77,6 @@ data:
         "invoke_interval": "60s",
         "timeout": "200s",
         "max_output_length": 80,
-        "concurrency": 1,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -114,7 +113,6 @@ data:
         "invoke_interval": "60s",
         "timeout": "200s",
         "max_output_length": 80,
-        "concurrency": 1,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -155,7 +153,6 @@ data:
         "invoke_interval": "60s",
         "timeout": "200s",
         "max_output_length": 80,
-        "concurrency": 1,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -191,7 +188,6 @@ data:
         "invoke_interval": "60s",
         "timeout": "200s",
         "max_output_length": 80,
-        "concurrency": 1,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -228,7 +224,6 @@ data:
         "invoke_interval": "60s",
         "timeout": "200s",
         "max_output_length": 80,
-        "concurrency": 1,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -264,7 +259,6 @@ data:
         "invoke_interval": "60s",
         "timeout": "200s",
         "max_output_length": 80,
-        "concurrency": 1,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -298,7 +292,6 @@ data:
         "invoke_interval": "10s",
         "timeout": "420s",
         "max_output_length": 80,
-        "concurrency": 1,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -462,7 +455,10 @@ data:
       verdict=$(last_line '^(OK|WARNING|CRITICAL|UNKNOWN) - ')
       [ -n "$verdict" ] || verdict=$(last_line '[^[:space:]]')
       case $status:$verdict in
-        *:) verdict="health_checks printed nothing and exited with $status" ;;
+        *:)
+          verdict="health_checks printed nothing and exited with $status"
+          status=1
+          ;;
         [!0]*:OK*) verdict="health_checks exited with $status after: $verdict" ;;
         1:WARNING* | 2:CRITICAL*) [ "${1-}" != check-nvidia-smi ] || judge_each_line ;;
       esac
@@ -658,7 +654,7 @@ spec:
       labels:
         app.kubernetes.io/name: gcm-health-checks
       annotations:
-        checksum/config: ab6c303b99bbad68aff3beeebb7fa1e69e59441369c61487ddf5672cd0127260
+        checksum/config: "2c070ada1c374bd714d790de0dac0d039868b8671a1cefd382a675ca83848dcf"
     spec:
       serviceAccountName: gcm-health-checks
       priorityClassName: system-node-critical

@@ -78,7 +78,6 @@ data:
         "invoke_interval": "300s",
         "timeout": "480s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -112,7 +111,6 @@ data:
         "invoke_interval": "300s",
         "timeout": "480s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -153,7 +151,6 @@ data:
         "invoke_interval": "300s",
         "timeout": "480s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -189,7 +186,6 @@ data:
         "invoke_interval": "10s",
         "timeout": "980s",
         "max_output_length": 256,
-        "concurrency": 3,
         "enable_message_change_based_condition_update": false,
         "skip_initial_status": true
       },
@@ -353,7 +349,10 @@ data:
       verdict=$(last_line '^(OK|WARNING|CRITICAL|UNKNOWN) - ')
       [ -n "$verdict" ] || verdict=$(last_line '[^[:space:]]')
       case $status:$verdict in
-        *:) verdict="health_checks printed nothing and exited with $status" ;;
+        *:)
+          verdict="health_checks printed nothing and exited with $status"
+          status=1
+          ;;
         [!0]*:OK*) verdict="health_checks exited with $status after: $verdict" ;;
         1:WARNING* | 2:CRITICAL*) [ "${1-}" != check-nvidia-smi ] || judge_each_line ;;
       esac
@@ -551,7 +550,7 @@ spec:
         tier: node
       annotations:
         scrape: "true"
-        checksum/config: cf049735065cd7b8a48e79d331ee828b50a358e70cfa438d5665e7b3fd55847a
+        checksum/config: c797bc6aca7167f93564953c0849c9d0dbaec2d7b1216621df26eccb6fdbca7b
     spec:
       serviceAccountName: custom
       priorityClassName: system-cluster-critical
