@@ -5,6 +5,8 @@ os.environ.setdefault("JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION", "20")
 os.environ["CDK8S_CHECK_UPGRADE"] = "false"
 # Tables wrap at the terminal's width, which would differ from one run to the next.
 os.environ["COLUMNS"] = "120"
+# kubectl and Helm are started hundreds of times, and would spend much of each start on collecting garbage.
+os.environ["GOGC"] = "400"
 
 SLOW = ("tests/test_package.py", "tests/test_make.py", "tests/control_plane/")
 

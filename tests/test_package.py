@@ -157,8 +157,7 @@ def test_the_wheel_holds_every_file_of_the_package_and_no_other(repository, whee
 def test_a_new_project_synthesizes_and_passes_check_and_its_test(project):
     assert str(project.folder) in project.run("python", "-c", "import cdk8s_gpu; print(cdk8s_gpu.__file__)")
     project.run("cdk8s", "synth")
-    project.run("cdk8s-gpu", "check", "dist", "--strict")
-    project.run("make", "test")
+    project.run("make", "check", "test")
 
 
 def test_a_node_of_a_size_that_init_has_not_seen_gets_every_agent(project):
@@ -181,7 +180,8 @@ def test_a_new_project_asks_for_the_package_where_it_came_from(from_wheel, from_
     assert wanted == [f"cdk8s-gpu @ {wheel.as_uri()}", f"git+{repository.as_uri()}@{commit}"]
 
 
-def test_typed_props_pass_mypy_and_wrong_ones_fail(project):
+def test_typed_props_pass_mypy_and_wrong_ones_fail(from_wheel):
+    project = from_wheel
     (project.folder / "typed.py").write_text(TYPED_APP)
     (project.folder / "wrong.py").write_text("\n".join(["import cdk8s_gpu", *WRONG_LINES]))
     mypy = (TOOLS / "mypy", "--strict", "--python-executable", project.python)

@@ -13,9 +13,11 @@ from tests.support.tools import kubernetes_bin
 
 NVIDIA = {"feature.node.kubernetes.io/pci-10de.present": "true"}
 MELLANOX = {"feature.node.kubernetes.io/pci-15b3.present": "true"}
+OPERATED = {"nvidia.com/gpu.deploy.client": "true"}
 GKE = {"cloud.google.com/gke-accelerator": "nvidia-h100-80gb"}
 TYPE = "node.kubernetes.io/instance-type"
 TAINT = "nvidia.com/gpu=true:NoSchedule"
+NOT_READY = "readiness.k8s.io/gpu-not-ready:NoSchedule"
 
 GCM, WORKER, PLUGIN = "gcm-health-checks", "node-feature-discovery-worker", "nvidia-device-plugin"
 EFA = "aws-efa-k8s-device-plugin"
@@ -35,9 +37,10 @@ NODES = {
     "bare_metal": [
         CPU_WITH_NFD,
         Node(NVIDIA, ["dedicated=training:NoSchedule"], {WORKER}),  # The operator has yet to label it.
-        Node(NVIDIA | {"nvidia.com/gpu.deploy.client": "true"}, ["dedicated=training:NoSchedule"], {WORKER, GCM}),
+        Node(NVIDIA | OPERATED, ["dedicated=training:NoSchedule"], {WORKER, GCM}),
         Node(NVIDIA | MELLANOX, ["dedicated=training:NoSchedule"], {WORKER, "rdma-shared-device-plugin"}),
     ],
+    "data_centre": [CPU_WITH_NFD, Node(NVIDIA | OPERATED | {"pool": "inference"}, [TAINT], {WORKER, GCM})],
     "dra": [
         CPU_WITH_NFD,
         Node(NVIDIA | {"pool": "claims"}, [TAINT], {WORKER, "dra-driver-nvidia-gpu-kubelet-plugin"}),
@@ -53,6 +56,10 @@ NODES = {
         CPU_WITH_NFD,
         Node(NVIDIA | {TYPE: "p5.48xlarge"}, [TAINT], {WORKER, GCM, PLUGIN, "dcgm-exporter"}),
         Node(NVIDIA | {"vpc.amazonaws.com/efa.present": "true"}, [TAINT], {WORKER, GCM, PLUGIN, "dcgm-exporter", EFA}),
+    ],
+    "gated": [
+        CPU_WITH_NFD,
+        Node(NVIDIA | OPERATED | {"karpenter.sh/nodepool": "training"}, [TAINT, NOT_READY], {WORKER, GCM}),
     ],
     "gce_addon": [CPU, Node(GKE, [TAINT, "any=thing:NoExecute"], {"nvidia-gpu-device-plugin"})],
     "gke": [CPU, Node(GKE, ["nvidia.com/gpu=present:NoSchedule"], {GCM})],
@@ -71,6 +78,9 @@ NODES = {
         Node(NVIDIA | {"nvidia.com/mps.capable": "true"}, [], {WORKER, GCM, PLUGIN, GFD, MPS}),
     ],
 }
+
+# Their platform, or the operator, brings it.
+WITH_RUNTIME_CLASS = ("bare_metal", "data_centre", "gated", "k3s", "openshift", "own_agent")
 
 # What each agent calls, as "verb resource[/subresource] [group]". A leading "." means in its own namespace.
 REPORTING = ["get nodes", "patch nodes/status", "create events"]
@@ -113,10 +123,10 @@ def cluster(request, tmp_path_factory):
     with ControlPlane(kubernetes_bin("1.23" if name == "legacy" else "1.34")) as plane:
         for index, node in enumerate(NODES[name]):
             plane.add_node(f"node-{index}", labels=node.labels, taints=node.taints)
-        if name in ("bare_metal", "k3s", "openshift", "own_agent"):  # These platforms, or the operator, bring it.
+        if name in WITH_RUNTIME_CLASS:
             runtime_class = {"metadata": {"name": "nvidia"}, "handler": "nvidia"}
             plane.request("POST", "/apis/node.k8s.io/v1/runtimeclasses", runtime_class)
-        if name == "eks_training":
+        if name in ("data_centre", "eks_training", "gated"):
             apply(plane, PROMETHEUS_OPERATOR)
         if name == "amd_managed":
             apply(plane, CERT_MANAGER)

@@ -18,7 +18,7 @@ def test_each_is_bound_to_its_vendors_nodes(control_plane):
     for preset, platform in PRESETS.items():
         cluster = preset.lower().replace("_", "-")
         monitoring = Monitoring(stack="google" if preset == "GKE" else "prometheus-operator")
-        pools = [NodePool("cpus", accelerator=False, taints=[TAINT])]
+        pools = [NodePool("any", taints=[TAINT])]
         for vendor, settings in (("nvidia", DcgmExporter()), ("amd", AmdExporter())):
             name, marks = f"{cluster}-{vendor}", [match for match in platform.gpu_nodes if match.vendor == vendor]
             mark = {match.key: next(iter(match.values), "any") for match in marks[:1]} or {NFD[vendor]: "true"}

@@ -13,9 +13,18 @@ from cdk8s_gpu import (
     NvidiaPlugin,
 )
 from tests.support.applying import wait_for_crds
+from tests.support.control_plane import ControlPlane
 from tests.support.rendering import render
+from tests.support.tools import kubernetes_bin
 
 GRANTS = ("CustomResourceDefinition", "Namespace", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding")
+
+
+@pytest.fixture(scope="module")
+def control_plane():
+    """The owners are made up, so the garbage collector would delete what they own."""
+    with ControlPlane(kubernetes_bin("1.34"), collects_garbage=False) as plane:
+        yield plane
 
 
 def account_of(plane, objects, workload):

@@ -33,10 +33,11 @@ RUNTIME_CLASSES = "/apis/node.k8s.io/v1/runtimeclasses"
 SECOND_PLUGIN = dict.fromkeys(("nvidia-plugin", "gke-plugin", "dra-driver"), r"\[second-plugin\]")
 BESIDE_THE_OPERATOR = SECOND_PLUGIN | {"feature-discovery": "runs its own Node Feature Discovery"}
 BESIDE_THE_OPERATOR["nvidia-operator"] = "has the GPU Operator already"
+ON_BOTTLEROCKET = SECOND_PLUGIN | {"hyperpod-nvidia": "unless it has SYS_ADMIN"}
 REFUSED = {
-    "GKE": {"nvidia-operator": r"\[second-plugin\]"},
-    "EKS_BOTTLEROCKET": SECOND_PLUGIN,
-    "EKS_AUTO": SECOND_PLUGIN | {"neuron-plugin": r"\[second-plugin\]"},
+    "GKE": {"nvidia-operator": r"\[second-plugin\]", "hyperpod-nvidia": "no runtime injects the driver"},
+    "EKS_BOTTLEROCKET": ON_BOTTLEROCKET,
+    "EKS_AUTO": ON_BOTTLEROCKET | {"neuron-plugin": r"\[second-plugin\]"},
     "OKE": dict.fromkeys(("amd-plugin", "amd-operator", "nvidia-operator"), r"\[second-plugin\]"),
 } | dict.fromkeys(("GPU_OPERATOR", "MICROK8S", "OPENSHIFT"), BESIDE_THE_OPERATOR)
 

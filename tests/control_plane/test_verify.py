@@ -262,7 +262,7 @@ def test_the_servers_defaults_are_no_difference_in_any_example(control_plane, fo
     for stated in Inventory(read_manifests([folder]), catalogue).daemon_sets:
         if not stated.by_operator:
             body = stated.source.original | {"spec": as_stored(control_plane, stated.source.original)}
-            (live,) = workloads_of(Object(body, catalogue), catalogue)
+            (live,) = workloads_of(Object(body, catalogue.custom_specs), catalogue)
             assert live.pod != stated.pod
             assert list(template_differences(stated, live)) == []
 

@@ -46,11 +46,13 @@ class ControlPlane:
         *,
         kubectl: str | Path | None = None,
         apiserver_args: Sequence[str] = (),
+        collects_garbage: bool = True,
         timeout: float = 90,
     ) -> None:
         self._bin = Path(bin_dir)
         self._kubectl = Path(kubectl) if kubectl else self._bin / "kubectl"
         self._apiserver_args = apiserver_args
+        self._collects_garbage = collects_garbage
         self._timeout = timeout
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
 
@@ -93,7 +95,7 @@ class ControlPlane:
         """Run kubectl against this server, with a discovery cache of its own."""
         command = [self._kubectl, "--kubeconfig", self.kubeconfig, "--cache-dir", self.dir / "cache"]
         result = subprocess.run(
-            [*command, *args], input=input or "", capture_output=True, encoding="utf-8", timeout=120
+            [*command, *args], input=input or "", capture_output=True, encoding="utf-8", timeout=300
         )
         if check and result.returncode:
             raise RuntimeError(f"kubectl {' '.join(args)} failed:\n{result.stderr}")
@@ -156,6 +158,7 @@ class ControlPlane:
         self._spawn(
             "etcd",
             "--data-dir=etcd",
+            "--unsafe-no-fsync",  # The data is disposable.
             f"--listen-client-urls={etcd}",
             f"--advertise-client-urls={etcd}",
             f"--listen-peer-urls={peer}",
@@ -184,10 +187,12 @@ class ControlPlane:
         self.wait_for(lambda: self.request("GET", "/readyz"), "the API server")
         common = (f"--kubeconfig={self.kubeconfig}", "--leader-elect=false", "--secure-port=0")
         self._spawn("kube-scheduler", *common)
+        controllers = "*,-nodelifecycle"  # That one would mark kubelet-less nodes unreachable.
         self._spawn(
             "kube-controller-manager",
             *common,
-            "--controllers=*,-nodelifecycle",  # It would mark kubelet-less nodes unreachable.
+            f"--controllers={controllers}" + ("" if self._collects_garbage else ",-garbagecollector"),
+            "--kube-api-qps=100",
             "--flex-volume-plugin-dir=flex",  # The default is created under /usr/libexec.
         )
         account = "/api/v1/namespaces/default/serviceaccounts/default"
@@ -221,7 +226,7 @@ class ControlPlane:
             self._processes[program] = subprocess.Popen(
                 [(self._bin / program).resolve(), *args],
                 cwd=self.dir,
-                env={},  # No ETCD_*, proxy or in-cluster settings leak in.
+                env={"GOGC": "300"},  # It trades memory for time. No ETCD_*, proxy or in-cluster settings leak in.
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=subprocess.STDOUT,

@@ -213,7 +213,7 @@ cluster = GpuCluster(GpuApp(), "lab")
 FeatureDiscovery(cluster, "nfd"), AmdGpuOperator(cluster, "amd")
 print(*sorted(loaded))
 """
-    assert python(code).stdout == "cdk8s cdk8s-plus-27 constructs\n"
+    assert python(code).stdout == "cdk8s constructs\n"
 
 
 def test_without_node_one_line_says_what_to_install(tmp_path):
