@@ -104,7 +104,7 @@ def test_the_diff_is_empty_after_applying_although_the_schema_adds_defaults(cont
 @pytest.mark.usefixtures("first_apply")
 def test_the_diff_shows_a_changed_custom_resource(control_plane, folder):
     (file,) = folder.glob("*/deviceconfig*.yaml")
-    changed = re.sub(r"(device-metrics-exporter):\S+", r"\1:v9", file.read_text())
+    changed = re.sub(r"(device-metrics-exporter):[\w.]+", r"\1:v9", file.read_text())
     result = control_plane.kubectl("diff", "-f", "-", input=changed, check=False)
     assert result.returncode == 1
     assert "+    image: docker.io/rocm/device-metrics-exporter:v9" in result.stdout

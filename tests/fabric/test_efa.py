@@ -185,7 +185,8 @@ def test_the_table_and_diff_speak_of_the_adapter(tmp_path):
     nodes = write_nodes(tmp_path / "nodes.json", [machine("p5.48xlarge"), machine("g5.xlarge")])
     old = write_yaml(tmp_path / "old.yaml", [theirs("p5.48xlarge", "g5.xlarge")])
     new = write_yaml(tmp_path / "new.yaml", [theirs("p4d.24xlarge")])
-    assert "It is for EFA hardware, which these nodes lack" in run("check", new, "--nodes", nodes).stdout
+    row = run("check", new, "--nodes", nodes).stdout.splitlines()[2]
+    assert row.split() == ["efa", "no", "no", "(1)"]  # Only the node with an adapter has a gap that needs a note.
     said = run("diff", old, new, "--nodes", nodes).stdout
     assert "p5-48xlarge" in said
     assert "g5-xlarge" not in said
