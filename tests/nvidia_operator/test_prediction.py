@@ -8,6 +8,7 @@ import json
 import pytest
 
 from cdk8s_gpu import NodePool, platforms
+from cdk8s_gpu.analysis.placement import explain
 from tests.support import checking
 from tests.support.checking import (
     NFD,
@@ -187,8 +188,12 @@ def test_a_pool_that_opts_out_is_left_out_on_purpose_even_when_fresh(tmp_path):
     manifests = write_yaml(tmp_path / "all.yaml", [policy(), checking.nfd()])
     nodes = write_nodes(tmp_path / "nodes.json", [labelled("a"), labelled("b", {f"{DEPLOY}operands": "false"})])
     for flags in ([], ["--fresh-nodes"]):
-        result = run("check", manifests, "--nodes", nodes, *flags)
-        assert (result.exit_code, "left out on purpose" in result.stdout) == (0, True)
+        result = run("check", manifests, "--nodes", nodes, "--strict", *flags)
+        rows = [line.split() for line in result.stdout.splitlines()]
+        assert (result.exit_code, ["nvidia-device-plugin-daemonset", "yes", "no"] in rows) == (0, True)
+    view = cluster([policy(), checking.nfd()], [labelled("b", {f"{DEPLOY}operands": "false"})])
+    reasons = {explain(view.placement, view.groups[0], operand).problem for operand in view.inventory.operands}
+    assert reasons == {f"is left out on purpose, by the label {DEPLOY}operands=false"}
 
 
 def test_the_operators_own_tolerations_do_not_steer_its_operands():
