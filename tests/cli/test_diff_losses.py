@@ -13,11 +13,13 @@ from cdk8s_gpu import (
     Sharing,
 )
 from tests.support.checking import NVIDIA_LABEL, daemon_set, node, run, write_nodes, write_yaml
-from tests.support.diffing import GPU, SYSTEM, changed_copy, failures, synth, thing
+from tests.support.diffing import GPU, SYSTEM, changed_copy, failures, requiring, synth, thing
 from tests.support.edits import MAIN, POD, edited
 from tests.support.tools import ROOT
 
 PLUGIN = "nvidia-device-plugin"
+MASTER = "deployment*master*"
+STRANDED = "node-feature-discovery-master"
 RENAMED = {"plugin": NvidiaPlugin(time_slicing=Sharing(4, rename_by_default=True))}
 
 
@@ -200,8 +202,54 @@ def test_with_no_pools_an_agent_that_comes_to_need_a_users_label_is_lost(tmp_pat
     assert (failures(old, new), failures(new, old)) == (keys, [])
 
 
-def test_a_controller_that_moves_to_an_undeclared_pool_gets_a_note(tmp_path):
-    old = ROOT / "dist/k3s"
-    new = changed_copy(old, tmp_path / "k3s", "deployment*master*", f"{POD}/nodeSelector", {"pool": "system"})
-    assert failures(old, new) == []
-    assert "now needs pool=system, which no known node has" in run("diff", old, new).stdout
+@pytest.mark.parametrize("pools", [[], [GPU]])
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("nodeSelector", {"pool": "typo"}), ("affinity", requiring("pool", "In", "typo")), ("nodeName", "gone")],
+)
+def test_a_controller_that_is_confined_to_unknown_nodes_is_lost_until_accepted(tmp_path, pools, field, value):
+    old = synth(tmp_path / "old", pools=pools)
+    new = changed_copy(old, tmp_path / "new", MASTER, f"{POD}/{field}", value)
+    assert (failures(old, new), failures(new, old)) == ([STRANDED], [])
+    assert "A controller may have no node to run on" in run("diff", old, new).stdout
+    accepting = synth(tmp_path / "accepting", pools=pools, accept_losses={STRANDED: "Planned."})
+    accepted = run("diff", old, changed_copy(accepting, tmp_path / "accepted", MASTER, f"{POD}/{field}", value))
+    assert (accepted.exit_code, "accepted: Planned." in accepted.stdout) == (0, True)
+
+
+@pytest.mark.parametrize(("taints", "keys"), [([], []), (["team=ml:NoSchedule"], [STRANDED])])
+def test_a_controller_may_move_to_a_declared_pool_that_lets_it_in(tmp_path, taints, keys):
+    old = synth(tmp_path / "old", pools=[GPU.replace(labels={"pool": "gpu"}, taints=taints)])
+    assert failures(old, changed_copy(old, tmp_path / "new", MASTER, f"{POD}/nodeSelector", {"pool": "gpu"})) == keys
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({}, requiring("kubernetes.io/os", "In", "linux")),
+        (requiring("pool", "In", "a"), requiring("pool", "In", "a", "b")),
+        (requiring("pool", "NotIn", "a", "b"), requiring("pool", "NotIn", "a")),
+        (requiring("cores", "Gt", "8"), requiring("cores", "Gt", "4")),
+    ],
+)
+def test_a_controller_whose_affinity_does_not_narrow_is_no_loss(tmp_path, before, after):
+    plain = synth(tmp_path / "plain", pools=())
+    old = changed_copy(plain, tmp_path / "old", MASTER, f"{POD}/affinity", before)
+    new = changed_copy(plain, tmp_path / "new", MASTER, f"{POD}/affinity", after)
+    assert (failures(old, new), failures(new, old)) == ([], [STRANDED] if before else [])
+
+
+@pytest.mark.parametrize(("pools", "where"), [([], ""), ([GPU], "@gpu")])
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("nodeName", "one"), ("schedulingGates", [{"name": "example.com/gate"}]), ("schedulerName", "other")],
+)
+def test_an_agent_that_is_pinned_or_held_back_is_lost(tmp_path, pools, where, field, value):
+    old = synth(tmp_path / "old", pools=pools)
+    new = changed_copy(old, tmp_path / "new", f"daemonset*{PLUGIN}*", f"{POD}/{field}", value)
+    assert (failures(old, new), failures(new, old)) == ([PLUGIN + where], [])
+
+
+def test_an_agent_whose_config_is_emptied_is_lost(tmp_path):
+    old = synth(tmp_path / "old", plugin=RENAMED)
+    assert f"{PLUGIN}@gpu" in failures(old, changed_copy(old, tmp_path / "new", f"config*{PLUGIN}*", "data", {}))

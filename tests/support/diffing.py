@@ -72,3 +72,9 @@ def changed_copy(old, new, pattern, path=None, value=None):
         else:
             file.unlink()
     return new
+
+
+def requiring(key, operator, *values):
+    """A pod's affinity that requires one thing of its node."""
+    term = {"matchExpressions": [{"key": key, "operator": operator, "values": list(values)}]}
+    return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}

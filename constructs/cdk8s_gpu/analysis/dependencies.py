@@ -15,6 +15,7 @@ from cdk8s_gpu.analysis.descriptions import Job
 from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Catalogue, Inventory, Object, Program, Workload, dig
 from cdk8s_gpu.analysis.inventory.command_line import is_shell
+from cdk8s_gpu.analysis.inventory.index import config_map_data
 from cdk8s_gpu.analysis.inventory.labels import Labels
 from cdk8s_gpu.analysis.placement import Group, Placement
 from cdk8s_gpu.analysis.selectors import Requirement
@@ -105,6 +106,15 @@ def controllers_of(inventory: Inventory, workload: Workload) -> list[Workload]:
     return [other for other in unknown if any(binding in bindings for binding in rights.bindings_of(inventory, other))]
 
 
+def awaited_controllers(inventory: Inventory) -> list[Workload]:
+    """Returns every controller of the input that agents or nodes wait for."""
+    awaited = (Job.NFD_MASTER, Job.CONTROLLER)
+    controllers = [one for one in inventory.workloads if one.kind == "Deployment" and one.job in awaited]
+    for agent in inventory.daemon_sets:
+        controllers += controllers_of(inventory, agent)
+    return list(dict.fromkeys(controllers))
+
+
 def holds_rest_of(inventory: Inventory, control: Control) -> bool:
     """Returns whether the input has an account with the controller's rights, and no workload that uses it."""
     used = {rights.account_name(workload) for workload in inventory.workloads}
@@ -180,6 +190,9 @@ def _removed(before: Inventory, after: Inventory, old: Workload | None, workload
             yield f"Its {needed.kind} {needed.name} is removed: once that is pruned, {needed.consequence}."
     if not old:
         return
+    if workload.program:
+        yield from _emptied_configs(before, after, workload)
+        yield from _newly_held_back(old, workload)
     for holder in _holders(before, workload):
         if not (after.find(holder.group, holder.kind, "", holder.name) or _outlasts_pruning(holder)):
             yield f"Its {holder.kind} {holder.name} is removed, and pruning that deletes it too."
@@ -190,6 +203,22 @@ def _removed(before: Inventory, after: Inventory, old: Workload | None, workload
         yield from _removed_rights(before, after, old, workload)
         if old.job == Job.PLUGIN and _mounts_plugin_folder(old) and not _mounts_plugin_folder(workload):
             yield "It no longer mounts the kubelet's folder for plugins, so it cannot offer its devices."
+
+
+def _emptied_configs(before: Inventory, after: Inventory, workload: Workload) -> Iterator[str]:
+    for needed in needed_objects(workload):
+        was, now = before.find(*needed), after.find(*needed)
+        if needed.kind == "ConfigMap" and was and now and config_map_data(was) and not config_map_data(now):
+            yield f"Its ConfigMap {needed.name} is emptied of all that it read there."
+
+
+def _newly_held_back(old: Workload, new: Workload) -> Iterator[str]:
+    """Yields a problem if the pods come to wait for something other than the cluster's own scheduler."""
+    if dig(new.pod, "schedulingGates") and not dig(old.pod, "schedulingGates"):
+        yield "Its new pods stay Pending until something removes their schedulingGates."
+    scheduler = dig(new.pod, "schedulerName")
+    if scheduler and scheduler not in ("default-scheduler", dig(old.pod, "schedulerName")):
+        yield f"Its new pods stay Pending unless the scheduler {scheduler} runs and accepts them."
 
 
 def _mounts_plugin_folder(workload: Workload) -> bool:

@@ -125,6 +125,10 @@ def implies(narrow: Term, wide: Term) -> bool:
 
 
 def _implies(have: Requirement, want: Requirement) -> bool:
+    if want.operator == "NotIn" and have.operator in ("NotIn", "DoesNotExist"):
+        return have.operator == "DoesNotExist" or set(want.values) <= set(have.values)
+    if have.operator in ("Gt", "Lt") and want.operator in (have.operator, "Exists"):
+        return have == want or any(map(want.met_by, have.values))
     return have == want or (have.operator == "In" and all(map(want.met_by, have.values)))
 
 

@@ -10,6 +10,7 @@ import yaml
 
 from cdk8s_gpu.platforms._presets import PRESETS
 from tests.support.checking import config_map, node, pod_of, run, run_json, write_nodes, write_yaml
+from tests.support.diffing import requiring
 from tests.support.tools import ROOT
 
 EXAMPLES = sorted(folder.name for folder in (ROOT / "dist").iterdir() if folder.is_dir())
@@ -60,12 +61,12 @@ class Example:
         """Pairs of a file and its new text. No text means that it is removed."""
         found = [(file, None) for file in dict.fromkeys(self.needed_files())]
         tainted = any(pool.get("taints") for pool in self.pools)
-        has_system_pool = any(pool.get("accelerator") is False for pool in self.pools)
         for file, agent in self.agents().items():
             is_controller = agent["kind"] == "Deployment"
             changes = [{"runtimeClassName": "nvidai"}, {"runtimeClassName": "other"}, {"serviceAccountName": "other"}]
-            if self.pools and (has_system_pool or not is_controller):
-                changes.append({"nodeSelector": {"example.com/pool": "none"}})
+            changes.append({"nodeSelector": {"example.com/pool": "none"}})
+            if is_controller:
+                changes.append({"affinity": requiring("example.com/pool", "In", "none")})
             if tainted and not is_controller and self.serves_a_tainted_pool(agent):
                 changes.append({"tolerations": [{"key": "example.com/other", "operator": "Exists"}]})
             for change in changes:

@@ -5,8 +5,7 @@ from dataclasses import replace
 from cdk8s_gpu.analysis.checks.base import ClusterView, define
 from cdk8s_gpu.analysis.checks.control_plane_affinity import required_roles
 from cdk8s_gpu.analysis.checks.shared_nodes import may_use_undeclared_control_plane
-from cdk8s_gpu.analysis.dependencies import Control, control_of, controllers_of, holds_rest_of
-from cdk8s_gpu.analysis.descriptions import Job
+from cdk8s_gpu.analysis.dependencies import Control, awaited_controllers, control_of, controllers_of, holds_rest_of
 from cdk8s_gpu.analysis.finding import Finding, Findings, Severity
 from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.nodes.node import is_passing
@@ -58,10 +57,7 @@ def _absence(cluster: ClusterView, agent: Workload, control: Control) -> Severit
 
 
 def _stopped(cluster: ClusterView) -> Findings:
-    awaited = (Job.NFD_MASTER, Job.CONTROLLER)
-    controllers = [one for one in cluster.inventory.workloads if one.kind == "Deployment" and one.job in awaited]
-    for agent in cluster.inventory.daemon_sets:
-        controllers += (one for one in controllers_of(cluster.inventory, agent) if one not in controllers)
+    controllers = awaited_controllers(cluster.inventory)
     scaled = [controller for controller in controllers if controller.source.spec.get("replicas") != 0]
     for controller in controllers:
         if controller in scaled:

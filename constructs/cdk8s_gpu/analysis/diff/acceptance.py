@@ -9,19 +9,27 @@ from cdk8s_gpu.analysis.diff.pairing import ClusterPair, ClusterSide
 from cdk8s_gpu.analysis.finding import Finding
 from cdk8s_gpu.model import ConfigError, shown
 
-LossKind = Literal["agent", "resource", "gate", "eviction", "outage", "repartition", "skipped-release", "cluster"]
+LossKind = Literal[
+    "agent", "controller", "resource", "gate", "eviction", "outage", "repartition", "skipped-release", "cluster"
+]
 
 LOSS_KINDS: tuple[LossKind, ...] = get_args(LossKind)
 """The kinds of loss, in the order of reports. Users write these words in their entries."""
 
 _ANNOTATION = "cdk8s-gpu/accept-losses"
+_NAMED_KEYS = {
+    "agent": "{name}",
+    "controller": "{name}",
+    "resource": "resource/{name}",
+    "cluster": "cluster@{name}",
+}
 
 
 @dataclass(frozen=True)
 class Loss(Finding):
     """Something that a change takes from one pool's nodes or jobs. If it is an error, it fails until it is accepted.
 
-    The subject is the DaemonSet, the resource or the cluster that is lost. Other kinds have none. `nodes` holds the
+    The subject is the DaemonSet, controller, resource or cluster that is lost. Other kinds have none. `nodes` holds the
     names of the nodes, or that of a declared pool. It is empty if neither is known. `cause` is the kind of loss that
     this one follows from, whose entry accepts both.
     """
@@ -45,7 +53,7 @@ class Loss(Finding):
     def keys(self) -> list[str]:
         """Returns the keys under which an entry accepts this loss. The first is the one to advise."""
         name = self.subject.place.name
-        what = {"agent": name, "resource": f"resource/{name}", "cluster": f"cluster@{name}"}.get(self.kind, self.kind)
+        what = _NAMED_KEYS.get(self.kind, self.kind).format(name=name)
         own = []
         for word in filter(None, (self.cause, what)):
             own += [f"{word}@{self.pool}", word] if self.pool else [word]

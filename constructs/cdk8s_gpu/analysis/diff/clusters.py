@@ -114,7 +114,6 @@ def _add_effects_on_pools(
         change.pods = effects.count_pods(change)
     add_operand_effects(diff.changes, effects)
     diff.losses = find_losses(effects)
-    diff.notes += effects.notes_on_controllers()
     diff.pool_changes = pool_changes(effects, diff.losses)
     diff.old_versions, diff.new_versions = (agent_versions(side.inventory) for side in (effects.before, effects.after))
 

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from cdk8s_gpu.analysis.dependencies import runs_another_program, what_runs_instead
 from cdk8s_gpu.analysis.descriptions import Job, Presence
 from cdk8s_gpu.analysis.diff.acceptance import LOSS_KINDS, Loss
+from cdk8s_gpu.analysis.diff.controllers import stranded_controllers
 from cdk8s_gpu.analysis.diff.node_effects import AlikeNodes, NodeEffects
 from cdk8s_gpu.analysis.finding import NOWHERE, Place
 from cdk8s_gpu.analysis.inventory import Inventory, Workload
@@ -68,9 +69,9 @@ def _role(workload: Workload) -> Hashable:
 def find_losses(effects: NodeEffects) -> list[Loss]:
     """Returns each loss once for each pool. Between two different clusters they are only warnings."""
     compared, replacements = effects.nodes, _Replacements(effects.after.inventory)
-    found: dict[Loss, list[Node]] = {}
+    found: dict[Loss, list[Node]] = {loss: [] for loss in stranded_controllers(effects)}
     if not effects.groups:
-        found = {loss: [] for loss in _losses(effects, None, replacements)}
+        found |= {loss: [] for loss in _losses(effects, None, replacements)}
     for group in effects.groups:
         if group.pool in compared.added_pools:
             continue
@@ -152,6 +153,8 @@ def _why_lost(
         return replacements.why_none(agent)
 
     if placed := [candidate for candidate in candidates if group.after.runs(candidate)]:
+        if group.declared and all(_newly_pinned(agent, candidate) for candidate in placed):
+            return _newly_pinned(agent, placed[0])
         return broken[placed[0]] if all(candidate in broken for candidate in placed) else ""
 
     closest = candidates[0]
@@ -160,6 +163,12 @@ def _why_lost(
     if is_itself and on_delete and _only_taints_bar(closest, group.after):
         return ""  # Its running pod is not replaced, so it stays.
     return f"{'it' if is_itself else closest} {explain(effects.after, group.after, closest).problem}"
+
+
+def _newly_pinned(old: Workload, new: Workload) -> str:
+    """Returns the problem of an agent that comes to name one node. It is empty for any other."""
+    name = new.pod.get("nodeName")
+    return f"its nodeName keeps it off every node but {name}" if name and not old.pod.get("nodeName") else ""
 
 
 def _only_taints_bar(workload: Workload, group: Group) -> bool:
@@ -180,6 +189,8 @@ def _agents_anywhere(effects: NodeEffects, replacements: _Replacements) -> Itera
             yield Loss("error", _subject(agent), replacements.why_none(agent))
         elif successors and all(successor in broken for successor in successors):
             yield Loss("error", _subject(agent), broken[successors[0]])
+        elif agent.program and all(_newly_pinned(agent, other) for other in successors):
+            yield Loss("error", _subject(agent), _newly_pinned(agent, successors[0]))
         elif agent.program and all(effects.new_labels(agent, other) for other in successors):
             labels = listed(effects.new_labels(agent, successors[0]))
             problem = f"it leaves every node that lacks {labels}. To see which, declare the pools or give --nodes"

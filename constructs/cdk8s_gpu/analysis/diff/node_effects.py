@@ -19,7 +19,6 @@ from cdk8s_gpu.analysis.nodes.node import ARCH, OS
 from cdk8s_gpu.analysis.placement import Group, Placement, explain, fresh_node
 from cdk8s_gpu.analysis.selectors import implies
 from cdk8s_gpu.analysis.summary import Summary, summarize
-from cdk8s_gpu.model import listed
 from cdk8s_gpu.model.manifests import Json, dig
 from cdk8s_gpu.model.secrets import masked
 from cdk8s_gpu.model.vendors import VENDORS
@@ -120,14 +119,6 @@ class NodeEffects:
             if not (is_written or all(implies(term, (wanted,)) for term in old.terms)):
                 required.append(f"{key}={value}")
         return required
-
-    def notes_on_controllers(self) -> Iterator[str]:
-        """Yields a note on each known Deployment that comes to select labels which no known node has."""
-        earlier = {old.key: old for old in self.before.inventory.workloads if old.kind == "Deployment" and old.program}
-        for new in self.after.inventory.workloads:
-            labels = self.new_labels(earlier[new.key], new) if new.kind == "Deployment" and new.key in earlier else []
-            if labels and not any(group.labels.meet_any(new.terms) for group in self.after.groups):
-                yield f"{new} now needs {listed(labels)}, which no known node has. Without one, its new pod is Pending."
 
     def count_pods(self, change: Change) -> Counter[str]:
         """Returns how many of a workload's pods `restart`, `start` and `stop`. Declared pools give no count."""

@@ -39,6 +39,7 @@ _COLOURS = {
 
 _LOSSES = {
     "agent": ("lost", "{name}"),
+    "controller": ("lost", "{name} may have no node to run on"),
     "resource": ("lost", "{name} is no longer advertised"),
     "gate": ("gate", "a gate loses what it depends on"),
     "eviction": ("eviction", "GPU pods are evicted"),
@@ -251,7 +252,7 @@ def _count_losses(diffs: Sequence[ClusterDiff]) -> list[str]:
     if count := sum(not loss.nodes for loss in losses if loss.agent):
         sentences.append(f"{counted(count, 'agent')} {'is' if count == 1 else 'are'} lost")
     for kind in dict.fromkeys(loss.kind for loss in losses if not loss.agent and loss.severity == "error"):
-        title = _LOSSES[kind][1].format(name="a resource") if kind != "cluster" else "a cluster is removed"
+        title = _LOSSES[kind][1].format(name=f"a {kind}") if kind != "cluster" else "a cluster is removed"
         sentences.append(title[0].upper() + title[1:])
     if sentences and all(loss.accepted for loss in losses):
         sentences[-1] += ", as accepted"
