@@ -16,9 +16,9 @@ SYNTH := NODE_OPTIONS="$$NODE_OPTIONS --import=data:text/javascript,Error.prepar
 synth: $(SETUP)
 	@$(SYNTH)
 
-# Four workers fill two cores, since tests with a control plane mostly wait.
+# Three workers fill two cores, since tests with a control plane often wait.
 test: $(SETUP)
-	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # Only reads from the GPU, and skips without one.
 test-gpu: .venv/.installed

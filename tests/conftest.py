@@ -1,3 +1,4 @@
+import gc
 import os
 
 # Node 20 is supported here; jsii would print a banner about it in every process that the tests start.
@@ -7,6 +8,10 @@ os.environ["CDK8S_CHECK_UPGRADE"] = "false"
 os.environ["COLUMNS"] = "120"
 # kubectl and Helm are started hundreds of times, and would spend much of each start on collecting garbage.
 os.environ["GOGC"] = "400"
+# With OpenAPI 3, kubectl parses the schema again for each object that it patches. Version 2 is parsed once.
+os.environ["KUBECTL_OPENAPIV3_PATCH"] = "false"
+# A worker holds thousands of tests, which Python's collector would otherwise go through again and again.
+gc.set_threshold(50_000)
 
 SLOW = ("tests/test_package.py", "tests/test_make.py", "tests/control_plane/")
 

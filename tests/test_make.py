@@ -24,6 +24,16 @@ def project(tmp_path):
     return tmp_path
 
 
+@pytest.fixture
+def small_project(project):
+    """It has only the apps that the tests change, so that each synthesis is quick."""
+    for app in project.glob("apps/[!_]*.py"):
+        if app.stem not in ("gke", "k3s", "legacy"):
+            app.unlink()
+            shutil.rmtree(project / "dist" / app.stem.replace("_", "-"))
+    return project
+
+
 def run(project, *command):
     env = {name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "MFLAGS"))}
     return subprocess.run(command, cwd=project, env=env, capture_output=True, text=True)
@@ -43,7 +53,8 @@ def test_plain_cdk8s_synth_renders_every_app_as_it_is_committed_and_keeps_a_user
     assert tree(project / "dist") == tree(ROOT / "dist") | {"gke/mine.yaml": b"mine"}, "run `make synth`"
 
 
-def test_drift_fails_on_a_changed_missing_or_extra_file_and_synth_mends_its_own(project):
+def test_drift_fails_on_a_changed_missing_or_extra_file_and_synth_mends_its_own(small_project):
+    project, before = small_project, tree(small_project / "dist")
     assert make(project, "drift").returncode == 0
     changed, missing, extra = project / FILE, project / "dist/k3s/PLACEMENT.md", project / "dist/gke/extra.yaml"
     changed.write_bytes(changed.read_bytes() + b"# more\n")
@@ -53,7 +64,7 @@ def test_drift_fails_on_a_changed_missing_or_extra_file_and_synth_mends_its_own(
     assert result.returncode != 0
     assert all(file.name in result.stdout for file in (changed, missing, extra))
     assert make(project, "synth").returncode == 0
-    assert tree(project / "dist") == tree(ROOT / "dist") | {"gke/extra.yaml": b""}
+    assert tree(project / "dist") == before | {"gke/extra.yaml": b""}
 
 
 @pytest.mark.parametrize(
@@ -63,14 +74,15 @@ def test_drift_fails_on_a_changed_missing_or_extra_file_and_synth_mends_its_own(
         ('"v0.15.4"', '"v0.15.4", master=WorkloadProps(liveness_probe={"grpc": {"port": 8080}})', "[grpc-probe]"),
     ],
 )
-def test_a_failed_app_gives_a_short_error_and_leaves_dist_whole(project, old, new, message):
+def test_a_failed_app_gives_a_short_error_and_leaves_dist_whole(small_project, old, new, message):
+    project, before = small_project, tree(small_project / "dist")
     app = project / "apps" / "legacy.py"
     app.write_text(app.read_text().replace(old, new).replace("NodePool\n", "NodePool, WorkloadProps\n"))
     result = make(project, "synth")
     assert result.returncode != 0
     assert message in result.stderr
     assert not [line for line in result.stderr.splitlines() if line.strip().startswith(("at ", "Traceback"))]
-    assert tree(project / "dist") == tree(ROOT / "dist")
+    assert tree(project / "dist") == before
 
 
 def test_imports_is_what_the_crds_give(project):

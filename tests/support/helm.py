@@ -58,7 +58,8 @@ def guide(heading, language="sh", page="leaving-helm"):
 def helm_env(folder):
     """Helm's config and caches are its own, and nothing of the user's environment leaks in."""
     homes = {f"HELM_{each}_HOME": str(folder / ".helm" / each.lower()) for each in ("CACHE", "CONFIG", "DATA")}
-    return {"PATH": os.environ["PATH"], "GOGC": os.environ["GOGC"], "HOME": str(folder), **homes}
+    kept = {name: os.environ[name] for name in ("PATH", "GOGC", "KUBECTL_OPENAPIV3_PATCH")}
+    return {**kept, "HOME": str(folder), **homes}
 
 
 class Shell:
