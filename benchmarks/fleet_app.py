@@ -30,7 +30,13 @@ def main(count: int, outdir: str) -> None:
         ]
         platform = getattr(platforms, each.platform)
         cluster = GpuCluster(
-            app, each.name, platform=platform, kubernetes="1.34", namespace=each.namespace, node_pools=pools
+            app,
+            each.name,
+            platform=platform,
+            kubernetes="1.34",
+            namespace=each.namespace,
+            node_pools=pools,
+            waive={"missing-plugin": "Helm's side renders no plugin for Neuron either."},
         )
         FeatureDiscovery(cluster, "nfd")
         plugin = NvidiaPlugin(time_slicing=each.time_slices, gpu_feature_discovery=True)
