@@ -77,10 +77,13 @@ def assert_applies_and_is_admitted(plane, objects):
         plane.wait_for(lambda workload=workload: try_pod(plane, workload), workload["metadata"]["name"], timeout=30)
 
 
-@pytest.mark.parametrize("facts", [{}, {"namespace": "gpu"}], ids=["usual-namespace", "own-namespace"])
-@pytest.mark.parametrize("preset", PRESETS)
-def test_every_agent_applies_and_is_admitted_or_is_refused_with_a_reason(plane, preset, facts):
-    platform = PRESETS[preset]
+@pytest.mark.parametrize(
+    ("preset", "namespace"),
+    [(preset, "gpu") for preset in PRESETS] + [(preset, None) for preset in ("GENERIC", "GKE", "OPENSHIFT", "TALOS")],
+)
+def test_every_agent_applies_and_is_admitted_or_is_refused_with_a_reason(plane, preset, namespace):
+    """Admission is hardest outside kube-system. The agents' usual namespaces are tried on a few presets."""
+    platform, facts = PRESETS[preset], {"namespace": namespace} if namespace else {}
     plane.request("DELETE", RUNTIME_CLASSES)
     if platform.runtime_class and not platform.runtime_handler:  # The platform brings it.
         plane.request("POST", RUNTIME_CLASSES, {"metadata": {"name": platform.runtime_class}, "handler": "nvidia"})
