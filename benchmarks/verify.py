@@ -19,7 +19,8 @@ PODS_PER_NODE = 10
 NAME = "@name@"
 """Stands for the node's name, so that each kind of pod is turned into text only once."""
 CREATED = "2025-12-01T00:00:00Z"
-CONDITIONS = [f"Gcm{name}Problem" for name in ("DcgmiDiag", "DcgmiNvlinkStatus", "ProcZombie", "SmiEcc", "XidErrors")]
+CHECKS = ("DcgmiDiag", "DcgmiNvlinkStatus", "SmiDisconnected", "SmiEcc", "XidErrors")
+CONDITIONS = {f"Gcm{name}Problem": "False" for name in CHECKS} | {"GcmChecksPassed": "True"}
 AGENTS = {
     "system": ["node-feature-discovery-worker"],
     "al2023": ["node-feature-discovery-worker", "gcm-health-checks", "nvidia-device-plugin"],
@@ -89,11 +90,13 @@ def items(count: int) -> Iterator[str]:
     for index in range(count):
         body = node(index)
         body["metadata"]["creationTimestamp"] = CREATED
-        body["status"]["conditions"] += [{"type": name, "status": "False"} for name in CONDITIONS]
+        body["status"]["conditions"] += [{"type": name, "status": status} for name, status in CONDITIONS.items()]
         if body["metadata"]["labels"]["node.kubernetes.io/instance-type"] == "g6e.12xlarge":
             body["status"]["capacity"]["nvidia.com/gpu"] = body["status"]["allocatable"]["nvidia.com/gpu"] = "4"
         if POOLS[index % len(POOLS)][0] == "trainium":  # The example declares no taint for this pool.
             body["spec"]["taints"] = []
+            for amounts in (body["status"]["capacity"], body["status"]["allocatable"]):
+                amounts["aws.amazon.com/neuron"] = "16"
         names.append(body["metadata"]["name"])
         yield as_item(body)
     yield from (as_item(body) for body in workloads.values() if body["kind"] == "DaemonSet")
