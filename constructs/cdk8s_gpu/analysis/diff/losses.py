@@ -204,7 +204,7 @@ def _resources(effects: NodeEffects, group: AlikeNodes | None, lost: Set[str]) -
     else:
         old, new = summarize_unplaced(effects.before.inventory), summarize_unplaced(effects.after.inventory)
     providers = [provider for job in new.jobs.values() for provider in job]
-    for was in old.sure():
+    for was in (provider for provider in old.sure() if provider.offers):
         key = was.workload.key if was.workload else None
         if key in lost or (group and was.workload and _lacks_hardware(group.before.node, was.workload)):
             continue
