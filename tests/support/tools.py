@@ -8,7 +8,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / ".tools"
-UPSTREAM = Path(os.environ.get("UPSTREAM_DATA", ROOT.parent / "shared"))
+UPSTREAM = os.environ.get("UPSTREAM_DATA", "")
 
 
 def _missing(what):
@@ -36,7 +36,7 @@ def kubernetes_bin(version):
 
 def upstream(path):
     """A file of upstream's chart output, CRDs or values. They are not part of this project."""
-    found = UPSTREAM / path
-    if not found.exists():
+    found = Path(UPSTREAM, path).absolute()
+    if not (UPSTREAM and found.exists()):
         pytest.skip(f"upstream's {path} is absent: set UPSTREAM_DATA to the folder that holds it")
     return found
