@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin, is_typeddict
 from cdk8s_gpu.analysis import views
 from cdk8s_gpu.model import shown
 from cdk8s_gpu.model.placeholders import has_placeholder
-from cdk8s_gpu.model.schema import FieldPath, Schema, Walker, schema_of_kind
+from cdk8s_gpu.model.schema import FieldPath, Schema, Walker
 from cdk8s_gpu.model.secrets import masked
 
 
@@ -31,9 +31,10 @@ def _schema(shape: Any) -> Schema:
     if isinstance(shape, Schema):
         return shape
     if not isinstance(shape, dict | list):
-        types = shape if isinstance(shape, tuple) else (shape,)
-        return Schema(types=types, sufficient=types)
-    schema = schema_of_kind("array" if isinstance(shape, list) else "object")
+        schema = Schema({})
+        schema.types = schema.sufficient = shape if isinstance(shape, tuple) else (shape,)
+        return schema
+    schema = Schema({"type": "array" if isinstance(shape, list) else "object"})
     if isinstance(shape, list):
         schema.entries = _schema(shape[0])
     elif str in shape:

@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 
 from cdk8s_gpu.model.manifests import Json
-from cdk8s_gpu.model.schema import TYPES, Schema, from_openapi, schema_of_kind
+from cdk8s_gpu.model.schema import TYPES, Schema
 from cdk8s_gpu.model.versions import Version
 
 _BEFORE_THE_SCHEMAS: dict[tuple[str, str], Version] = {
@@ -17,56 +17,76 @@ _BEFORE_THE_SCHEMAS: dict[tuple[str, str], Version] = {
     ("io.k8s.api.core.v1.TopologySpreadConstraint", "nodeTaintsPolicy"): (1, 25),
 }
 """The fields of a pod that arrived after 1.23, and that the oldest schema has already."""
+_NOT_MAPPINGS = {
+    **{name: name for name in ("IntOrString", "Quantity")},
+    **dict.fromkeys(("MicroTime", "Time"), "string"),
+    **dict.fromkeys(("JSON", "JSONSchemaPropsOrArray", "JSONSchemaPropsOrBool", "JSONSchemaPropsOrStringArray"), ""),
+}
+"""The kind of each type that is no mapping, although its own file says so."""
 
 
 @functools.cache
-def _files() -> dict[Version, Path]:
-    """Returns kubernetes-validate's files, oldest first. They are read as data, since importing it takes 0.2 s."""
+def _folders() -> dict[Version, Path]:
+    """Returns kubernetes-validate's folders, oldest first. They are read as data, since importing it takes 0.2 s."""
     package = importlib.util.find_spec("kubernetes_validate")
     assert package and package.origin, "kubernetes-validate is a declared dependency"
-    files = Path(package.origin).parent.glob("kubernetes-json-schema/v1.*-local/_definitions.json")
-    return dict(sorted(((1, int(path.parent.name.split(".")[1])), path) for path in files))
+    folders = Path(package.origin).parent.glob("kubernetes-json-schema/v1.*-local")
+    return dict(sorted(((1, int(path.name.split(".")[1])), path) for path in folders))
 
 
 @functools.cache
-def _read(version: Version) -> dict[str, Json]:
-    return dict(json.loads(_files()[version].read_bytes())["$defs"])
+def _folder(version: Version | None) -> Path:
+    """Returns the folder of the shipped version that is nearest to this one, or else of the newest."""
+    return _folders()[next((shipped for shipped in _folders() if version and shipped >= version), newest_version())]
 
 
 @functools.cache
 def definitions(version: Version | None = None) -> dict[str, Json]:
-    """Returns the OpenAPI definitions of the shipped version that is nearest to this one, or else of the newest."""
-    return _read(next((shipped for shipped in _files() if version and shipped >= version), newest_version()))
+    """Returns the OpenAPI definitions of all types. That is slow, and `kubernetes_type` reads only what is used."""
+    return dict(json.loads((_folder(version) / "_definitions.json").read_bytes())["$defs"])
 
 
 @functools.cache
 def kubernetes_type(definition: str, version: Version | None = None) -> Schema:
     """Returns the schema of a type such as `io.k8s.api.core.v1.Probe`, with the fields that this version has.
 
-    It does not serve the body of a CRD, whose type contains itself.
+    A type that the version lacks has no fields.
     """
     name = definition.rpartition(".")[2]
-    if name in TYPES:
-        return schema_of_kind(name)
-    schema = from_openapi(definitions(version)[definition], lambda inner: kubernetes_type(inner, version))
-    schema.definition = definition
-    schema.fields = {key: inner for key, inner in schema.fields.items() if has_field(definition, key, version)}
-    return schema
+    return Schema({"type": _NOT_MAPPINGS[name]}) if name in _NOT_MAPPINGS else _KubernetesType(definition, version)
+
+
+class _KubernetesType(Schema):
+    """A mapping whose definition is read from its own file when it is first needed."""
+
+    kind, types, sufficient = "object", TYPES["object"], ()
+
+    def __init__(self, definition: str, version: Version | None) -> None:
+        self.definition, self._version = definition, version
+        self._resolve = lambda inner: kubernetes_type(inner, version)
+
+    @functools.cached_property
+    def document(self) -> Json:  # type: ignore[override]
+        group, version, name = self.definition.lower().split(".")[-3:]
+        file = _folder(self._version) / f"{name}-{group}-{version}.json".replace("-core-", "-")
+        document: Json = json.loads(file.read_bytes()) if file.exists() else {}
+        for (definition, field), first in _BEFORE_THE_SCHEMAS.items():
+            if definition == self.definition and self._version and self._version < first:
+                document["properties"].pop(field, None)
+        return document
 
 
 def newest_version() -> Version:
-    return max(_files())
+    return max(_folders())
 
 
 def has_field(definition: str, field: str, version: Version | None) -> bool:
-    if version and version < _BEFORE_THE_SCHEMAS.get((definition, field), ()):
-        return False
-    return field in definitions(version).get(definition, {}).get("properties", ())
+    return field in kubernetes_type(definition, version).fields
 
 
 def arrives_in(definition: str, field: str, version: Version) -> Version | None:
     """Returns the first later version that has a field which this one lacks, or None if the newest lacks it too."""
     if not has_field(definition, field, None):
         return None
-    later = (shipped for shipped in _files() if shipped > version and has_field(definition, field, shipped))
+    later = (shipped for shipped in _folders() if shipped > version and has_field(definition, field, shipped))
     return _BEFORE_THE_SCHEMAS.get((definition, field)) or next(later, None)

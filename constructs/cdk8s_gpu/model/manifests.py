@@ -57,6 +57,12 @@ def dig(data: Any, *keys: str) -> Any:
     return data
 
 
+def mapping_at(data: Any, *keys: str) -> Json:
+    """Returns the mapping below nested keys, or an empty one if the manifest has anything else there."""
+    found = dig(data, *keys)
+    return found if isinstance(found, dict) else {}
+
+
 def list_at(data: Any, *keys: str) -> list[Any]:
     """Returns the list below nested keys, or an empty list if the manifest has anything else there."""
     found = dig(data, *keys)

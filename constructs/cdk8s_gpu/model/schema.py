@@ -3,11 +3,11 @@
 A schema comes from OpenAPI, as Kubernetes' types and CRDs do, or from a shape in `analysis/shapes.py`.
 """
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
-from cdk8s_gpu.model.manifests import Json
+from cdk8s_gpu.model.manifests import Json, mapping_at
 
 FieldPath = tuple[str | int, ...]
 """The keys and indexes that lead from the top of the data to one value."""
@@ -23,58 +23,51 @@ TYPES: dict[str, tuple[type, ...]] = {
     "Quantity": (str, int, float),
 }
 """The Python types that stand for each of JSON's types, and for the two that Kubernetes adds."""
+_SUFFICIENT: dict[str, tuple[type, ...]] = {"string": (str,), "IntOrString": (str,), "boolean": (bool,)}
 
 
-@dataclass(eq=False, slots=True)
 class Schema:
-    """What one value must be."""
+    """What one value must be, as an OpenAPI document states it.
 
-    kind: str = ""
-    """A key of `TYPES`, if one fits."""
-    types: tuple[type, ...] = ()
-    """If this is empty, any value fits."""
-    sufficient: tuple[type, ...] = ()
-    """The types of which every value is valid. The walker copies such a member without calling a hook."""
-    fields: dict[str, "Schema"] = field(default_factory=dict)
-    entries: "Schema | None" = None
-    """The schema of a list's entries, or of the values of a mapping whose keys are free."""
-    required: Sequence[str] = ()
-    choices: Sequence[str] = ()
-    minimum: int | None = None
-    pattern: str = ""
-    example: str = ""
-    """What fits the pattern, in words that complete "Give ...". It is the schema's `description`."""
-    is_int32: bool = False
-    definition: str = ""
+    The schemas of its members are made when they are first read, so a type may contain itself.
+    """
+
+    definition = ""
     """Kubernetes' full name for the type, such as `io.k8s.api.core.v1.Probe`."""
+
+    def __init__(self, document: Json, resolve: Callable[[str], "Schema"] | None = None) -> None:
+        """`resolve` gives the schema of a `$ref` by its name."""
+        self.document, self._resolve = document, resolve
+        kind = document.get("type", "")
+        self.kind = str(kind[0] if kind and isinstance(kind, list) else kind)  # A list is one type and "null".
+        """A key of `TYPES`, if one fits."""
+        self.types = TYPES.get(self.kind, ())
+        """If this is empty, any value fits."""
+        self.sufficient = () if "enum" in document or "pattern" in document else _SUFFICIENT.get(self.kind, ())
+        """The types of which every value is valid. The walker copies such a member without calling a hook."""
+
+    @functools.cached_property
+    def fields(self) -> Mapping[str, "Schema"]:
+        return {key: self._member(inner) for key, inner in mapping_at(self.document, "properties").items()}
+
+    @functools.cached_property
+    def entries(self) -> "Schema | None":
+        """The schema of a list's entries, or of the values of a mapping whose keys are free."""
+        inner = self.document.get("items") or self.document.get("additionalProperties")
+        return self._member(inner) if inner else None
 
     def accepts_type_of(self, value: object) -> bool:
         return bool in self.types if isinstance(value, bool) else isinstance(value, self.types)
 
+    def _member(self, document: object) -> "Schema":
+        if not isinstance(document, dict):
+            return ANYTHING
+        if self._resolve and "$ref" in document:
+            return self._resolve(document["$ref"].rpartition("/")[2])
+        return Schema(document, self._resolve)
 
-def schema_of_kind(kind: str) -> Schema:
-    """Returns the schema that takes any value of one of the `TYPES`."""
-    sufficient = {"string": (str,), "IntOrString": (str,), "boolean": (bool,)}.get(kind, ())
-    return Schema(kind, TYPES.get(kind, ()), sufficient, is_int32=kind == "IntOrString")
 
-
-def from_openapi(document: Json, resolve: Callable[[str], Schema] | None = None) -> Schema:
-    """Returns the schema that an OpenAPI document states. `resolve` gives the schema of a `$ref` by its name."""
-    if resolve and "$ref" in document:
-        return resolve(document["$ref"].rpartition("/")[2])
-    kind = document.get("type", "")
-    schema = schema_of_kind(kind[0] if isinstance(kind, list) else kind)  # A list is one type and "null".
-    schema.fields = {key: from_openapi(inner, resolve) for key, inner in document.get("properties", {}).items()}
-    if entries := document.get("items") or document.get("additionalProperties"):
-        schema.entries = from_openapi(entries, resolve)
-    schema.required = document.get("required", ())
-    schema.is_int32 = document.get("format") == "int32"
-    if "enum" in document:
-        schema.choices, schema.sufficient = document["enum"], ()
-    schema.minimum = document.get("minimum")
-    if "pattern" in document:
-        schema.pattern, schema.example, schema.sufficient = document["pattern"], document.get("description", ""), ()
-    return schema
+ANYTHING = Schema({})
 
 
 class Walker:
@@ -93,7 +86,7 @@ class Walker:
         if schema.kind == "object":
             return self.mapping(value, schema, path)
         if schema.kind == "array":
-            return self._list(value, schema.entries or Schema(), path)
+            return self._list(value, schema.entries or ANYTHING, path)
         return self.scalar(value, schema, path)
 
     def mapping(self, value: Mapping[str, Any], schema: Schema, path: FieldPath) -> Json:

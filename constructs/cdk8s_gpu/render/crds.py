@@ -14,7 +14,7 @@ import yaml
 from cdk8s_gpu.analysis.reading import read_manifests
 from cdk8s_gpu.model import ConfigError, Json, shown, suggest
 from cdk8s_gpu.model.kubernetes_schema import kubernetes_type
-from cdk8s_gpu.model.schema import FieldPath, Schema, Walker, from_openapi, path_text
+from cdk8s_gpu.model.schema import FieldPath, Schema, Walker, path_text
 from cdk8s_gpu.output.layout import protected
 from cdk8s_gpu.render.builders import compact
 
@@ -45,9 +45,9 @@ def check_fields(value: object, schema: Json, kind: str, path: str, depth: float
     """Raises a ConfigError, which starts with `path`, if a custom resource does not fit its OpenAPI schema.
 
     Where the schema lists every field only down to `depth`, an unknown field below that passes. A `$ref` names one of
-    Kubernetes' own types.
+    Kubernetes' own types. The `description` beside a `pattern` completes the sentence "Give ...".
     """
-    _CustomResourceWalker(kind, path, depth).walk(value, from_openapi(schema, kubernetes_type))
+    _CustomResourceWalker(kind, path, depth).walk(value, Schema(schema, kubernetes_type))
 
 
 class _CustomResourceWalker(Walker):
@@ -56,18 +56,19 @@ class _CustomResourceWalker(Walker):
 
     def mapping(self, value: Mapping[str, Any], schema: Schema, path: FieldPath) -> Json:
         result = super().mapping(value, schema, path)
-        for key in schema.required:
+        for key in schema.document.get("required", ()):
             if key not in value:
                 self._fail(path, f"the field {key!r} is missing. Add it.")
         return result
 
     def scalar(self, value: Any, schema: Schema, path: FieldPath) -> None:
-        if schema.choices and value not in schema.choices:
-            self._fail(path, f"got {shown(value)}. {suggest(value, schema.choices)}")
-        if schema.minimum is not None and value < schema.minimum:
-            self._fail(path, f"got {shown(value)}. Give {schema.minimum} or more.")
-        if schema.pattern and isinstance(value, str) and not re.search(schema.pattern, value):
-            form = schema.example or f"text that matches {schema.pattern}"
+        choices, minimum, pattern = map(schema.document.get, ("enum", "minimum", "pattern"))
+        if choices and value not in choices:
+            self._fail(path, f"got {shown(value)}. {suggest(value, choices)}")
+        if minimum is not None and value < minimum:
+            self._fail(path, f"got {shown(value)}. Give {minimum} or more.")
+        if pattern and isinstance(value, str) and not re.search(pattern, value):
+            form = schema.document.get("description") or f"text that matches {pattern}"
             self._fail(path, f"got {shown(value)}. Give {form}.")
 
     def null(self, schema: Schema, path: FieldPath, *, is_entry: bool) -> None:

@@ -69,7 +69,7 @@ class _StrictWalker(Walker):
         if schema.entries:
             _require_text_keys(value, self._where(path))
         result = super().mapping(value, schema, path)
-        for key in schema.required:
+        for key in schema.document.get("required", ()):
             if key not in result:
                 self._fail(path, f"the field {key!r} is missing. Add it.")
         return result

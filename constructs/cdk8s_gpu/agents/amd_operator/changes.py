@@ -6,8 +6,8 @@ from cdk8s_gpu.agents.amd_exporter.description import EXPORTER
 from cdk8s_gpu.agents.amd_operator.checks import installs_driver
 from cdk8s_gpu.agents.amd_plugin.description import LABELLER, PLUGIN
 from cdk8s_gpu.analysis.diff.agent_changes import AgentChanges, Consequence, OperandPods, Side, nodes_at_a_time
-from cdk8s_gpu.analysis.diff.data import mapping_at
 from cdk8s_gpu.analysis.inventory import Inventory, Object, Workload, dig
+from cdk8s_gpu.model.manifests import mapping_at
 
 _KIND = ("amd.com", "DeviceConfig")
 _FIELDS_IN_PODS = {

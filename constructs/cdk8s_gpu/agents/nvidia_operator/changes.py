@@ -25,13 +25,12 @@ from cdk8s_gpu.agents.nvidia_operator.sections import (
     uses_cdi,
 )
 from cdk8s_gpu.analysis.diff.agent_changes import AgentChanges, Consequence, OperandPods, Side, nodes_at_a_time
-from cdk8s_gpu.analysis.diff.data import mapping_at
 from cdk8s_gpu.analysis.diff.fields import Difference
 from cdk8s_gpu.analysis.inventory import Inventory, Object, Workload, dig, env_value
 from cdk8s_gpu.analysis.inventory.index import config_map_data
 from cdk8s_gpu.model import Json, listed
 from cdk8s_gpu.model.images import parse_image
-from cdk8s_gpu.model.manifests import api_group, mappings_at
+from cdk8s_gpu.model.manifests import api_group, mapping_at, mappings_at
 from cdk8s_gpu.model.versions import version_text
 
 _DEFAULTS: Json = {

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
-from cdk8s_gpu.analysis.diff.data import mapping_at
 from cdk8s_gpu.analysis.diff.pairing import ClusterPair, ClusterSide
 from cdk8s_gpu.analysis.finding import Finding
 from cdk8s_gpu.model import ConfigError, shown
+from cdk8s_gpu.model.manifests import mapping_at
 
 LossKind = Literal[
     "agent", "controller", "resource", "gate", "eviction", "outage", "repartition", "skipped-release", "cluster"

@@ -7,10 +7,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from cdk8s_gpu.analysis.diff.data import POD, containers, group_and_kind, mapping_at, pod_spec, pod_template
+from cdk8s_gpu.analysis.diff.data import POD, containers, group_and_kind, pod_spec, pod_template
 from cdk8s_gpu.analysis.diff.stored import LAST_APPLIED, schema_of
-from cdk8s_gpu.model.kubernetes_schema import definitions
-from cdk8s_gpu.model.manifests import Json, dig, mappings_at
+from cdk8s_gpu.model.manifests import Json, dig, mapping_at, mappings_at
+from cdk8s_gpu.model.schema import ANYTHING, Schema
 
 _ADMISSION_TOLERATES = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 _ALLOCATED = ("clusterIP", "clusterIPs", "healthCheckNodePort", "ipFamilies", "ipFamilyPolicy")
@@ -27,7 +27,7 @@ def after_apply(old: Json, new: Json) -> Json:
     """Returns `new` with the fields that others set in the live object `old`. Otherwise it returns `new` itself."""
     if not _is_live(old) or _is_live(new):
         return new
-    merged: Json = _merged(last_applied(old), old, new, schema_of(new) or {})
+    merged: Json = _merged(last_applied(old), old, new, schema_of(new) or ANYTHING, "")
     if group_and_kind(new) == POD and (own := mappings_at(new, "spec", "tolerations")):
         # Admission puts these back after the apply has replaced the list.
         live = mappings_at(old, "spec", "tolerations")
@@ -44,24 +44,27 @@ def last_applied(live: Json) -> Any:
         return None
 
 
-def _merged(last: Any, live: Any, new: Any, schema: Json, only_named_keys: bool = False) -> Any:
-    """Returns kubectl's three-way merge of the last applied value, the live one and the new one."""
-    retains = "retainKeys" in schema.get("x-kubernetes-patch-strategy", "")
-    if isinstance(live, list) and isinstance(new, list) and (key := schema.get("x-kubernetes-patch-merge-key")):
-        return _merged_list(last, live, new, key, schema.get("items", {}), retains)
-    if not (isinstance(live, dict) and isinstance(new, dict)):
+def _merged(last: Any, live: Any, new: Any, schema: Schema, strategy: str) -> Any:
+    """Returns kubectl's three-way merge of the last applied value, the live one and the new one.
+
+    `strategy` is the patch strategy of the field that holds them.
+    """
+    merge_key = schema.document.get("x-kubernetes-patch-merge-key")
+    if merge_key and isinstance(live, list) and isinstance(new, list):
+        return _merged_list(last, live, new, merge_key, schema.entries or ANYTHING, strategy)
+    if not (isinstance(live, dict) and isinstance(new, dict)) or "replace" in strategy:
         return new
-    fields = definitions().get(schema.get("$ref", "").rpartition("/")[2], schema).get("properties", {})
     last = last if isinstance(last, dict) else {}
-    if "replace" in schema.get("x-kubernetes-patch-strategy", ""):
-        return new
     # A union, such as a volume's source, drops its other keys as soon as the apply touches it.
-    drops_others = (retains or only_named_keys) and any(live.get(key) != value for key, value in new.items())
-    kept = {} if drops_others else {key: value for key, value in live.items() if key not in last}
-    return kept | {key: _merged(last.get(key), live.get(key), new[key], fields.get(key, {})) for key in new}
+    drops_others = "retainKeys" in strategy and any(live.get(key) != value for key, value in new.items())
+    merged = {} if drops_others else {key: value for key, value in live.items() if key not in last}
+    for key in new:
+        inner = dig(schema.document, "properties", key, "x-kubernetes-patch-strategy") or ""
+        merged[key] = _merged(last.get(key), live.get(key), new[key], schema.fields.get(key, ANYTHING), inner)
+    return merged
 
 
-def _merged_list(last: Any, live: list[Any], new: list[Any], key: str, schema: Json, retains: bool) -> list[Any]:
+def _merged_list(last: Any, live: list[Any], new: list[Any], key: str, schema: Schema, strategy: str) -> list[Any]:
     def name(entry: Any) -> str:
         return str(dig(entry, key))
 
@@ -70,7 +73,7 @@ def _merged_list(last: Any, live: list[Any], new: list[Any], key: str, schema: J
     named = set(map(name, new))
     if len(now) < len(live):  # The key is not unique, as when one port number has two protocols.
         return new
-    merged = [_merged(was.get(name(entry)), now.get(name(entry)), entry, schema, retains) for entry in new]
+    merged = [_merged(was.get(name(entry)), now.get(name(entry)), entry, schema, strategy) for entry in new]
     for index, entry in enumerate(live):
         if name(entry) not in named and name(entry) not in was:
             merged.insert(index, entry)

@@ -16,7 +16,6 @@ from cdk8s_gpu.analysis.diff.data import (
     config_references,
     containers,
     group_and_kind,
-    mapping_at,
     mounts_of,
     pod_spec,
     same,
@@ -28,7 +27,7 @@ from cdk8s_gpu.analysis.diff.privileges import gained_privileges
 from cdk8s_gpu.analysis.diff.stored import custom_schema, stored
 from cdk8s_gpu.analysis.reading import Manifest
 from cdk8s_gpu.model import listed
-from cdk8s_gpu.model.manifests import Json, dig, mappings_at
+from cdk8s_gpu.model.manifests import Json, dig, mapping_at, mappings_at
 from cdk8s_gpu.model.secrets import Hide, masked, numbered_masks
 
 Effect = Literal["recreate", "restarts", "unknown", "removed", "added", "updated"]

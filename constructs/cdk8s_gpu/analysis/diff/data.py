@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cdk8s_gpu.analysis.inventory.workloads import TEMPLATE_PATHS
-from cdk8s_gpu.model.manifests import Json, api_group, dig, mappings_at
+from cdk8s_gpu.model.manifests import Json, api_group, dig, mapping_at, mappings_at
 
 RBAC = "rbac.authorization.k8s.io"
 CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
@@ -16,11 +16,6 @@ POD = ("", "Pod")
 
 _ENCODER = json.JSONEncoder(sort_keys=True, default=str, check_circular=False)
 _POD_TEMPLATES = {**TEMPLATE_PATHS, ("", "ReplicationController"): ("spec", "template")}
-
-
-def mapping_at(value: Any, *path: str) -> Json:
-    found = dig(value, *path)
-    return found if isinstance(found, dict) else {}
 
 
 def fingerprint(value: Any) -> str:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from cdk8s_gpu.analysis.diff.data import CONFIG_MAP, CRD, POD, RBAC, SECRET, group_and_kind, mapping_at
+from cdk8s_gpu.analysis.diff.data import CONFIG_MAP, CRD, POD, RBAC, SECRET, group_and_kind
 from cdk8s_gpu.analysis.diff.fields import Difference, ListItem, dotted
-from cdk8s_gpu.model.manifests import Json, dig, mappings_at
+from cdk8s_gpu.model.manifests import Json, dig, mapping_at, mappings_at
 
 _FIXED: dict[tuple[str, str], tuple[str, ...]] = {
     ("", "ResourceQuota"): ("spec.scopes",),

@@ -4,17 +4,8 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.diff.data import (
-    NAMESPACE,
-    RBAC,
-    containers,
-    fingerprint,
-    group_and_kind,
-    mapping_at,
-    mounts_of,
-    pod_spec,
-)
-from cdk8s_gpu.model.manifests import Json, dig, mappings_at, strings_at
+from cdk8s_gpu.analysis.diff.data import NAMESPACE, RBAC, containers, fingerprint, group_and_kind, mounts_of, pod_spec
+from cdk8s_gpu.model.manifests import Json, dig, mapping_at, mappings_at, strings_at
 
 _ENFORCE = "pod-security.kubernetes.io/enforce"
 _LEVELS = ("restricted", "baseline", "privileged")

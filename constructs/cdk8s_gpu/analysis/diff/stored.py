@@ -5,18 +5,19 @@ The tables say what the server fills in, drops and ignores, by the name of the K
 
 import base64
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from cdk8s_gpu.analysis.diff.data import NAMESPACE, RBAC, fingerprint, group_and_kind, mapping_at
+from cdk8s_gpu.analysis.diff.data import NAMESPACE, RBAC, fingerprint, group_and_kind
 from cdk8s_gpu.model.images import parse_image
-from cdk8s_gpu.model.kubernetes_schema import definitions
-from cdk8s_gpu.model.manifests import Json, dig, mappings_at
+from cdk8s_gpu.model.kubernetes_schema import definitions, kubernetes_type
+from cdk8s_gpu.model.manifests import Json, mapping_at, mappings_at
 from cdk8s_gpu.model.quantities import stored_quantity
+from cdk8s_gpu.model.schema import FieldPath, Schema, Walker
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
-_METADATA = {"$ref": "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"}
+_METADATA = kubernetes_type("io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta")
 
 # What `kubectl get` adds, so that its output can be compared too.
 _SERVER_METADATA = ("creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid")
@@ -185,14 +186,14 @@ def stored(manifest: Json, crd: Json | None = None) -> Json:
     """Returns a copy with defaults filled in, and without status, namespace and values that mean "unset"."""
     body = {key: value for key, value in manifest.items() if key not in ("metadata", "status")}
     schema = schema_of(manifest)
-    result: Json = _built_in(body, schema) if schema else _custom(body, custom_schema(manifest, crd))
-    result["metadata"] = _built_in(_written_metadata(manifest), _METADATA)
+    result: Json = _Storing().mapping(body, schema or Schema(custom_schema(manifest, crd)), ())
+    result["metadata"] = _Storing().mapping(_written_metadata(manifest), _METADATA, ())
     if group_and_kind(manifest) == NAMESPACE:
         result.pop("spec", None)  # It holds only the server's finalizer.
     return result
 
 
-def schema_of(manifest: Json) -> Json | None:
+def schema_of(manifest: Json) -> Schema | None:
     """Returns the schema of an object's kind, or None if that kind is not built in."""
     return _kinds().get((str(manifest.get("apiVersion")), str(manifest.get("kind"))))
 
@@ -218,38 +219,61 @@ def _without(mapping: Json, *keys: str) -> Json:
     return {key: value for key, value in mapping.items() if key not in keys}
 
 
-def _built_in(value: Any, schema: Json) -> Any:
-    reference = schema.get("$ref", "").rpartition("/")[2]
-    schema = definitions().get(reference, schema)
-    type_name = reference.rpartition(".")[2]
-    if type_name == "Quantity":
-        return stored_quantity(value)
-    if isinstance(value, list):
-        return [_built_in(entry, schema.get("items", {})) for entry in value]
-    if isinstance(value, dict) and "properties" in schema:
-        return _struct(value, type_name, schema["properties"])
-    if isinstance(value, dict):
-        entry = schema.get("additionalProperties", {})
-        return {key: _built_in(inner, entry) for key, inner in value.items() if inner is not None}
-    return _number(value)
+class _Storing(Walker):
+    """Copies a value as the server stores it."""
 
+    def mapping(self, value: Mapping[str, Any], schema: Schema, path: FieldPath) -> Json:
+        if schema.definition and schema.fields:
+            return self._struct(value, schema, path)
+        # A custom resource gets its CRD's defaults, and keeps its empty values.
+        defaults = {key: field.document.get("default") for key, field in schema.fields.items()}
+        written = {key: inner for key, inner in value.items() if inner is not None}
+        return super().mapping(defaults | written, schema, path)
 
-def _struct(value: Json, type_name: str, properties: Json) -> Json:
-    written = {key: inner for key, inner in value.items() if _is_set(type_name, key, inner)}
-    fields = _DEFAULTS.get(type_name, {}) | written
-    if type_name in _DERIVED:
-        fields = _DERIVED[type_name](fields)
-    result = {}
-    for key, inner in fields.items():
-        schema = properties.get(key, {})
-        field = _built_in(inner, schema)
-        if isinstance(field, list) and key in _UNORDERED.get(type_name, ()):
-            unique = {fingerprint(entry): entry for entry in field}
-            field = [unique[text] for text in sorted(unique)]
+    def _struct(self, value: Mapping[str, Any], schema: Schema, path: FieldPath) -> Json:
+        type_name = schema.definition.rpartition(".")[2]
+        written = {key: inner for key, inner in value.items() if _is_set(type_name, key, inner)}
+        fields = _DEFAULTS.get(type_name, {}) | written
+        if type_name in _DERIVED:
+            fields = _DERIVED[type_name](fields)
+        result = super().mapping(fields, schema, path)
+        for key in _UNORDERED.get(type_name, ()):
+            if isinstance(result.get(key), list):
+                unique = {fingerprint(entry): entry for entry in result[key]}
+                result[key] = [unique[text] for text in sorted(unique)]
         # An empty map is not stored. An empty struct, such as `emptyDir: {}`, is.
-        if field is not None and not (field == {} and "additionalProperties" in schema):
-            result[key] = field
-    return result
+        return {key: inner for key, inner in result.items() if inner != {} or not _is_map(schema.fields.get(key))}
+
+    def convert(self, value: Any, schema: Schema, path: FieldPath) -> Any:
+        return value if schema.types else _as_data(value)
+
+    def scalar(self, value: Any, schema: Schema, path: FieldPath) -> Any:
+        return stored_quantity(value) if schema.kind == "Quantity" else _as_data(value)
+
+    def null(self, schema: Schema, path: FieldPath, *, is_entry: bool) -> Any:
+        """A list keeps an empty entry in its place."""
+        if not isinstance(path[-1], int):
+            return None
+        return {} if schema.kind == "object" else ""
+
+    def unknown_field(self, key: str, member: Any, schema: Schema, path: FieldPath) -> Any:
+        return _as_data(member)
+
+    def wrong_type(self, value: Any, schema: Schema, path: FieldPath) -> Any:
+        return _as_data(value)
+
+
+def _as_data(value: Any) -> Any:
+    """Returns a copy of a value that has no schema, without null fields, and with `1` for `1.0`."""
+    if isinstance(value, dict):
+        return {key: _as_data(inner) for key, inner in value.items() if inner is not None}
+    if isinstance(value, list):
+        return list(map(_as_data, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _is_map(schema: Schema | None) -> bool:
+    return bool(schema and schema.kind == "object" and schema.entries)
 
 
 def _is_set(type_name: str, key: str, value: Any) -> bool:
@@ -258,29 +282,11 @@ def _is_set(type_name: str, key: str, value: Any) -> bool:
     return value not in (None, []) and not (value == 0 and key in _ZERO_MEANS_UNSET.get(type_name, ()))
 
 
-def _custom(value: Any, schema: Json) -> Any:
-    """Returns part of a custom resource with its CRD's defaults and without nulls. Other empty values are stored."""
-    if isinstance(value, list):
-        return [_custom(entry, mapping_at(schema, "items")) for entry in value]
-    if not isinstance(value, dict):
-        return _number(value)
-    properties = mapping_at(schema, "properties")
-    defaults = {key: dig(field, "default") for key, field in properties.items()}
-    fields = {key: inner for key, inner in defaults.items() if inner is not None}
-    fields |= {key: inner for key, inner in value.items() if inner is not None}
-    other = mapping_at(schema, "additionalProperties")
-    return {key: _custom(inner, mapping_at(properties, key) or other) for key, inner in fields.items()}
-
-
-def _number(value: Any) -> Any:
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
 @functools.cache
-def _kinds() -> dict[tuple[str, str], Json]:
+def _kinds() -> dict[tuple[str, str], Schema]:
     kinds = {}
     for name, definition in definitions().items():
         for served in definition.get("x-kubernetes-group-version-kind", ()):
             api_version = f"{served['group']}/{served['version']}".lstrip("/")
-            kinds[api_version, served["kind"]] = {"$ref": name}
+            kinds[api_version, served["kind"]] = kubernetes_type(name)
     return kinds

@@ -11,7 +11,7 @@ from cdk8s_gpu.analysis.inventory.workloads import PROBES
 from cdk8s_gpu.analysis.validation import TOLERATION_PROPS, severity_on
 from cdk8s_gpu.analysis.validation.field_rules import COMBINATION_RULES, FIELD_RULES, INT32, Rule
 from cdk8s_gpu.model import Json, Version, shown, suggest
-from cdk8s_gpu.model.kubernetes_schema import arrives_in, definitions, kubernetes_type, newest_version
+from cdk8s_gpu.model.kubernetes_schema import arrives_in, kubernetes_type, newest_version
 from cdk8s_gpu.model.schema import FieldPath, Schema, Walker
 from cdk8s_gpu.model.secrets import masked
 from cdk8s_gpu.model.versions import version_text
@@ -51,11 +51,11 @@ _POD_PROPS: dict[str | int, PropList] = {
 
 def field_findings(source: Object, version: Version | None) -> list[Finding]:
     """Returns what is wrong with the fields in a workload's spec."""
-    definition = f"io.k8s.api.{source.group or 'core'}.v1.{source.kind}Spec"
-    if definition not in definitions(version):
+    schema = kubernetes_type(f"io.k8s.api.{source.group or 'core'}.v1.{source.kind}Spec", version)
+    if not schema.fields:
         return []
     walker = _RuleWalker(source.spec, version)
-    walker.walk(source.spec, kubernetes_type(definition, version))
+    walker.walk(source.spec, schema)
     return walker.findings
 
 
@@ -77,7 +77,8 @@ class _RuleWalker(Walker):
         return int(value) if isinstance(value, float) and value.is_integer() else value
 
     def scalar(self, value: Any, schema: Schema, path: FieldPath) -> Any:
-        if schema.is_int32 and isinstance(value, int) and not -INT32 - 1 <= value <= INT32:
+        is_int32 = schema.kind == "IntOrString" or schema.document.get("format") == "int32"
+        if is_int32 and isinstance(value, int) and not -INT32 - 1 <= value <= INT32:
             self._report(path, f"is {shown(value)}", f"Give a number up to {INT32}.")
             return None
         return value
