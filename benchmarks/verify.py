@@ -11,7 +11,7 @@ import click
 
 from benchmarks.check import MANIFESTS, NODES, POOLS, node, report
 from benchmarks.measure import Cost
-from cdk8s_gpu.analysis.reading import read_manifests
+from cdk8s_gpu.analysis.reading.inputs import read_manifests
 
 Json = dict[str, Any]
 

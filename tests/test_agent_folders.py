@@ -25,9 +25,10 @@ def folder_of(cls):
 def choosable():
     """The classes by which a user picks an agent: the constructs' props, and the members of their unions."""
     for construct in (cls for cls in PUBLIC if inspect.isclass(cls) and issubclass(cls, AgentConstruct)):
-        yield construct._props_type
-        for field in construct._props_type.model_fields.values():
-            yield from filter(is_props, typing.get_args(field.annotation))
+        yield construct._props_type()
+        for field in construct._props_type().model_fields.values():
+            members = (getattr(each, "__name__", "") for each in typing.get_args(field.annotation))
+            yield from filter(is_props, (getattr(cdk8s_gpu, name, None) for name in members))
 
 
 def test_the_catalogue_lists_every_folder_once():

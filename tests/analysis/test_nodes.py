@@ -2,7 +2,8 @@ import pytest
 
 from cdk8s_gpu import ConfigError, NodePool, platforms
 from cdk8s_gpu.agents.catalogue import known_agents
-from cdk8s_gpu.analysis.nodes import detect_platform, node_from_object, node_from_pool, read_nodes
+from cdk8s_gpu.analysis.nodes import detect_platform, node_from_pool
+from cdk8s_gpu.analysis.nodes.sources import node_from_object, read_nodes
 from cdk8s_gpu.analysis.placement import fresh_node
 from tests.support.checking import INSTANCE_TYPE, NFD, NVIDIA_LABEL, daemon_set, gpu_node, node, write_nodes, write_yaml
 

@@ -11,8 +11,9 @@ import pytest
 import yaml
 
 from cdk8s_gpu import ConfigError
-from cdk8s_gpu.analysis.reading import read_documents, read_input, read_manifests, split_clusters
+from cdk8s_gpu.analysis.reading import read_documents, split_clusters
 from cdk8s_gpu.analysis.reading.documents import locate_documents
+from cdk8s_gpu.analysis.reading.inputs import read_input, read_manifests
 from cdk8s_gpu.analysis.reading.parsed import MAX_BYTES, MAX_DEPTH
 from tests.support.checking import config_map, daemon_set, write_yaml
 

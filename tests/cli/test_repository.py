@@ -8,7 +8,7 @@ import click
 import pytest
 import yaml
 
-from cdk8s_gpu.analysis.reading import read_input
+from cdk8s_gpu.analysis.reading.inputs import read_input
 from cdk8s_gpu.cli import main
 from tests.support.checking import (
     ANY_TAINT,

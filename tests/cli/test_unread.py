@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from cdk8s_gpu.analysis.reading import read_input
+from cdk8s_gpu.analysis.reading.inputs import read_input
 from tests.support.checking import config_map, daemon_set, nvidia, resource, run, run_json, write_yaml
 from tests.support.tools import kubernetes_bin
 

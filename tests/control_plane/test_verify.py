@@ -12,7 +12,7 @@ import yaml
 
 from cdk8s_gpu.agents.catalogue import known_agents
 from cdk8s_gpu.analysis.inventory import Inventory, Object, workloads_of
-from cdk8s_gpu.analysis.reading import read_manifests
+from cdk8s_gpu.analysis.reading.inputs import read_manifests
 from cdk8s_gpu.analysis.verify.templates import template_differences
 from tests.support.checking import container_of, daemon_set, pod_of, run
 from tests.support.dumps import Dump

@@ -54,7 +54,7 @@ def meanings(cls):
 def reference():
     lines = ["", "| Construct | Props | Objects, as attributes |", "|---|---|---|"]
     for cls in (each for each in PUBLIC if issubclass(each, AgentConstruct)):
-        lines.append(f"| `{cls.__name__}` | {link(cls._props_type)} | {code(attributes(cls))} |")
+        lines.append(f"| `{cls.__name__}` | {link(cls._props_type())} | {code(attributes(cls))} |")
     return "\n\n".join(["\n".join(lines), ", ".join(map(link, PROPS)), *map(section, PROPS)]) + "\n"
 
 

@@ -80,7 +80,7 @@ def test_each_part_of_any_chart_has_a_construct():
     hints = typing.get_type_hints(helm.ChartProps)
     types = [typing.get_args(hints[field.name])[0] for field in dataclasses.fields(helm.ChartProps)]
     for props in (cls for cls in types if issubclass(cls, Props)):
-        assert getattr(cdk8s_gpu, construct_for(props.model_construct()))._props_type is props
+        assert getattr(cdk8s_gpu, construct_for(props.model_construct()))._props_type() is props
 
 
 def test_what_is_written_passes_mypy_ruff_and_shellcheck(migrate, tmp_path):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from cdk8s_gpu.analysis.reading import read_input
+from cdk8s_gpu.analysis.reading.inputs import read_input
 from cdk8s_gpu.model.secrets import masked, may_be_secret, numbered_masks
 from tests.support.tools import ROOT, upstream
 

@@ -8,7 +8,7 @@ from cdk8s_gpu.agents.gcm.description import HEALTH, all_conditions
 from cdk8s_gpu.analysis.facts.recorded import read_facts
 from cdk8s_gpu.analysis.inventory import Inventory
 from cdk8s_gpu.analysis.placement import Answer
-from cdk8s_gpu.analysis.reading import read_manifests
+from cdk8s_gpu.analysis.reading.inputs import read_manifests
 from cdk8s_gpu.analysis.summary import summarize
 from cdk8s_gpu.model.vendors import VENDORS
 from tests.support.checking import daemon_set, node

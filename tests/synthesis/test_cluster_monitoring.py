@@ -24,7 +24,7 @@ DROP = {"action": "drop", "sourceLabels": ["__name__"], "regex": "go_.*"}
 
 def test_the_clusters_monitoring_is_what_each_construct_would_get_from_its_own():
     constructs = (FeatureDiscovery, DevicePlugin, GpuHealthDaemonSet, MetricsExporter, AmdGpuOperator)
-    each_own = render(*((construct, construct._props_type(monitoring=OURS)) for construct in constructs))
+    each_own = render(*((construct, construct._props_type()(monitoring=OURS)) for construct in constructs))
     assert render(*constructs, monitoring=OURS).text == each_own.text
     assert len(each_own.all("PodMonitor")) > 4
 

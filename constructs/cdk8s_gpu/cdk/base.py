@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Generic, Never, TypeVar, cast
 
 from constructs import Construct
 
+import cdk8s_gpu
 from cdk8s_gpu import platforms
 from cdk8s_gpu.agents import catalogue
 from cdk8s_gpu.cdk.cluster_state import Member, cluster_of, short_errors
@@ -47,7 +48,7 @@ class AgentConstruct(Member, Generic[P]):
     namespace: str
     """The namespace in effect."""
 
-    _props_type: ClassVar[type[Props]]
+    _props_name: ClassVar[str]
     _published: Sequence[Fact] = ()
     _main: WorkloadDefaults
 
@@ -60,7 +61,7 @@ class AgentConstruct(Member, Generic[P]):
         if not isinstance(id, str):
             raise ConfigError(f"{type(self).__name__}: got {shown(id)} as the id. Give a scope, an id, then the props.")
         if misplaced:
-            call = f"{self._props_type.__name__}({', '.join(f'{name}=...' for name in misplaced)})"
+            call = f"{self._props_name}({', '.join(f'{name}=...' for name in misplaced)})"
             raise ConfigError(f"{where}: props are not keywords. Write {type(self).__name__}(scope, {id!r}, {call}).")
         self._cluster_state = cluster = cluster_of(scope)
         self._where, self._line = where, users_line(traceback.walk_stack(None))
@@ -71,7 +72,7 @@ class AgentConstruct(Member, Generic[P]):
             super().__init__(scope, id)
         try:
             layers = [*(vars(cls).get("default_props") for cls in reversed(type(self).__mro__)), props]
-            self.props = cast(P, props_in_effect(self._props_type, layers))
+            self.props = cast(P, props_in_effect(self._props_type(), layers))
             self._own_platform = self.default_platform if platform is None else platform
             if not isinstance(self._own_platform, Platform | None):
                 raise ConfigError(f"platform: got {shown(self._own_platform)}. Give a Platform, such as platforms.GKE.")
@@ -83,6 +84,11 @@ class AgentConstruct(Member, Generic[P]):
             scope.node.try_remove_child(self.node.id)
             first = self._refusals[0] if self._refusals else error  # A refused patch can cause a later error.
             raise ConfigError(f"{cluster.name}: {where}: {first}") from None
+
+    @classmethod
+    def _props_type(cls) -> type[Props]:
+        """Returns the class of its props. That is found by name, so an app loads only the props that it uses."""
+        return cast(type[Props], getattr(cdk8s_gpu, cls._props_name))
 
     @property
     def workload_name(self) -> str:
@@ -156,7 +162,7 @@ class AgentConstruct(Member, Generic[P]):
             self.platform,
             self.namespace,
             warn=self._warnings.append,
-            props_type=self._props_type,
+            props_type=self._props_type(),
             refuse=self._refusals.append,
             others=PublishedFacts(_published_by(others)),
             pools=chosen_pools(facts.node_pools, self.props),
@@ -188,7 +194,7 @@ class AgentConstruct(Member, Generic[P]):
         """
         facts = self._cluster_state.facts
         platform = self._own_platform or facts.platform or platforms.GENERIC
-        for other in sorted(others, key=lambda one: one._props_type.__name__):
+        for other in sorted(others, key=lambda one: one._props_name):
             changes = [fact for fact in other._published if isinstance(fact, PlatformChange)]
             if not changes:
                 continue

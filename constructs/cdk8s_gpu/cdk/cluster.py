@@ -8,7 +8,6 @@ from constructs import Construct
 from cdk8s_gpu import platforms
 from cdk8s_gpu.cdk.app import GpuApp
 from cdk8s_gpu.cdk.cluster_state import ClusterState, InCluster, short_errors
-from cdk8s_gpu.cdk.platform_monitoring import PlatformMonitoring
 from cdk8s_gpu.model.errors import ConfigError, shown
 from cdk8s_gpu.model.images import Images
 from cdk8s_gpu.model.node_pool import NodePool
@@ -64,6 +63,8 @@ class GpuCluster(cdk8s.Chart, InCluster):
             app._progress.step("Building clusters")
         self._cluster_state = ClusterState(app, self, id, facts, facts.labels)
         if facts.monitoring and facts.platform and (exporter := own_exporter(facts.platform)):
+            from cdk8s_gpu.cdk.platform_monitoring import PlatformMonitoring
+
             PlatformMonitoring(self._cluster_state, exporter)
         for name in _FACTS:
             if not hasattr(self, name):  # A subclass may use the name for an attribute of its own.

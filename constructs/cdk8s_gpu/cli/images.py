@@ -30,7 +30,7 @@ def command(paths: tuple[str, ...], output_format: str) -> None:
     """
     from cdk8s_gpu.agents.catalogue import known_agents
     from cdk8s_gpu.analysis.images import image_notes, images_in
-    from cdk8s_gpu.analysis.reading import read_input
+    from cdk8s_gpu.analysis.reading.inputs import read_input
     from cdk8s_gpu.analysis.reading.unread import unread_sentence
 
     found = read_input(paths, output.notice)

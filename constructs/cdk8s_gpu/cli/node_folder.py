@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cdk8s_gpu.analysis.facts.recorded import Facts
-from cdk8s_gpu.analysis.nodes import Node, belongs_to, read_nodes
+from cdk8s_gpu.analysis.nodes import Node, belongs_to
+from cdk8s_gpu.analysis.nodes.sources import read_nodes
 from cdk8s_gpu.cli import output
 from cdk8s_gpu.model import ConfigError, Version, listed
 from cdk8s_gpu.model.platform import Platform

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cdk8s_gpu.agents import catalogue
-from cdk8s_gpu.analysis.reading import read_manifests
+from cdk8s_gpu.analysis.reading.inputs import read_manifests
 from cdk8s_gpu.charts.release import Release
 from cdk8s_gpu.model import ConfigError, shown
 from cdk8s_gpu.model.props import Props

@@ -62,10 +62,10 @@ class Images(Props):
     becomes `registry.corp/gpu/nvidia/x:v1`. An image that is already there is left alone."""
     pull_secrets: Sequence[DottedName] = ()
     """Names of Secrets, which you create in the agents' namespaces."""
-    overrides: Mapping[Image, _Replacement] = pydantic.Field(default_factory=dict)
+    overrides: Mapping[Image, _Replacement] = {}
     """From a repository to the image that replaces it wherever an agent or an operand uses it, as for a CVE fix. A key
     with a tag replaces that tag alone. `registry` and `digests` apply to the result."""
-    digests: Mapping[Image, _Digest] = pydantic.Field(default_factory=dict)
+    digests: Mapping[Image, _Digest] = {}
     """From image, as `cdk8s-gpu images` prints it with or without `registry`, to the digest to pin it to."""
     require_digests: bool = False
     """Refuse to synthesize while any image in the cluster lacks a digest."""

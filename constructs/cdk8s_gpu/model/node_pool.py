@@ -45,7 +45,7 @@ class NodePool(Props):
 
     name: Annotated[str, matching(r"\S(.*\S)?", "the pool's name")] = pydantic.Field(kw_only=False)
     """Shown in findings."""
-    labels: Labels = pydantic.Field(default_factory=dict)
+    labels: Labels = pydantic.Field(default={})
     """Labels that a new node has. Linux on amd64 is assumed unless they say otherwise."""
     taints: Sequence[TaintText] = ()
     """Written `key=value:Effect`. Every node agent in the cluster tolerates them."""

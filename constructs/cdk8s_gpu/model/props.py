@@ -43,6 +43,16 @@ def pick(value: T, default: T) -> T:
     return default if value is OMITTED else value
 
 
+class ClassNames:
+    """Stands for a module in annotations that need only the names of its classes, so that it need not be loaded."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> type:
+        return type(name, (), {"__module__": self._module})
+
+
 class PropProblem(NamedTuple):
     """One reason for which props were refused."""
 
@@ -174,6 +184,11 @@ def title(cls: type[Props]) -> str:
     return cls.model_config.get("title") or cls.__name__
 
 
+def library_class(value: object) -> Any:
+    """Returns the library's class that a value has, or that its class extends. It is None if there is none."""
+    return next((cls for cls in type(value).__mro__ if cls.__module__.startswith("cdk8s_gpu.")), None)
+
+
 def _with_positional(cls: type[Props], args: tuple[Any, ...], values: dict[str, Any]) -> dict[str, Any]:
     if not args:
         return values
@@ -203,8 +218,7 @@ def _coerced(props: Props, values: dict[str, Any]) -> Iterator[PropProblem]:
         elif given(value) and isinstance(stored, Props):
             annotation = type(props).model_fields[name].annotation
             wanted = [member for member in get_args(annotation) or [annotation] if isinstance(member, type(Props))]
-            own = next(base for base in type(stored).__mro__ if base.__module__.startswith("cdk8s_gpu."))
-            if wanted and (stored is not value or {own, type(stored)}.isdisjoint(wanted)):
+            if wanted and (stored is not value or {library_class(stored), type(stored)}.isdisjoint(wanted)):
                 calls = " or ".join(f"{cls.__name__}(...)" for cls in wanted)
                 yield PropProblem(name, f": got {shown(value)}. Give {calls}.")
 

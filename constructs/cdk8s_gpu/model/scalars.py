@@ -55,5 +55,5 @@ Duration = Annotated[str, matching(r"([0-9]+(h|ms|m|s))+", "a duration such as '
 PciId = Annotated[
     str,
     matching(r"(?i)[0-9a-f]{4}:[0-9a-f]{4}", "vendor and device as `lspci -nn` prints them, such as '1002:74a1'"),
-    AfterValidator(str.lower),
+    AfterValidator(lambda text: text.lower()),
 ]

@@ -1,6 +1,7 @@
 """Tells whether a value may be secret, by its name or its form, and masks it.
 
 Images, digests, checksums, the names of Secrets and references to variables are not secret.
+The patterns are compiled on first use, since a synthesis that finds nothing needs none of them.
 """
 
 import functools
@@ -14,8 +15,8 @@ MASK = "(hidden)"
 Hide = Callable[[str], str]
 """Returns the text that stands in for a secret."""
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_SECRET_WORD = re.compile(
+_WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
+_SECRET_WORD = (
     r".*(password|passwd|passphrase|secret|token|credential|(api|access|private|secret|license)key)s?"
     r"|authorization|bearer|cookie|creds|dockerconfigjson|dockercfg|userdata|activationcode"
 )
@@ -34,17 +35,17 @@ _ORDINARY_KEY = {
 }
 """Before `key`, these words make it the key of a mapping."""
 _CHECKSUM = {"checksum", "digest", "fingerprint", "sha"}
-_WEBHOOK = re.compile("webhook|slack", re.IGNORECASE)
+_WEBHOOK = "(?i)webhook|slack"
 _WHOLE_MANIFEST = "kubectl.kubernetes.io/last-applied-configuration"
 
-_ORDINARY_VALUE = re.compile(
+_ORDINARY_VALUE = (
     r"(?i)|true|false|yes|no|on|off|none|null|auto|default|basic|bearer|\d{1,4}[smh]?|[\[{|>].?"
     r"|(bearer |basic )?(\$[\w*@]+|\$?\{\w+\}|\$\(.*|\{\{.*|\(hidden[-\d]*\))"
     r"|(?-i:(/[a-z0-9._-]+){2,}/?)"
 )
-_NO_LITERAL = re.compile(r"(\S+ ){3,}\S+[.?]|\([A-Za-z_]+|f[\"'](Bearer )?\{.*")
+_NO_LITERAL = r"(\S+ ){3,}\S+[.?]|\([A-Za-z_]+|f[\"'](Bearer )?\{.*"
 """What follows a name in text and is no value: a sentence, as in an error about secrets.yaml, or an expression."""
-_FORMS = re.compile(
+_FORMS = (
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s*(?P<pem>(?s:.*?))\s*(?:-----END|\Z)"
     r"|://(?!git@)(?P<user>[^\s/?#\"']+|[^\s/:@\"']+:(?!\d+/)[^\s\"']+)@"
     r"|(?<![^\s\"'=])(?P<account>[\w.%-]+:[^\s/@\"']+)@(?!sha\d+:)[\w.-]+[:(/]"
@@ -59,26 +60,26 @@ _FORMS = re.compile(
     r"|glsa_|glc_|hvs\.|npm_|pypi-|ya29\.|AGE-SECRET-KEY-)(?=[a-z-]*[A-Z\d]|[a-z]{16})[\w.-]{12,}"
     r"|A[KS]IA[A-Z\d]{16}|eyJ[\w-]{8,}\.[\w.-]{8,})"
 )
-_ENCODED = re.compile(r"[\w+/-]{20,}=*")
-_HASH = re.compile(r"[\da-f]{40}|[\da-f]{64}|[\da-f]{128}")
+_ENCODED = r"[\w+/-]{20,}=*"
+_HASH = r"[\da-f]{40}|[\da-f]{64}|[\da-f]{128}"
 """A commit or a digest. Hexadecimal text of another length is more often a key."""
 _ENCODED_CERTIFICATE = "LS0tLS1CRUdJTiBDRVJUSUZJQ0FUR"
-_QUERY = re.compile(r"[?&](?P<name>[\w.-]+)=(?P<value>[^\s&#\"']+)")
-_FLAG = re.compile(r"--?[A-Za-z][\w.-]*")
+_QUERY = r"[?&](?P<name>[\w.-]+)=(?P<value>[^\s&#\"']+)"
+_FLAG = r"--?[A-Za-z][\w.-]*"
 _QUOTED = r"""\\?"(?P<double>(?:\\.|[^"\\\n])*?)\\?"(?!\w)|'(?P<single>[^'\n]*)'"""
-_TO_SPACE = re.compile(rf"{_QUOTED}|(?P<bare>[^\s\"']+)")
-_TO_LINE_END = re.compile(rf"{_QUOTED}|(?P<bare>[^\n]*[^\s\"',\]}}])")
-_BLOCK = re.compile(r"[|>][+-]?[ \t]*\r?\n(?P<indent> +)(?P<text>.*(?:\n+(?P=indent).*)*)")
+_TO_SPACE = rf"{_QUOTED}|(?P<bare>[^\s\"']+)"
+_TO_LINE_END = rf"{_QUOTED}|(?P<bare>[^\n]*[^\s\"',\]}}])"
+_BLOCK = r"[|>][+-]?[ \t]*\r?\n(?P<indent> +)(?P<text>.*(?:\n+(?P=indent).*)*)"
 _ASSIGNMENTS = (
-    (re.compile(r"(?<![\w./-])(?P<name>[\w./-]+)[ \t]*=(?!=)(?:(?<=\s=)[ \t]*)?"), _TO_SPACE),
+    (r"(?<![\w./-])(?P<name>[\w./-]+)[ \t]*=(?!=)(?:(?<=\s=)[ \t]*)?", _TO_SPACE),
     (
-        re.compile(r"(?<![\w-])(?P<name>--?[A-Za-z][\w.-]*)(?:[ \t]+|[\"'],\s*|\s*\\?\n\s*(?:- )?)(?![\"']?-)"),
+        r"(?<![\w-])(?P<name>--?[A-Za-z][\w.-]*)(?:[ \t]+|[\"'],\s*|\s*\\?\n\s*(?:- )?)(?![\"']?-)",
         _TO_SPACE,
     ),
-    (re.compile(r"(?<![\w./-])(?P<name>[\w./-]+)(?:\\?[\"'][ \t]*:[ \t]*|:[ \t]+)"), _TO_LINE_END),
-    (re.compile(r"name[\"']?:\s*[\"']?(?P<name>[\w.-]+)[\"']?[,\s]+[\"']?value[\"']?:[ \t]*"), _TO_LINE_END),
-    (re.compile(r"(?m)^[ \t]+(?P<name>\w+)[ \t]+(?=[^\s=:]\S*$)"), _TO_SPACE),
-    (re.compile(r"<(?P<name>[\w.-]+)>"), re.compile(r"(?P<bare>[^<\n]+)(?=</)")),
+    (r"(?<![\w./-])(?P<name>[\w./-]+)(?:\\?[\"'][ \t]*:[ \t]*|:[ \t]+)", _TO_LINE_END),
+    (r"name[\"']?:\s*[\"']?(?P<name>[\w.-]+)[\"']?[,\s]+[\"']?value[\"']?:[ \t]*", _TO_LINE_END),
+    (r"(?m)^[ \t]+(?P<name>\w+)[ \t]+(?=[^\s=:]\S*$)", _TO_SPACE),
+    (r"<(?P<name>[\w.-]+)>", r"(?P<bare>[^<\n]+)(?=</)"),
 )
 """The ways to give a name a value in text: what comes before the value, and how far the value reaches."""
 
@@ -97,7 +98,7 @@ def is_secret_name(name: str) -> bool:
     if before and name.isupper() and last in ("header", "headers", "license"):
         return True
     pairs = map("".join, itertools.pairwise(words))
-    return last in _SECRET_AT_THE_END or any(map(_SECRET_WORD.fullmatch, (*words, *pairs)))
+    return last in _SECRET_AT_THE_END or any(re.fullmatch(_SECRET_WORD, word) for word in (*words, *pairs))
 
 
 def may_be_secret(value: Any, name: str = "") -> bool:
@@ -114,7 +115,7 @@ def masked(value: Any, name: str = "", hide: Hide = lambda secret: MASK) -> Any:
         return {key: _masked_entry(value, key, name, hide) for key in value}
     if isinstance(value, list):
         # In a command line, a flag names the argument that follows it.
-        flags = [item if isinstance(item, str) and _FLAG.fullmatch(item) else "" for item in value]
+        flags = [item if isinstance(item, str) and re.fullmatch(_FLAG, item) else "" for item in value]
         names = [name if flag else earlier or name for earlier, flag in zip(["", *flags], flags, strict=False)]
         return [masked(item, item_name, hide) for item, item_name in zip(value, names, strict=True)]
     if isinstance(value, str | int | float) and (name == _WHOLE_MANIFEST or _is_secret(name, str(value))):
@@ -146,12 +147,12 @@ def _masked_entry(mapping: dict[Any, Any], key: Any, parent: str, hide: Hide) ->
 @functools.lru_cache(maxsize=4096)
 def _words(name: str) -> tuple[str, ...]:
     """Returns the words of a name in lower case. A domain in front of it says nothing of the value."""
-    return tuple(word.lower() for word in _WORD.findall(re.sub(r"^[\w-]+(\.[\w-]+)+/", "", name)))
+    return tuple(word.lower() for word in re.findall(_WORD, re.sub(r"^[\w-]+(\.[\w-]+)+/", "", name)))
 
 
 def _is_secret(name: str, value: str) -> bool:
-    is_webhook = bool(_WEBHOOK.search(name)) and value.startswith("https://")
-    return is_webhook or (is_secret_name(name) and not _ORDINARY_VALUE.fullmatch(value.strip()))
+    is_webhook = bool(re.search(_WEBHOOK, name)) and value.startswith("https://")
+    return is_webhook or (is_secret_name(name) and not re.fullmatch(_ORDINARY_VALUE, value.strip()))
 
 
 def _masked_text(text: str, hide: Hide) -> str:
@@ -171,23 +172,23 @@ def _masked_text(text: str, hide: Hide) -> str:
 
 def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
     """Yields where each secret starts and ends in free text, such as a script, a config file or a URL."""
-    for found in _FORMS.finditer(text):
+    for found in re.finditer(_FORMS, text):
         group = str(found.lastgroup)
-        if not _ORDINARY_VALUE.fullmatch(found[group].rpartition(":")[2]) or found[group].endswith(":"):
+        if not re.fullmatch(_ORDINARY_VALUE, found[group].rpartition(":")[2]) or found[group].endswith(":"):
             yield found.span(group)
-    for found in _ENCODED.finditer(text):
+    for found in re.finditer(_ENCODED, text):
         if not found[0].startswith(_ENCODED_CERTIFICATE) and any(map(_is_random, re.split(r"[\W_]", found[0]))):
             yield found.span()
-    for found in _QUERY.finditer(text):
+    for found in re.finditer(_QUERY, text):
         is_opaque = found["name"] in ("code", "key") or re.fullmatch(r"[\w%+/=-]{12,}", found["value"])
-        if is_opaque and not _ORDINARY_VALUE.fullmatch(found["value"]):
+        if is_opaque and not re.fullmatch(_ORDINARY_VALUE, found["value"]):
             yield found.span("value")
     for before_value, value_pattern in _ASSIGNMENTS:
-        for found in before_value.finditer(text):
-            if not (is_secret_name(found["name"]) or _WEBHOOK.search(found["name"])):
+        for found in re.finditer(before_value, text):
+            if not (is_secret_name(found["name"]) or re.search(_WEBHOOK, found["name"])):
                 continue
-            value = _BLOCK.match(text, found.end()) or value_pattern.match(text, found.end())
-            if not value or _NO_LITERAL.fullmatch(value[0]):
+            value = re.compile(_BLOCK).match(text, found.end()) or re.compile(value_pattern).match(text, found.end())
+            if not value or re.fullmatch(_NO_LITERAL, value[0]):
                 continue
             if _is_secret(found["name"], value[group := str(value.lastgroup)]):
                 yield value.span(group)
@@ -196,7 +197,7 @@ def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
 def _is_random(word: str) -> bool:
     """Returns whether a word mixes digits and letters, or both cases, more than a name does."""
     has_one_case = word.islower() or word.isupper()
-    if len(word) < (24 if has_one_case else 16) or word.isalpha() or word.isdigit() or _HASH.fullmatch(word):
+    if len(word) < (24 if has_one_case else 16) or word.isalpha() or word.isdigit() or re.fullmatch(_HASH, word):
         return False
     kinds = ["digit" if character.isdigit() else "upper" if character.isupper() else "lower" for character in word]
     turns = sum(one != other and (one, other) != ("upper", "lower") for one, other in itertools.pairwise(kinds))

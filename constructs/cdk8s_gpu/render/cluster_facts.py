@@ -39,13 +39,13 @@ class ClusterFacts(Props):
     monitoring: Monitoring | bool = False
     """The scrapes, alerts and dashboards of every agent, and of the platform's own GPU exporter. A construct's own
     value wins."""
-    waive: Waivers = pydantic.Field(default_factory=dict)
+    waive: Waivers = pydantic.Field(default={})
     """From a check's name to the reason why it does not apply in this cluster."""
     create_namespace: bool = True
     """Pass `False` where the agents' namespaces are managed elsewhere. They must then admit privileged pods."""
-    labels: Labels = pydantic.Field(default_factory=dict)
+    labels: Labels = pydantic.Field(default={})
     """For every object in the cluster, as in `cdk8s.Chart`. Pods and selectors do not get them, so nothing restarts."""
-    accept_losses: AcceptedLosses = pydantic.Field(default_factory=dict)
+    accept_losses: AcceptedLosses = pydantic.Field(default={})
     """Maps each key that `diff` prints, such as `eviction@training` or `DAEMONSET@POOL`, to the reason why that loss is
     intended. An entry counts only in the change that adds it."""
 

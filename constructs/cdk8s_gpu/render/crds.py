@@ -11,7 +11,6 @@ from typing import Any, NoReturn
 
 import yaml
 
-from cdk8s_gpu.analysis.reading import read_manifests
 from cdk8s_gpu.model import ConfigError, Json, shown, suggest
 from cdk8s_gpu.model.kubernetes_schema import kubernetes_type
 from cdk8s_gpu.model.schema import FieldPath, Schema, Walker, path_text
@@ -27,8 +26,11 @@ def definitions(choice: Crds, package: str, names: Sequence[str]) -> list[Json]:
     """Returns the CRDs in the user's files, and the package's own for each of `names` that those files lack."""
     if choice is False:
         return []
-    paths = [] if choice is True else [choice] if isinstance(choice, str | os.PathLike) else choice
-    theirs = [_included(manifest.body, manifest.file) for manifest in read_manifests(paths)] if paths else []
+    theirs = []
+    if paths := [] if choice is True else [choice] if isinstance(choice, str | os.PathLike) else choice:
+        from cdk8s_gpu.analysis.reading.inputs import read_manifests
+
+        theirs = [_included(manifest.body, manifest.file) for manifest in read_manifests(paths)]
     present = {crd["metadata"]["name"] for crd in theirs}
     if theirs and not present & set(names):
         raise ConfigError(f"crds: the files define none of {', '.join(names)}. Give the path of this agent's CRDs.")

@@ -8,17 +8,13 @@ from pydantic import GetPydanticSchema
 from pydantic_core import core_schema
 
 from cdk8s_gpu.model import ConfigError, Json, shown
+from cdk8s_gpu.model.props import ClassNames
 from cdk8s_gpu.render.schema import conform, plain
 
 if TYPE_CHECKING:
     from cdk8s_plus_27 import k8s
 else:  # Importing the structs starts Node.js. The annotations need only their names, since the functions validate.
-
-    class _StructNames:
-        def __getattr__(self, name):
-            return type(name, (), {"__module__": "cdk8s_plus_27.k8s"})
-
-    k8s = _StructNames()
+    k8s = ClassNames("cdk8s_plus_27.k8s")
 
 PROBE_HANDLERS = ("exec", "grpc", "httpGet", "tcpSocket")
 

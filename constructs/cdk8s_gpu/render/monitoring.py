@@ -12,7 +12,6 @@ from cdk8s_gpu.model.manifests import copied
 from cdk8s_gpu.model.props import Props
 from cdk8s_gpu.model.scalars import Labels, matching
 from cdk8s_gpu.platforms._traits import OwnExporter
-from cdk8s_gpu.render.alert_templates import template_or_text
 from cdk8s_gpu.render.builders import compact, resource
 from cdk8s_gpu.render.dashboard import GpuQueries, dashboard, dashboard_text
 
@@ -59,13 +58,13 @@ _Relabelings = Sequence[Annotated[Mapping[str, Any], pydantic.AfterValidator(_re
 class Monitoring(Props):
     """A PodMonitor where an agent serves metrics, and a PrometheusRule. `monitoring=True` takes the defaults."""
 
-    labels: Labels = pydantic.Field(default_factory=dict)
+    labels: Labels = pydantic.Field(default={})
     """For each object: what your Prometheus selects them by, such as `{"release": "kube-prometheus-stack"}`."""
     interval: _Interval = "30s"
     """Between scrapes."""
     alerts: bool = True
     """Whether to render the PrometheusRule. The alerts about missing agents need kube-state-metrics."""
-    alert_labels: dict[_AlertLabel, str] = pydantic.Field(default_factory=dict)
+    alert_labels: dict[_AlertLabel, str] = pydantic.Field(default={})
     """Added to each alert, for routing. `severity` replaces the default. A value is a Prometheus template if it
     parses as one, and is plain text otherwise."""
     expect_nodes: bool = False
@@ -255,6 +254,8 @@ def alert(name: str, expression: str, summary: str, severity: str = "warning", w
 
 def prometheus_rule(settings: Monitoring, workload: Json, alerts: Sequence[Json]) -> Json:
     """Returns a workload's PrometheusRule or ClusterRules, with the user's labels on each alert."""
+    from cdk8s_gpu.render.alert_templates import template_or_text  # Its patterns are slow to compile.
+
     if "__name__" in settings.alert_labels:
         raise ConfigError("monitoring.alert_labels: Prometheus refuses a rule with the label '__name__'. Rename it.")
     labels = {name: template_or_text(value) for name, value in settings.alert_labels.items()}

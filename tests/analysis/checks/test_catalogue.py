@@ -14,7 +14,7 @@ from cdk8s_gpu import ConfigError, NodePool, platforms
 from cdk8s_gpu.agents.catalogue import known_agents
 from cdk8s_gpu.analysis.checks import CHECKS
 from cdk8s_gpu.analysis.images import images_in
-from cdk8s_gpu.analysis.reading import read_manifests
+from cdk8s_gpu.analysis.reading.inputs import read_manifests
 from tests.support.checking import daemon_set, findings, nvidia, the_finding
 from tests.support.docs import after, assert_current
 from tests.support.tools import ROOT

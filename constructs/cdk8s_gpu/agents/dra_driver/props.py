@@ -25,7 +25,7 @@ class DraDriverProps(DaemonSetProps):
     extended_resource: bool = OMITTED
     """Whether the class `gpu.nvidia.com` also serves pods that ask for `nvidia.com/gpu`. Default: from Kubernetes 1.36,
     and a warning before that. Pass `True` if an older cluster has the gate `DRAExtendedResource` on."""
-    feature_gates: Mapping[_Gate, bool] = pydantic.Field(default_factory=dict)
+    feature_gates: Mapping[_Gate, bool] = {}
     """The driver's own gates, such as `{"MPSSupport": True}`. A name that its release lacks is an error."""
     log_verbosity: CountOrZero = 4
     """How much the programs log."""

@@ -30,7 +30,7 @@ class EfaPlugin(Props):
     """Types that are added to `instance_types`, such as `trn3.48xlarge`."""
     image_tag: Annotated[str, matching(r"\w[\w.-]{0,127}", "an image tag")] = TAG
     """The image's tag in the region's registry."""
-    extra_regions: Mapping[Name, _Account] = pydantic.Field(default_factory=dict)
+    extra_regions: Mapping[Name, _Account] = {}
     """Maps a region that the library does not know to the AWS account that holds its image."""
 
     @pydantic.model_validator(mode="after")

@@ -26,5 +26,5 @@ class HyperPodAgent(Props):
     """Types that are added to `instance_types`, such as `ml.p6-b300.96xlarge`."""
     image_tag: Annotated[str, matching(r"\w[\w.-]{0,127}", "an image tag")] = TAG
     """The image's tag in the region's registry."""
-    extra_regions: Mapping[str, _Account] = pydantic.Field(default_factory=dict)
+    extra_regions: Mapping[str, _Account] = {}
     """Maps a region that the library does not know to the AWS account that holds its image."""

@@ -33,7 +33,7 @@ class NodeAgentProps(DaemonSetProps):
     and otherwise the agent's name."""
     metrics_port: Port | Literal[False] = False
     """The port on which it serves `/metrics`. It is declared as the port `metrics`, which `monitoring` scrapes."""
-    config_files: Mapping[_FilePath, str] = pydantic.Field(default_factory=dict)
+    config_files: Mapping[_FilePath, str] = {}
     """Maps a path in the container to the text of the file there. Pods restart when a file changes."""
     cluster_rules: kube.PolicyRules = OMITTED
     """Its rights in the whole cluster, as RBAC rules. With no rules at all, it gets no API token."""

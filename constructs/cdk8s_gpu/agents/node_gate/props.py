@@ -21,7 +21,7 @@ class NodeGateProps(Props):
     """Whether a node has the taint `readiness.k8s.io/gpu-not-ready` until it has passed its checks once."""
     faults: bool = True
     """Whether a node has the taint `readiness.k8s.io/gpu-fault` while a hardware fault stands."""
-    conditions: Mapping[_Condition, bool | Literal["True", "False"]] = pydantic.Field(default_factory=dict)
+    conditions: Mapping[_Condition, bool | Literal["True", "False"]] = {}
     """Further conditions, each with the status that a sound node has, such as `{"AcceleratedHardwareReady": True}`.
     The gate waits for that status, and any other puts the node in quarantine."""
     dry_run: bool = False

@@ -18,8 +18,9 @@ from cdk8s_gpu.analysis.diff.pool_changes import PoolChange, pool_changes
 from cdk8s_gpu.analysis.finding import Place
 from cdk8s_gpu.analysis.inventory import Object
 from cdk8s_gpu.analysis.nodes import Node
-from cdk8s_gpu.analysis.reading import Input, Unread
+from cdk8s_gpu.analysis.reading import Unread
 from cdk8s_gpu.analysis.reading.deployers import unread_objects
+from cdk8s_gpu.analysis.reading.inputs import Input
 from cdk8s_gpu.analysis.summary import agent_versions
 from cdk8s_gpu.model import ConfigError
 from cdk8s_gpu.model.secrets import masked

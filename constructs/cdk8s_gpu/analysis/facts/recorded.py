@@ -15,7 +15,7 @@ from cdk8s_gpu.model.images import Images
 from cdk8s_gpu.model.manifests import FACTS_FILE, STAGES
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
-from cdk8s_gpu.model.props import OMITTED, Props, given, given_props
+from cdk8s_gpu.model.props import OMITTED, Props, given, given_props, library_class
 from cdk8s_gpu.model.scalars import matching
 from cdk8s_gpu.model.versions import kubernetes_version
 
@@ -154,7 +154,7 @@ def from_data(cls: type[P], data: Mapping[str, Any]) -> P:
 
 def _stated(props: Props) -> dict[str, Any]:
     """Returns the props to store. Of a user's subclass, its own defaults are stored and its own fields are not."""
-    ours: Any = next(cls for cls in type(props).__mro__ if cls.__module__.startswith("cdk8s_gpu."))
+    ours = library_class(props)
     if ours is type(props):
         return given_props(props)
     return {name: value for name in ours.model_fields if given(value := getattr(props, name))}

@@ -1,10 +1,12 @@
-"""The nodes that agents are placed on: from kubectl's output, or standing for a `NodePool`."""
+"""The nodes that agents are placed on: from kubectl's output, or standing for a `NodePool`.
+
+`sources` reads them from files. It is not loaded here, since synthesis needs no reader.
+"""
 
 from cdk8s_gpu.analysis.nodes.hardware import Hardware
 from cdk8s_gpu.analysis.nodes.membership import belongs_to, drift, keys_of, pools_without_nodes, with_pool_facts
 from cdk8s_gpu.analysis.nodes.node import Node, detect_platform, node_names, oldest_kubelet
 from cdk8s_gpu.analysis.nodes.pools import node_from_pool, nodes_from_pool, sure_labels
-from cdk8s_gpu.analysis.nodes.sources import node_from_object, read_nodes
 
 __all__ = [
     "Hardware",
@@ -13,13 +15,11 @@ __all__ = [
     "detect_platform",
     "drift",
     "keys_of",
-    "node_from_object",
     "node_from_pool",
     "node_names",
     "nodes_from_pool",
     "oldest_kubelet",
     "pools_without_nodes",
-    "read_nodes",
     "sure_labels",
     "with_pool_facts",
 ]

@@ -151,13 +151,16 @@ def _resource(name: str, request: object, limit: object) -> Findings:
         return
     page = amount_of(name.removeprefix("hugepages-")) if pages else None
     for given in (amount for amount in (request, limit) if amount not in (None, "")):
-        problem, amount = f"asks for {shown(given)} of {name}.", amount_of(str(given))
+        amount = amount_of(str(given))
         if amount is None or amount < 0:
-            yield refused(problem, "Give a quantity such as 100m or 256Mi.")
+            remedy = "Give a quantity such as 100m or 256Mi."
         elif extended and amount % 1:
-            yield refused(problem, "Give a whole number.")
+            remedy = "Give a whole number."
         elif pages and (not page or page < 0 or amount % page):
-            yield refused(problem, "Give a multiple of the page size, with a name such as hugepages-2Mi.")
+            remedy = "Give a multiple of the page size, with a name such as hugepages-2Mi."
+        else:
+            continue
+        yield refused(f"asks for {shown(given)} of {name}.", remedy)
     low, high = amount_of(str(request)), amount_of(str(limit))
     if low is not None and high is not None and low > high:
         yield refused(

@@ -35,7 +35,7 @@ def command(
     Exit status: 0 no errors, 1 errors found (with --strict, warnings too), 2 bad input.
     """
     from cdk8s_gpu.analysis.checks import CHECKS
-    from cdk8s_gpu.analysis.reading import read_input
+    from cdk8s_gpu.analysis.reading.inputs import read_input
     from cdk8s_gpu.cli.check.clusters import CheckOptions, check_clusters
     from cdk8s_gpu.cli.check.report import CheckReport
     from cdk8s_gpu.cli.report import write_report

@@ -13,7 +13,8 @@ from cdk8s_gpu.analysis.finding import Finding
 from cdk8s_gpu.analysis.inventory import Inventory
 from cdk8s_gpu.analysis.nodes import Node, detect_platform, nodes_from_pool, pools_without_nodes
 from cdk8s_gpu.analysis.placement import Placement, fresh_node
-from cdk8s_gpu.analysis.reading import Input, Manifest, split_clusters
+from cdk8s_gpu.analysis.reading import Manifest, split_clusters
+from cdk8s_gpu.analysis.reading.inputs import Input
 from cdk8s_gpu.cli import output
 from cdk8s_gpu.cli.check.repository import Arranged, Repository
 from cdk8s_gpu.cli.node_folder import NodeSources

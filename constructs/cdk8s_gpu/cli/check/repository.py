@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cdk8s_gpu.analysis.finding import Finding, Place
 from cdk8s_gpu.analysis.inventory import Catalogue, Inventory, Workload
-from cdk8s_gpu.analysis.reading import Input
+from cdk8s_gpu.analysis.reading.inputs import Input
 from cdk8s_gpu.analysis.reading.kustomization import kustomization_in
 from cdk8s_gpu.cli.report.fleet import some
 from cdk8s_gpu.model.manifests import STAGES

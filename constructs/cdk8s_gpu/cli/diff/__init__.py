@@ -30,7 +30,7 @@ def command(old: str, new: str, node_paths: tuple[str, ...], output_format: str)
     """
     from cdk8s_gpu.agents.catalogue import known_agents, parts
     from cdk8s_gpu.analysis.diff import add_file_changes, diff_clusters, pair_clusters, unread_on_either_side
-    from cdk8s_gpu.analysis.reading import Input, read_input
+    from cdk8s_gpu.analysis.reading.inputs import Input, read_input
     from cdk8s_gpu.cli.diff.report import DiffReport
     from cdk8s_gpu.cli.report import write_report
 

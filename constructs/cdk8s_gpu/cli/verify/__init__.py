@@ -32,7 +32,8 @@ def command(path: str, live_path: str, waive: tuple[str, ...], strict: bool, out
     from cdk8s_gpu.agents.catalogue import known_agents, parts
     from cdk8s_gpu.analysis.facts.recorded import facts_of
     from cdk8s_gpu.analysis.inventory import Inventory
-    from cdk8s_gpu.analysis.reading import read_input, split_clusters
+    from cdk8s_gpu.analysis.reading import split_clusters
+    from cdk8s_gpu.analysis.reading.inputs import read_input
     from cdk8s_gpu.analysis.reading.text import display_name
     from cdk8s_gpu.analysis.verify import CHECKS, read_live, verify_cluster
     from cdk8s_gpu.cli.report import write_report
