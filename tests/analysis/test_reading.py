@@ -14,6 +14,7 @@ from cdk8s_gpu import ConfigError
 from cdk8s_gpu.analysis.reading import read_documents, split_clusters
 from cdk8s_gpu.analysis.reading.documents import locate_documents
 from cdk8s_gpu.analysis.reading.inputs import read_input, read_manifests
+from cdk8s_gpu.analysis.reading.json_decoder import Decoder
 from cdk8s_gpu.analysis.reading.parsed import MAX_BYTES, MAX_DEPTH
 from tests.support.checking import config_map, daemon_set, write_yaml
 
@@ -153,6 +154,33 @@ def test_an_alias_is_a_copy(tmp_path):
 def test_a_broken_file_gets_its_name_line_and_cause(tmp_path, content, message):
     with pytest.raises(ConfigError, match=f"in.yaml{message}"):
         bodies(saved(tmp_path, content))
+
+
+def test_damaged_json_is_read_as_the_standard_library_reads_it():
+    rng, outcomes = random.Random(1), set()
+    samples = [
+        {"kind": "List", "items": [{"a": [1]}, None, []], "": {}},
+        [{}, "x"],
+        {"items": []},
+        {"items": 1},
+        {},
+        [],
+    ]
+    for _ in range(3000):
+        text = json.dumps(rng.choice(samples), indent=rng.choice([None, 1]))
+        at = rng.randrange(1, len(text))
+        text = text[:at] + rng.choice(["", " ", *'{}[],:"1']) + text[at + rng.randrange(2) :]
+        try:
+            expected = [json.loads(text)]
+        except json.JSONDecodeError:
+            expected = None
+        try:
+            found = [document.data for document in Decoder(text, frozenset()).documents()]
+        except json.JSONDecodeError:
+            found = None
+        assert found == expected or (expected is None and len(found) > 1), text  # Values in a row are ours alone.
+        outcomes.add(found is None)
+    assert outcomes == {True, False}
 
 
 def test_damage_anywhere_is_read_or_refused(tmp_path):

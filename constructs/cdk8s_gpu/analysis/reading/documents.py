@@ -57,7 +57,7 @@ def parse_documents(text: str, unneeded: Set[str] = frozenset(), resolve: Resolv
     if not _JSON_START.match(text):
         return _parse_yaml(text, unneeded, resolve)
     try:
-        return list(Decoder(unneeded).documents(text))
+        return list(Decoder(text, unneeded).documents())
     except json.JSONDecodeError as error:
         # YAML can start like JSON. A large file that does is broken JSON, and is not worth reading again slowly.
         if len(text) < _SECOND_TRY_CHARACTERS or "\n---" in text:
