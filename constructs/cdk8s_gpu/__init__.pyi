@@ -27,7 +27,6 @@ from .agents.nvidia_plugin.props import NvidiaPlugin as NvidiaPlugin
 from .agents.nvidia_plugin.props import Sharing as Sharing
 from .agents.rdma_plugin.props import RdmaPlugin as RdmaPlugin
 from .agents.rdma_plugin.props import RdmaResource as RdmaResource
-from .analysis.nodes.pool_files import read_node_pools as read_node_pools
 from .cdk.agents import AmdGpuOperator as AmdGpuOperator
 from .cdk.agents import DevicePlugin as DevicePlugin
 from .cdk.agents import DraDriver as DraDriver
@@ -45,5 +44,6 @@ from .model.node_pool import NodePool as NodePool
 from .model.platform import DriverLayout as DriverLayout
 from .model.platform import NodeMatch as NodeMatch
 from .model.platform import Platform as Platform
+from .pool_files import read_node_pools as read_node_pools
 from .render.monitoring import Monitoring as Monitoring
 from .render.workload_props import WorkloadProps as WorkloadProps

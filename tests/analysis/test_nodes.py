@@ -3,8 +3,9 @@ import pytest
 from cdk8s_gpu import ConfigError, NodePool, platforms
 from cdk8s_gpu.agents.catalogue import known_agents
 from cdk8s_gpu.analysis.nodes import detect_platform, node_from_pool
-from cdk8s_gpu.analysis.nodes.sources import node_from_object, read_nodes
+from cdk8s_gpu.analysis.nodes.listed import node_from_object
 from cdk8s_gpu.analysis.placement import fresh_node
+from cdk8s_gpu.pool_files.sources import read_nodes
 from tests.support.checking import INSTANCE_TYPE, NFD, NVIDIA_LABEL, daemon_set, gpu_node, node, write_nodes, write_yaml
 
 

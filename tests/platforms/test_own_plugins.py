@@ -4,7 +4,7 @@ import pytest
 
 from cdk8s_gpu import ConfigError, GpuHealthDaemonSet, GpuHealthProps, HyperPodAgent, NodePool, platforms
 from cdk8s_gpu.analysis.nodes import detect_platform
-from cdk8s_gpu.analysis.nodes.sources import node_from_object
+from cdk8s_gpu.analysis.nodes.listed import node_from_object
 from tests.support.catalogue import DEFAULTS
 from tests.support.checking import (
     INSTANCE_TYPE,

@@ -83,6 +83,14 @@ def test_no_construct_asks_which_platform_it_is_on(folder):
     assert [f"{file}: {code}" for file in files for code in questions_about_the_platform(file.read_text())] == []
 
 
+def test_analysis_names_no_preset():
+    files = list((ROOT / "constructs/cdk8s_gpu/analysis").rglob("*.py"))
+    assert files
+    questions = [code for file in files for code in questions_about_the_platform(file.read_text())]
+    # It does read the facts of platforms and of instance types, which are in modules of their own.
+    assert [code for code in questions if not re.match(r"from cdk8s_gpu\.platforms(\.| import )_", code)] == []
+
+
 @pytest.mark.parametrize(
     "source", ["p is platforms.GKE", "from cdk8s_gpu.platforms import EKS", "platform.name in known", "name == 'talos'"]
 )

@@ -10,7 +10,7 @@ from cdk8s_gpu.agents.catalogue import known_agents
 from cdk8s_gpu.analysis.checks import ClusterView, check_cluster
 from cdk8s_gpu.analysis.inventory import Inventory
 from cdk8s_gpu.analysis.nodes import node_from_pool
-from cdk8s_gpu.analysis.nodes.sources import node_from_object
+from cdk8s_gpu.analysis.nodes.listed import node_from_object
 from cdk8s_gpu.cli import main
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.taints import parse_taint

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from cdk8s_gpu.analysis.facts.recorded import Facts
 from cdk8s_gpu.analysis.nodes import Node, belongs_to
-from cdk8s_gpu.analysis.nodes.sources import read_nodes
 from cdk8s_gpu.cli import output
 from cdk8s_gpu.model import ConfigError, Version, listed
 from cdk8s_gpu.model.platform import Platform
+from cdk8s_gpu.pool_files.sources import read_nodes
 
 _SUFFIXES = (".json", ".yaml", ".yml")
 

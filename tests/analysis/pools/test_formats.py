@@ -9,7 +9,7 @@ import yaml
 from cdk8s_gpu import ConfigError, NodePool, platforms, read_node_pools
 from cdk8s_gpu.analysis.facts.recorded import as_data, from_data
 from cdk8s_gpu.analysis.nodes import detect_platform, nodes_from_pool, oldest_kubelet
-from cdk8s_gpu.analysis.nodes.sources import read_nodes
+from cdk8s_gpu.pool_files.sources import read_nodes
 from tests.support.checking import INSTANCE_TYPE, daemon_set, gpu_node, write_yaml
 from tests.support.pools import FILES, eksctl, karpenter, node_class, pools_in, sample
 

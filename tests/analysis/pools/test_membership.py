@@ -4,7 +4,7 @@ import pytest
 
 from cdk8s_gpu import NodePool, read_node_pools
 from cdk8s_gpu.analysis.nodes import belongs_to, drift, pools_without_nodes
-from cdk8s_gpu.analysis.nodes.sources import node_from_object
+from cdk8s_gpu.analysis.nodes.listed import node_from_object
 from tests.support.checking import INSTANCE_TYPE, node
 from tests.support.pools import AWS, FILES
 

@@ -7,7 +7,8 @@ import yaml
 
 from cdk8s_gpu import ConfigError, NodePool, read_node_pools
 from cdk8s_gpu.analysis.nodes import drift, nodes_from_pool, with_pool_facts
-from cdk8s_gpu.analysis.nodes.sources import node_from_object, read_nodes, read_sources
+from cdk8s_gpu.analysis.nodes.listed import node_from_object
+from cdk8s_gpu.pool_files.sources import read_nodes, read_sources
 from tests.support.checking import INSTANCE_TYPE, NFD, expression, node, nvidia, run_json, write_nodes, write_yaml
 from tests.support.pools import AWS, FILES, eksctl, karpenter, node_class, pools_in, sample
 

@@ -1,7 +1,4 @@
-"""The nodes that agents are placed on: from kubectl's output, or standing for a `NodePool`.
-
-`sources` reads them from files. It is not loaded here, since synthesis needs no reader.
-"""
+"""The nodes that agents are placed on: from kubectl's output, or standing for a `NodePool`."""
 
 from cdk8s_gpu.analysis.nodes.hardware import Hardware
 from cdk8s_gpu.analysis.nodes.membership import belongs_to, drift, keys_of, pools_without_nodes, with_pool_facts

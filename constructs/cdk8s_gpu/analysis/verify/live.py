@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cdk8s_gpu.analysis.finding import NOWHERE, Finding
 from cdk8s_gpu.analysis.inventory import Catalogue, Object, Workload, dig, workloads_of
 from cdk8s_gpu.analysis.nodes import Node
-from cdk8s_gpu.analysis.nodes.sources import node_from_object
+from cdk8s_gpu.analysis.nodes.listed import node_from_object
 from cdk8s_gpu.analysis.placement.scheduling import untolerated
 from cdk8s_gpu.analysis.reading import Manifest
 from cdk8s_gpu.analysis.reading.text import display_name

@@ -7,12 +7,12 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from cdk8s_gpu.analysis.nodes import Node
-from cdk8s_gpu.analysis.nodes.sources import read_sources
 from cdk8s_gpu.model import Json, Version
 from cdk8s_gpu.model.manifests import list_at
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.output.yaml_text import to_yaml
+from cdk8s_gpu.pool_files.sources import read_sources
 
 _HEADER = b"# `cdk8s-gpu init` kept only the fields that are read, since others may hold secrets. Do not apply this.\n"
 

@@ -9,7 +9,6 @@ from cdk8s_gpu.agents import catalogue
 from cdk8s_gpu.agents.nvidia_operator.description import LABELS as OPERATOR_LABELS
 from cdk8s_gpu.analysis.nodes import Node, detect_platform, oldest_kubelet
 from cdk8s_gpu.analysis.nodes.node import UNKNOWN
-from cdk8s_gpu.analysis.nodes.pool_files.declaration import REGION
 from cdk8s_gpu.analysis.placement.writers import seen_by_nfd
 from cdk8s_gpu.cli.scaffold.inputs import GivenNodes
 from cdk8s_gpu.model import ConfigError, Version, counted, listed
@@ -18,6 +17,7 @@ from cdk8s_gpu.model.platform import NodeMatch, Platform
 from cdk8s_gpu.model.vendors import DEFAULT_VENDOR, VENDORS
 from cdk8s_gpu.model.versions import version_text
 from cdk8s_gpu.platforms import EKS, GENERIC, GPU_OPERATOR
+from cdk8s_gpu.pool_files.declaration import REGION
 from cdk8s_gpu.suggestions.pools import Assume, pools_of
 from cdk8s_gpu.suggestions.source import Call, names_in
 from cdk8s_gpu.suggestions.statements import Statement, calls_in

@@ -5,7 +5,16 @@ from typing import Any
 
 from cdk8s_gpu.analysis.nodes.machines import machine_of_type
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS
-from cdk8s_gpu.analysis.nodes.pool_files.declaration import (
+from cdk8s_gpu.analysis.shapes import with_shape
+from cdk8s_gpu.model.hardware import INSTANCE_TYPE
+from cdk8s_gpu.model.manifests import Json, api_group, dig
+from cdk8s_gpu.model.node_pool import NodePool
+from cdk8s_gpu.model.props import OMITTED
+from cdk8s_gpu.model.vendors import NEURON, NVIDIA, VENDORS
+from cdk8s_gpu.model.versions import version_in
+from cdk8s_gpu.platforms import EKS
+from cdk8s_gpu.platforms._traits import EKSCTL_POOL_LABEL
+from cdk8s_gpu.pool_files.declaration import (
     IDENTITY,
     REGION,
     TAINTS,
@@ -19,21 +28,12 @@ from cdk8s_gpu.analysis.nodes.pool_files.declaration import (
     refuse_misspelt,
     required,
 )
-from cdk8s_gpu.analysis.nodes.pool_files.eks_images import (
+from cdk8s_gpu.pool_files.eks_images import (
     BOTTLEROCKET_SETTINGS,
     drivers_in,
     image_facts,
     turns_plugin_off,
 )
-from cdk8s_gpu.analysis.shapes import with_shape
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE
-from cdk8s_gpu.model.manifests import Json, api_group, dig
-from cdk8s_gpu.model.node_pool import NodePool
-from cdk8s_gpu.model.props import OMITTED
-from cdk8s_gpu.model.vendors import NEURON, NVIDIA, VENDORS
-from cdk8s_gpu.model.versions import version_in
-from cdk8s_gpu.platforms import EKS
-from cdk8s_gpu.platforms._traits import EKSCTL_POOL_LABEL
 
 _NODE_GROUP = "eks.amazonaws.com/nodegroup"
 _CAPACITY = "eks.amazonaws.com/capacityType"

@@ -4,23 +4,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
+from cdk8s_gpu.analysis.nodes.listed import node_from_object
 from cdk8s_gpu.analysis.nodes.membership import with_pool_facts
-from cdk8s_gpu.analysis.nodes.node import ARCH, OS, Node
-from cdk8s_gpu.analysis.nodes.pool_files.reader import FORMATS, Found, PoolReader, kinds_of
+from cdk8s_gpu.analysis.nodes.node import Node
 from cdk8s_gpu.analysis.nodes.pools import nodes_from_pool
 from cdk8s_gpu.analysis.reading.text import display_name
-from cdk8s_gpu.analysis.shapes import NODE, WrongShape, with_shape
-from cdk8s_gpu.model.errors import ConfigError, shown, suggest
-from cdk8s_gpu.model.manifests import Json, dig
+from cdk8s_gpu.model.errors import ConfigError
+from cdk8s_gpu.model.manifests import Json
 from cdk8s_gpu.model.platform import Platform
-from cdk8s_gpu.model.taints import EFFECTS, Taint
-from cdk8s_gpu.model.versions import Version, version_in
-from cdk8s_gpu.platforms._detect import cluster_preset, node_preset
-from cdk8s_gpu.platforms._traits import POOL_LABELS
+from cdk8s_gpu.model.versions import Version
+from cdk8s_gpu.pool_files.reader import FORMATS, Found, PoolReader, kinds_of
 
 _HOW = f"Give the output of `kubectl get nodes -o json`, or {FORMATS}."
-_NFD_ANNOTATION = "nfd.node.kubernetes.io/feature-labels"
 _UNNEEDED = frozenset(("images", "conditions", "managedFields"))
 
 
@@ -80,46 +75,3 @@ def _distinct_nodes(objects: Sequence[Found], platform: Platform | None) -> list
                 f"{found.where}: node {node.name} is listed twice, and differs from {earlier.where}. Keep one of them."
             )
     return [node for node, _ in nodes.values()]
-
-
-def node_from_object(body: Json, platform: Platform | None = None) -> Node:
-    """Returns what placement needs of a Node object. The platform, if it is known, tells what its labels mean."""
-    name = str(dig(body, "metadata", "name"))
-    try:
-        body = with_shape(body, NODE)
-    except WrongShape as error:
-        raise ConfigError(f"Node {name}: {error}") from None
-    # Every kubelet sets these two, so they are assumed for a node that was written by hand, as they are for a pool.
-    system = {
-        OS: str(dig(body, "status", "nodeInfo", "operatingSystem") or "linux"),
-        ARCH: str(dig(body, "status", "nodeInfo", "architecture") or "amd64"),
-    }
-    labels = system | (dig(body, "metadata", "labels") or {})
-    taints = tuple(_taint(fields, name) for fields in dig(body, "spec", "taints") or ())
-    status = body.get("status", {})
-    kubelet, os_image = (dig(status, "nodeInfo", key) or "" for key in ("kubeletVersion", "osImage"))
-    # Capacity still counts the devices that have failed.
-    resources = {**status.get("allocatable", {}), **status.get("capacity", {})}
-    written = dig(body, "metadata", "annotations", _NFD_ANNOTATION) or ""
-    return Node(
-        name=name,
-        signs=frozenset(key for key, amount in resources.items() if "/" in key and str(amount) != "0"),
-        labels=labels,
-        taints=taints,
-        hardware=infer_hardware(labels, taints, resources, platform),
-        pool=next((labels[key] for key in POOL_LABELS if key in labels), ""),
-        platform=node_preset(labels, os_image),
-        cluster_platform=cluster_preset(labels, dig(body, "spec", "providerID") or "", kubelet, os_image),
-        kubelet=version_in(kubelet, 2) or None,
-        nfd_labels=frozenset(key for key in written.split(",") if "/" in key),
-        os_image=os_image,
-        allocatable=status.get("allocatable") or resources,
-    )
-
-
-def _taint(fields: Json, node: str) -> Taint:
-    taint = Taint(fields.get("key", ""), fields.get("value", ""), fields.get("effect", ""))
-    if taint.effect not in EFFECTS:
-        hint = suggest(taint.effect, EFFECTS)
-        raise ConfigError(f"Node {node}: the taint {shown(taint.key)} has the effect {shown(taint.effect)}. {hint}")
-    return taint

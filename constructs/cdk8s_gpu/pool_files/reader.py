@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.nodes.pool_files import aks, eks, gke, karpenter
-from cdk8s_gpu.analysis.nodes.pool_files.declaration import Declaration, reading
 from cdk8s_gpu.analysis.reading.documents import documents_in
 from cdk8s_gpu.analysis.reading.manifests import objects_in
 from cdk8s_gpu.analysis.reading.parsed import Document
@@ -18,6 +16,8 @@ from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.placeholders import has_placeholder
 from cdk8s_gpu.model.warnings import note, warn
 from cdk8s_gpu.model.wording import printable
+from cdk8s_gpu.pool_files import aks, eks, gke, karpenter
+from cdk8s_gpu.pool_files.declaration import Declaration, reading
 
 FORMATS = (
     "Karpenter's NodePools, eksctl's ClusterConfig, or the JSON of `aws eks describe-nodegroup`, "

@@ -3,15 +3,6 @@
 from collections.abc import Iterator
 
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS
-from cdk8s_gpu.analysis.nodes.pool_files.declaration import (
-    TEXTS,
-    VERSION,
-    Declaration,
-    new_pool,
-    only,
-    reading,
-    required,
-)
 from cdk8s_gpu.analysis.shapes import with_shape
 from cdk8s_gpu.model.errors import ConfigError
 from cdk8s_gpu.model.hardware import INSTANCE_TYPE
@@ -21,6 +12,15 @@ from cdk8s_gpu.model.vendors import NVIDIA
 from cdk8s_gpu.model.versions import version_in
 from cdk8s_gpu.platforms import AKS
 from cdk8s_gpu.platforms._instance_types import azure_architecture, azure_vendor
+from cdk8s_gpu.pool_files.declaration import (
+    TEXTS,
+    VERSION,
+    Declaration,
+    new_pool,
+    only,
+    reading,
+    required,
+)
 
 _PREFIX = "kubernetes.azure.com/"
 _SPOT_TAINT = f"{_PREFIX}scalesetpriority=spot:NoSchedule"

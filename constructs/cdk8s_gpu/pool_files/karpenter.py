@@ -6,23 +6,6 @@ from typing import Any, NamedTuple
 
 from cdk8s_gpu.analysis.nodes import machines
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS
-from cdk8s_gpu.analysis.nodes.pool_files.declaration import (
-    IDENTITY,
-    TAINTS,
-    TEXTS,
-    Declaration,
-    new_pool,
-    only,
-    reading,
-    refuse_misspelt,
-)
-from cdk8s_gpu.analysis.nodes.pool_files.eks_images import (
-    BOTTLEROCKET,
-    drivers_in,
-    image_facts,
-    system_of,
-    turns_plugin_off,
-)
 from cdk8s_gpu.analysis.nodes.variants import KARPENTER_POOL, PossibleNodes, provider_of
 from cdk8s_gpu.analysis.shapes import with_shape
 from cdk8s_gpu.model.errors import ConfigError
@@ -34,6 +17,23 @@ from cdk8s_gpu.model.vendors import VENDORS, VendorName
 from cdk8s_gpu.model.versions import version_in, version_text
 from cdk8s_gpu.platforms import AKS, EKS, EKS_AUTO
 from cdk8s_gpu.platforms._detect import AUTO_MODE_LABELS
+from cdk8s_gpu.pool_files.declaration import (
+    IDENTITY,
+    TAINTS,
+    TEXTS,
+    Declaration,
+    new_pool,
+    only,
+    reading,
+    refuse_misspelt,
+)
+from cdk8s_gpu.pool_files.eks_images import (
+    BOTTLEROCKET,
+    drivers_in,
+    image_facts,
+    system_of,
+    turns_plugin_off,
+)
 
 _TEMPLATE: dict[str, Json] = {
     "metadata": {"labels": TEXTS},

@@ -3,7 +3,16 @@
 from collections.abc import Iterator
 
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS
-from cdk8s_gpu.analysis.nodes.pool_files.declaration import (
+from cdk8s_gpu.analysis.shapes import with_shape
+from cdk8s_gpu.model.errors import ConfigError, shown
+from cdk8s_gpu.model.hardware import INSTANCE_TYPE
+from cdk8s_gpu.model.manifests import Json, dig
+from cdk8s_gpu.model.props import OMITTED
+from cdk8s_gpu.model.vendors import NVIDIA
+from cdk8s_gpu.model.versions import version_in
+from cdk8s_gpu.platforms import GKE
+from cdk8s_gpu.platforms._instance_types import google_architecture, vendors_of_type
+from cdk8s_gpu.pool_files.declaration import (
     TAINTS,
     TEXTS,
     VERSION,
@@ -14,15 +23,6 @@ from cdk8s_gpu.analysis.nodes.pool_files.declaration import (
     reading,
     required,
 )
-from cdk8s_gpu.analysis.shapes import with_shape
-from cdk8s_gpu.model.errors import ConfigError, shown
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE
-from cdk8s_gpu.model.manifests import Json, dig
-from cdk8s_gpu.model.props import OMITTED
-from cdk8s_gpu.model.vendors import NVIDIA
-from cdk8s_gpu.model.versions import version_in
-from cdk8s_gpu.platforms import GKE
-from cdk8s_gpu.platforms._instance_types import google_architecture, vendors_of_type
 
 _PREFIX = "cloud.google.com/gke-"
 _ACCELERATOR = {
