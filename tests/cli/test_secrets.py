@@ -63,6 +63,21 @@ def test_check(leaks, tmp_path, output_format):
     assert leaks("check", manifests, "--nodes", nodes, "--format", output_format, statuses=(0, 1)) == []
 
 
+@pytest.mark.parametrize("image", [f"ci:{TOKEN}@{NVIDIA_IMAGE}", f"https://ci:{TOKEN}@{NVIDIA_IMAGE}"])
+def test_a_login_in_front_of_an_image(leaks, tmp_path, image):
+    old = write_yaml(tmp_path / "old.yaml", [workload(container={"image": NVIDIA_IMAGE})])
+    new = write_yaml(tmp_path / "new.yaml", [workload(container={"image": image})])
+    newer = write_yaml(tmp_path / "newer.yaml", [workload(container={"image": f"{image}-1"})])
+    commands = [("check", new), ("images", new), ("images", new, "--format", "pairs")]
+    commands += [("diff", *pair, "--format", form) for pair in ((old, new), (new, newer)) for form in ("text", "json")]
+    assert [line for command in commands for line in leaks(*command, statuses=(0, 1))] == []
+
+
+def test_images_lists_a_tag_that_only_looks_like_a_token(tmp_path):
+    image = "corp.example/trainer:hf_transformers4.40.2"
+    assert run("images", write_yaml(tmp_path / "a.yaml", [workload(container={"image": image})])).stdout == f"{image}\n"
+
+
 def test_check_and_diff_of_objects_with_a_slip(leaks, tmp_path):
     found = []
     for body in planting.objects(TOKEN):

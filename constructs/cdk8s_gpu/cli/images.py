@@ -32,12 +32,13 @@ def command(paths: tuple[str, ...], output_format: str) -> None:
     from cdk8s_gpu.analysis.images import image_notes, images_in
     from cdk8s_gpu.analysis.reading.inputs import read_input
     from cdk8s_gpu.analysis.reading.unread import unread_sentence
+    from cdk8s_gpu.model.secrets import masked
 
     found = read_input(paths, output.notice)
     manifests = [manifest.body for manifest in found.manifests]
     lines = _pairs(found.manifests) if output_format == "pairs" else images_in(manifests, known_agents())
     for line in lines:
-        output.echo(line)
+        output.echo(" ".join(masked(image, "image") for image in line.split(" ")))
     for note in image_notes(manifests, known_agents()):
         output.notice(note)
     if unread := found.unread:

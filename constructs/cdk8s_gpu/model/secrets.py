@@ -60,6 +60,8 @@ _FORMS = (
     r"|glsa_|glc_|hvs\.|npm_|pypi-|ya29\.|AGE-SECRET-KEY-)(?=[a-z-]*[A-Z\d]|[a-z]{16})[\w.-]{12,}"
     r"|A[KS]IA[A-Z\d]{16}|eyJ[\w-]{8,}\.[\w.-]{8,})"
 )
+_IMAGE = r"([\w.:-]+/)?[a-z0-9._/-]+(:[\w.-]+)?(@sha\d+:[\da-f]+)?"
+"""A tag may look random. What is no image at all, such as one with a login in front, is treated as any text is."""
 _ENCODED = r"[\w+/-]{20,}=*"
 _HASH = r"[\da-f]{40}|[\da-f]{64}|[\da-f]{128}"
 """A commit or a digest. Hexadecimal text of another length is more often a key."""
@@ -120,9 +122,9 @@ def masked(value: Any, name: str = "", hide: Hide = lambda secret: MASK) -> Any:
         return [masked(item, item_name, hide) for item, item_name in zip(value, names, strict=True)]
     if isinstance(value, str | int | float) and (name == _WHOLE_MANIFEST or _is_secret(name, str(value))):
         return hide(str(value))
-    if not isinstance(value, str) or name == "image" or not _CHECKSUM.isdisjoint(_words(name)):
+    if not isinstance(value, str) or not _CHECKSUM.isdisjoint(_words(name)):
         return value
-    return _masked_text(value, hide)
+    return value if name == "image" and re.fullmatch(_IMAGE, value) else _masked_text(value, hide)
 
 
 def numbered_masks() -> Hide:

@@ -18,6 +18,7 @@ from cdk8s_gpu.analysis.placement.scheduling import untolerated
 from cdk8s_gpu.analysis.summary import Offer, Provider, summarize_unplaced
 from cdk8s_gpu.model import listed
 from cdk8s_gpu.model.images import parse_image
+from cdk8s_gpu.model.secrets import masked
 
 
 def _subject(agent: Workload) -> Place:
@@ -89,7 +90,7 @@ def find_losses(effects: NodeEffects) -> list[Loss]:
         if loss.dropped and (loss.kind, loss.object, loss.pool) in told:
             continue
         severity = loss.severity if compared.is_one_cluster else "warning"
-        losses.append(replace(loss, severity=severity, nodes=node_names(nodes)))
+        losses.append(replace(loss, severity=severity, problem=masked(loss.problem), nodes=node_names(nodes)))
     return sorted(losses, key=lambda loss: (LOSS_KINDS.index(loss.kind), loss.object, loss.problem, loss.pool))
 
 
@@ -193,7 +194,7 @@ def _agents_anywhere(effects: NodeEffects, replacements: _Replacements) -> Itera
             yield Loss("error", _subject(agent), _newly_pinned(agent, successors[0]))
         elif agent.program and all(effects.new_labels(agent, other) for other in successors):
             labels = listed(effects.new_labels(agent, successors[0]))
-            problem = f"it leaves every node that lacks {labels}. To see which, declare the pools or give --nodes"
+            problem = f"it now asks for {labels}, and may leave nodes. To see which, declare the pools or give --nodes"
             yield Loss("error", _subject(agent), problem)
 
 
