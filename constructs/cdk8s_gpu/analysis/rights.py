@@ -25,8 +25,14 @@ def has_token(objects: Objects, workload: Workload) -> bool:
     if mounted is None and account:
         mounted = account.body.get(key)
     sources = (source for volume in workload.volumes for source in dig(volume, "projected", "sources") or ())
-    own_way = env_value(workload.agent_container, "KUBECONFIG") or any("serviceAccountToken" in one for one in sources)
-    return mounted is not False or bool(own_way)
+    return mounted is not False or any("serviceAccountToken" in one for one in sources) or _has_kubeconfig(workload)
+
+
+def _has_kubeconfig(workload: Workload) -> bool:
+    """Returns whether the agent is given a kubeconfig. Some name one where nothing is mounted."""
+    path = env_value(workload.agent_container, "KUBECONFIG") or ""
+    mounts = (mount.get("mountPath", "") for mount in workload.agent_container.get("volumeMounts", ()))
+    return any(f"{file}/".startswith(f"{mount.rstrip('/')}/") for mount in mounts for file in path.split(":") if file)
 
 
 def all_bindings(objects: Objects) -> list[Object]:

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.catalogue import EVERY_OPTION
-from tests.support.checking import daemon_set, findings, resource, run_json, the_finding
+from tests.support.checking import container_of, daemon_set, findings, resource, run_json, the_finding
 from tests.support.rendering import render
 from tests.support.tools import ROOT
 
@@ -39,6 +39,14 @@ def test_fires_on_a_binding_for_another_namespace():
 )
 def test_fires(changes, words):
     assert words in the_finding(CHECK, detector(**changes)).problem
+
+
+@pytest.mark.parametrize(("folder", "fires"), [("/etc/kubernetes", False), ("/etc/", False), ("/etc/kube", True)])
+def test_a_kubeconfig_stands_in_for_the_token_only_if_it_is_mounted(folder, fires):
+    manifests = detector(automountServiceAccountToken=False, volumes=[{"name": "host", "hostPath": {"path": folder}}])
+    variable = {"name": "KUBECONFIG", "value": "/etc/kubernetes/kubelet.conf"}
+    container_of(manifests[0]).update(env=[variable], volumeMounts=[{"name": "host", "mountPath": folder}])
+    assert bool(findings(CHECK, manifests)) == fires
 
 
 @pytest.mark.parametrize(
