@@ -34,6 +34,22 @@ def test_fires_where_the_control_plane_is_no_way_out():
     assert findings(CHECK, [master], POOLS, platforms.K3S) == []
 
 
+@pytest.mark.parametrize(
+    ("resource", "taints", "fires"),
+    [
+        ("nvidia.com/gpu", ["sku=gpu:NoSchedule"], True),
+        ("nvidia.com/mig-1g.10gb", ["sku=gpu:NoSchedule"], True),
+        ("amd.com/gpu", [], True),
+        ("nvidia.com/gpu", [], False),
+        ("example.com/dongle", [], False),
+    ],
+)
+def test_fires_on_a_request_for_a_device_that_none_of_its_pools_has(resource, taints, fires):
+    master = nfd("master", container={"resources": {"limits": {resource: 1}}})
+    pools = [NodePool("system", accelerator=False), NodePool("gpu", accelerator="nvidia", taints=taints)]
+    assert [resource in found.problem for found in findings(CHECK, [master], pools)] == ([True] if fires else [])
+
+
 def test_is_silent_when_only_accelerator_nodes_are_known():
     assert findings(CHECK, [nfd("master")], TAINTED[:1]) == []
 

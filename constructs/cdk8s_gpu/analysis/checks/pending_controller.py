@@ -8,10 +8,12 @@ from cdk8s_gpu.analysis.checks.shared_nodes import may_use_undeclared_control_pl
 from cdk8s_gpu.analysis.dependencies import Control, awaited_controllers, control_of, controllers_of, holds_rest_of
 from cdk8s_gpu.analysis.finding import Finding, Findings, Severity
 from cdk8s_gpu.analysis.inventory import Workload
+from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.nodes.node import is_passing
 from cdk8s_gpu.analysis.placement.admission import amount_text, offered, over_quota, pod_total
 from cdk8s_gpu.analysis.placement.scheduling import untolerated
 from cdk8s_gpu.model import listed
+from cdk8s_gpu.model.vendors import VENDORS
 
 
 @define(
@@ -93,6 +95,15 @@ def _pending(cluster: ClusterView, controller: Workload) -> Findings:
         problem = f"It stays Pending: its nodes have taints that it does not tolerate: {listed(taints)}."
         yield Finding("error", controller, problem, "Tolerate the taints of one pool.", ["extra_tolerations"])
     for name, amount in pod_total(cluster.inventory, controller).items() if nodes else ():
-        if all((offer := offered(node, name)) is not None and offer < amount for node in nodes):
+        if all(_lacks(node, name, amount) for node in nodes):
             problem = f"It stays Pending: it requests {amount_text(name, amount)}, and none of its nodes has as much."
             yield Finding("error", controller, problem, "Lower its requests and limits.", ["resources"])
+
+
+def _lacks(node: Node, resource: str, amount: int) -> bool:
+    """Returns whether the node surely has less of a resource. A pool shows only which vendors' devices it lacks."""
+    if (offer := offered(node, resource)) is not None:
+        return offer < amount
+    domain = resource.partition("/")[0]
+    vendors = (name for name, vendor in VENDORS.items() if vendor.resource.startswith(f"{domain}/"))
+    return any(map(node.hardware.lacks, vendors))
