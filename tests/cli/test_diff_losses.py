@@ -12,7 +12,7 @@ from cdk8s_gpu import (
     NvidiaPlugin,
     Sharing,
 )
-from tests.support.checking import NVIDIA_LABEL, daemon_set, node, run, write_nodes, write_yaml
+from tests.support.checking import NVIDIA_LABEL, daemon_set, expression, node, required, run, write_nodes, write_yaml
 from tests.support.diffing import GPU, SYSTEM, changed_copy, failures, requiring, synth, thing
 from tests.support.edits import MAIN, POD, edited
 from tests.support.tools import ROOT
@@ -26,6 +26,11 @@ RENAMED = {"plugin": NvidiaPlugin(time_slicing=Sharing(4, rename_by_default=True
 @pytest.fixture(scope="module")
 def old(tmp_path_factory):
     return synth(tmp_path_factory.mktemp("old"))
+
+
+@pytest.fixture(scope="module")
+def without_pools(tmp_path_factory):
+    return synth(tmp_path_factory.mktemp("without-pools"), pools=())
 
 
 @pytest.mark.parametrize(
@@ -200,6 +205,39 @@ def test_with_no_pools_an_agent_that_comes_to_need_a_users_label_is_lost(tmp_pat
     old = synth(tmp_path / "old", pools=())
     new = changed_copy(old, tmp_path / "new", f"daemonset*{PLUGIN}*", f"{POD}/nodeSelector", selector)
     assert (failures(old, new), failures(new, old)) == (keys, [])
+
+
+def either(*terms):
+    return required(*([expression(*wanted) for wanted in term] for term in terms))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "narrows"),
+    [
+        ({}, requiring("pool", "In", "a"), True),
+        ({}, requiring("pool", "NotIn", "a"), True),
+        ({}, requiring("kubernetes.io/os", "In", "windows"), True),
+        (requiring("pool", "In", "a", "b"), requiring("pool", "In", "a"), True),
+        (either([("pool", "In", "a")], [("team", "Exists")]), requiring("team", "Exists"), True),
+        (requiring("pool", "In", "a", "b"), either([("pool", "In", "a")], [("pool", "In", "b")]), False),
+        ({}, either([("pool", "Exists")], [("pool", "DoesNotExist")]), False),
+    ],
+)
+@pytest.mark.parametrize(("pattern", "key"), [(f"daemonset*{PLUGIN}*", PLUGIN), (MASTER, STRANDED)])
+def test_with_no_pools_an_affinity_is_a_loss_if_it_narrows(
+    without_pools, tmp_path, before, after, narrows, pattern, key
+):
+    old = changed_copy(without_pools, tmp_path / "old", pattern, f"{POD}/affinity", before)
+    new = changed_copy(without_pools, tmp_path / "new", pattern, f"{POD}/affinity", after)
+    assert (key in failures(old, new), failures(new, old)) == (narrows, [])
+
+
+def test_a_controller_that_stops_tolerating_every_known_pool_is_a_warning(tmp_path):
+    new = synth(tmp_path / "new", pools=[GPU])
+    old = changed_copy(new, tmp_path / "old", MASTER, f"{POD}/tolerations", [{"key": "team", "operator": "Exists"}])
+    said = "it no longer tolerates the taints of any known node"
+    assert (failures(old, new), said in run("diff", old, new).stdout) == ([], True)
+    assert said not in run("diff", new, old).stdout
 
 
 @pytest.mark.parametrize("pools", [[], [GPU]])

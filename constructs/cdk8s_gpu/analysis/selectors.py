@@ -1,6 +1,7 @@
 """Selectors of pods and of nodes, with Kubernetes' rules for matching them."""
 
 import functools
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Generic, NamedTuple, TypeVar
@@ -14,6 +15,7 @@ NODE_NAME = "(node name)"
 """The key that stands for `matchFields` and `nodeName`. No label can have it."""
 
 T = TypeVar("T")
+_Nodes = dict[str, set[str | None]]
 
 _INTEGER = re.compile(r"[0-9]{1,63}")
 
@@ -119,17 +121,42 @@ def requirement(expression: Expression) -> Requirement:
     return Requirement(expression.get("key", ""), expression.get("operator", ""), tuple(expression.get("values", ())))
 
 
-def implies(narrow: Term, wide: Term) -> bool:
-    """Returns whether every node that meets `narrow` surely meets `wide`."""
-    return all(any(_implies(have, want) for have in narrow if have.key == want.key) for want in wide)
+def implies(narrow: Term, *wide: Term) -> bool:
+    """Returns whether every node that meets `narrow` meets one of the `wide` terms. It need not be the same one."""
+    if any(set(term) <= set(narrow) for term in wide):
+        return True
+    # A set of nodes is a choice of values for each label. Each wide term takes its nodes out of the sets that are left.
+    values = _telling_values(itertools.chain(narrow, *wide))
+    for wanted in narrow:
+        values[wanted.key] = set(filter(wanted.met_by, values[wanted.key]))
+    left = [values] if all(values.values()) else []
+    for term in wide:
+        left = [rest for nodes in left for rest in _outside(term, nodes)]
+    return not left
 
 
-def _implies(have: Requirement, want: Requirement) -> bool:
-    if want.operator == "NotIn" and have.operator in ("NotIn", "DoesNotExist"):
-        return have.operator == "DoesNotExist" or set(want.values) <= set(have.values)
-    if have.operator in ("Gt", "Lt") and want.operator in (have.operator, "Exists"):
-        return have == want or any(map(want.met_by, have.values))
-    return have == want or (have.operator == "In" and all(map(want.met_by, have.values)))
+def _telling_values(requirements: Iterable[Requirement]) -> _Nodes:
+    """Returns enough values of each label to tell the requirements apart."""
+    values: _Nodes = {}
+    for wanted in requirements:
+        found = values.setdefault(wanted.key, {None, "(any other)"})
+        found.update(wanted.values)
+        for number in map(_integer, wanted.values):
+            found.update(() if number is None else (str(number - 1), str(number + 1)))
+    return values
+
+
+def _outside(term: Term, nodes: _Nodes) -> list[_Nodes]:
+    """Returns those of the nodes that do not meet the term."""
+    inside, outside = nodes, []
+    for wanted in term:
+        meeting = set(filter(wanted.met_by, inside[wanted.key]))
+        if not meeting:
+            return [nodes]
+        if failing := inside[wanted.key] - meeting:
+            outside.append(inside | {wanted.key: failing})
+        inside = inside | {wanted.key: meeting}
+    return outside
 
 
 @functools.lru_cache(maxsize=1024)

@@ -132,4 +132,4 @@ def _serves_another_plugin(inventory: Inventory, group: Group, workload: Workloa
 
 
 def _selects_within(companion: Workload, plugin: Workload) -> bool:
-    return all(any(implies(term, wider) for wider in plugin.terms) for term in companion.terms)
+    return all(implies(term, *plugin.terms) for term in companion.terms)

@@ -58,7 +58,7 @@ def _has_only_hidden_way_out(cluster: ClusterView, daemon_set: Workload, other: 
 def _covers(
     cluster: ClusterView, wide: Workload, narrow: Workload, every_term: bool = False, absent_taints: Sequence[str] = ()
 ) -> bool:
-    within = [any(implies(_with_implied_labels(cluster, term), wider) for wider in wide.terms) for term in narrow.terms]
+    within = [implies(_with_implied_labels(cluster, term), *wide.terms) for term in narrow.terms]
     if not (within and (all if every_term else any)(within)):
         return False
     taints = [

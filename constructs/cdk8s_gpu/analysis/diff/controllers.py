@@ -10,7 +10,7 @@ from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.nodes.node import ARCH, OS, is_passing
 from cdk8s_gpu.analysis.placement import Answer
 from cdk8s_gpu.analysis.placement.scheduling import untolerated
-from cdk8s_gpu.analysis.selectors import Requirement, Term, implies
+from cdk8s_gpu.analysis.selectors import Requirement, implies
 from cdk8s_gpu.model import listed
 
 _ANY_NODE = (Requirement(OS, "In", ("linux",)), Requirement(ARCH, "In", ("amd64", "arm64")))
@@ -18,27 +18,27 @@ _ANY_NODE = (Requirement(OS, "In", ("linux",)), Requirement(ARCH, "In", ("amd64"
 
 
 def stranded_controllers(effects: NodeEffects) -> Iterator[Loss]:
-    """Yields a loss for each controller whose choice of nodes narrows, unless a known node surely suits it."""
+    """Yields a loss for each controller whose selector or tolerations narrow, unless a known node surely suits it."""
     earlier = awaited_controllers(effects.before.inventory)
     broken = effects.newly_broken(None)  # The losses of their agents already tell of these.
     for new in awaited_controllers(effects.after.inventory):
         same_name = (old for old in earlier if old.key == new.key)
         same_program = (old for old in earlier if old.program and old.program is new.program)
         old = next(same_name, None) or next(same_program, None)
-        if old and new not in broken and _narrows(old, new) and not _has_known_node(effects, new):
+        if not old or new in broken or _has_known_node(effects, new):
+            continue
+        place, advice = Place(new.kind, new.namespace, new.name), "If it has a pool, declare that or give --nodes"
+        if _narrows(old, new):
             choices = "; or ".join(listed([str(wanted) for wanted in term]) for term in new.terms)
-            problem = (
-                f"it now needs {choices or 'what no node can have'}, and no known node suits it. "
-                "Agents wait for it. If it has a pool, declare that or give --nodes"
-            )
-            yield Loss("error", Place(new.kind, new.namespace, new.name), problem, kind="controller")
+            problem = f"it now needs {choices or 'what no node can have'}, and no known node suits it"
+            yield Loss("error", place, f"{problem}. Agents wait for it. {advice}", kind="controller")
+        elif _has_known_node(effects, old):  # A pool without taints may well have been left out.
+            problem = "it no longer tolerates the taints of any known node"
+            yield Loss("warning", place, f"{problem}. Agents wait for it. {advice}", kind="controller")
 
 
 def _narrows(old: Workload, new: Workload) -> bool:
-    def is_kept(term: Term) -> bool:
-        return any(implies((*term, *_ANY_NODE), wider) for wider in new.terms)
-
-    return not all(map(is_kept, old.terms))
+    return not all(implies((*term, *_ANY_NODE), *new.terms) for term in old.terms)
 
 
 def _has_known_node(effects: NodeEffects, controller: Workload) -> bool:

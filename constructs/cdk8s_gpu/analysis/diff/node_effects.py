@@ -111,14 +111,20 @@ class NodeEffects:
         return dependency_faults(self._old_view, self._checks)
 
     def new_labels(self, old: Workload, new: Workload) -> list[str]:
-        """Returns what the node selector newly requires, but for labels that the kubelet or an agent writes."""
-        required = []
-        for key, value in new.pod.get("nodeSelector", {}).items():
-            wanted = Requirement(key, "In", (value,))
-            is_written = (key, value) == (OS, "linux") or key == ARCH or self.after.writers.is_agent_label(key)
-            if not (is_written or all(implies(term, (wanted,)) for term in old.terms)):
-                required.append(f"{key}={value}")
-        return required
+        """Returns what the pod newly requires of its nodes, but for labels that the kubelet or an agent writes.
+
+        It is empty if the pod still selects every node that it did.
+        """
+        terms = [tuple(wanted for wanted in term if not self._is_written(wanted)) for term in new.terms]
+        narrowed = [term for term in old.terms if not implies(term, *terms)]
+        if not narrowed:
+            return []
+        required = (wanted for term in terms for wanted in term if not implies(narrowed[0], (wanted,)))
+        return list(dict.fromkeys(map(str, required))) or ["what no node can have"]
+
+    def _is_written(self, wanted: Requirement) -> bool:
+        is_linux = wanted.key == OS and wanted.met_by("linux")
+        return is_linux or wanted.key == ARCH or self.after.writers.is_agent_label(wanted.key)
 
     def count_pods(self, change: Change) -> Counter[str]:
         """Returns how many of a workload's pods `restart`, `start` and `stop`. Declared pools give no count."""
