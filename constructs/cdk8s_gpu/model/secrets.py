@@ -62,6 +62,8 @@ _FORMS = (
 )
 _IMAGE = r"([\w.:-]+/)?[a-z0-9._/-]+(:[\w.-]+)?(@sha\d+:[\da-f]+)?"
 """A tag may look random. What is no image at all, such as one with a login in front, is treated as any text is."""
+_SHORT_WORD = r"[\w./-]{0,14}"
+"""Most values are like this. It is shorter than any token, and has no room for a name and a value."""
 _ENCODED = r"[\w+/-]{20,}=*"
 _HASH = r"[\da-f]{40}|[\da-f]{64}|[\da-f]{128}"
 """A commit or a digest. Hexadecimal text of another length is more often a key."""
@@ -158,6 +160,8 @@ def _is_secret(name: str, value: str) -> bool:
 
 
 def _masked_text(text: str, hide: Hide) -> str:
+    if re.fullmatch(_SHORT_WORD, text):
+        return text
     spans: list[list[int]] = []
     for start, end in sorted(_secret_spans(text)):
         if spans and start <= spans[-1][1]:
