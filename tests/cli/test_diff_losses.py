@@ -7,10 +7,12 @@ import pytest
 from cdk8s_gpu import (
     DraDriver,
     Images,
+    MetricsExporter,
     NodePool,
     NvidiaGpuOperator,
     NvidiaPlugin,
     Sharing,
+    platforms,
 )
 from tests.support.checking import NVIDIA_LABEL, daemon_set, expression, node, required, run, write_nodes, write_yaml
 from tests.support.diffing import GPU, SYSTEM, changed_copy, failures, requiring, synth, thing
@@ -291,3 +293,18 @@ def test_an_agent_that_is_pinned_or_held_back_is_lost(tmp_path, pools, where, fi
 def test_an_agent_whose_config_is_emptied_is_lost(tmp_path):
     old = synth(tmp_path / "old", plugin=RENAMED)
     assert f"{PLUGIN}@gpu" in failures(old, changed_copy(old, tmp_path / "new", f"config*{PLUGIN}*", "data", {}))
+
+
+@pytest.mark.parametrize("platform", [platforms.AKS, platforms.EKS, platforms.GKE])
+def test_with_no_pools_naming_the_platform_loses_no_agent(tmp_path, platform):
+    exporters = [] if platform.own_metrics_exporter is True else [(MetricsExporter, None)]
+    stack = {"pools": (), "namespace": "gpu", "others": exporters}
+    assert failures(synth(tmp_path / "old", **stack), synth(tmp_path / "new", **stack, platform=platform)) == []
+
+
+def test_a_narrowed_agents_loss_names_only_what_it_newly_needs(without_pools, tmp_path):
+    pattern, path = f"daemonset*{PLUGIN}*", f"{POD}/affinity"
+    narrower = either([("pool", "Exists"), ("team", "In", "a")], [("zone", "Exists"), ("team", "In", "a")])
+    old = changed_copy(without_pools, tmp_path / "old", pattern, path, requiring("pool", "Exists"))
+    new = changed_copy(without_pools, tmp_path / "new", pattern, path, narrower)
+    assert "it now asks for team=a, and may leave nodes" in run("diff", old, new).stdout

@@ -129,10 +129,18 @@ def implies(narrow: Term, *wide: Term) -> bool:
     values = _telling_values(itertools.chain(narrow, *wide))
     for wanted in narrow:
         values[wanted.key] = set(filter(wanted.met_by, values[wanted.key]))
-    left = [values] if all(values.values()) else []
-    for term in wide:
-        left = [rest for nodes in left for rest in _outside(term, nodes)]
-    return not left
+    left = [(values, 0)] if all(values.values()) else []
+    while left:
+        nodes, index = left.pop()
+        if index == len(wide):
+            return False
+        left += ((rest, index + 1) for rest in _outside(wide[index], nodes))
+    return True
+
+
+def is_possible(term: Term) -> bool:
+    """Returns whether any node could meet the term. One that none can meet implies every other."""
+    return not implies(term)
 
 
 def _telling_values(requirements: Iterable[Requirement]) -> _Nodes:

@@ -19,7 +19,7 @@ from cdk8s_gpu.analysis.inventory.labels import MAYBE, NO, YES
 from cdk8s_gpu.analysis.nodes.node import is_passing
 from cdk8s_gpu.analysis.placement import Group, Placement, explain
 from cdk8s_gpu.analysis.placement.scheduling import untolerated
-from cdk8s_gpu.analysis.selectors import implies
+from cdk8s_gpu.analysis.selectors import implies, is_possible
 from cdk8s_gpu.model.scalars import LABEL_KEY
 from cdk8s_gpu.model.taints import EFFECTS, Taint
 from cdk8s_gpu.model.vendors import NVIDIA
@@ -118,7 +118,8 @@ def _fights(placement: Placement, rules: Sequence[Rule]) -> Findings:
         shared = [
             group for group in placement.groups if first.selects(group.labels) is second.selects(group.labels) is YES
         ]
-        if shared or implies(first.selector, second.selector) or implies(second.selector, first.selector):
+        pairs = itertools.permutations((first.selector, second.selector))
+        if shared or any(is_possible(narrow) and implies(narrow, wide) for narrow, wide in pairs):
             where = name_nodes(shared) if shared else "the nodes that both select"
             problem = f"It and {first.source} both manage {second.taint} on {where}, so each lifts what the other sets."
             remedy = "Join them into one rule, or give each its own nodes or its own taint."

@@ -6,7 +6,7 @@ from cdk8s_gpu.analysis.checks.base import ClusterView, name_nodes
 from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.nodes.node import CONTROL_PLANE_LABELS
 from cdk8s_gpu.analysis.placement import Answer, Group
-from cdk8s_gpu.analysis.selectors import Requirement, Term, implies
+from cdk8s_gpu.analysis.selectors import Requirement, Term, implies, is_possible
 from cdk8s_gpu.model.taints import ADD_ONS_ONLY, EFFECTS, Taint, tolerates
 from cdk8s_gpu.model.vendors import VENDOR_RESOURCES
 
@@ -58,7 +58,7 @@ def _has_only_hidden_way_out(cluster: ClusterView, daemon_set: Workload, other: 
 def _covers(
     cluster: ClusterView, wide: Workload, narrow: Workload, every_term: bool = False, absent_taints: Sequence[str] = ()
 ) -> bool:
-    within = [implies(_with_implied_labels(cluster, term), *wide.terms) for term in narrow.terms]
+    within = [implies(_with_implied_labels(cluster, term), *wide.terms) for term in filter(is_possible, narrow.terms)]
     if not (within and (all if every_term else any)(within)):
         return False
     taints = [

@@ -111,20 +111,25 @@ class NodeEffects:
         return dependency_faults(self._old_view, self._checks)
 
     def new_labels(self, old: Workload, new: Workload) -> list[str]:
-        """Returns what the pod newly requires of its nodes, but for labels that the kubelet or an agent writes.
+        """Returns what the pod newly requires of its nodes, but for labels that are not the user's to choose.
 
         It is empty if the pod still selects every node that it did.
         """
-        terms = [tuple(wanted for wanted in term if not self._is_written(wanted)) for term in new.terms]
-        narrowed = [term for term in old.terms if not implies(term, *terms)]
-        if not narrowed:
+        terms = [tuple(wanted for wanted in term if not self._is_no_choice(wanted)) for term in new.terms]
+        narrowed = next((term for term in old.terms if not implies(term, *terms)), None)
+        if narrowed is None:
             return []
-        required = (wanted for term in terms for wanted in term if not implies(narrowed[0], (wanted,)))
-        return list(dict.fromkeys(map(str, required))) or ["what no node can have"]
+        added = ([str(wanted) for wanted in term if not implies(narrowed, (wanted,))] for term in terms)
+        return min(added, key=len, default=["what no node can have"])
 
-    def _is_written(self, wanted: Requirement) -> bool:
-        is_linux = wanted.key == OS and wanted.met_by("linux")
-        return is_linux or wanted.key == ARCH or self.after.writers.is_agent_label(wanted.key)
+    def _is_no_choice(self, wanted: Requirement) -> bool:
+        """Returns whether the label is written anyway, or tells where the platform runs an agent of its own."""
+        if (wanted.key == OS and wanted.met_by("linux")) or wanted.key == ARCH:
+            return True
+        platform = self.nodes.new_platform
+        switches = (platform.own_metrics_exporter, platform.own_device_plugin_off_label) if platform else ()
+        is_switch = any(str(label).startswith(f"{wanted.key}=") for label in switches)
+        return is_switch or self.after.writers.is_agent_label(wanted.key)
 
     def count_pods(self, change: Change) -> Counter[str]:
         """Returns how many of a workload's pods `restart`, `start` and `stop`. Declared pools give no count."""
