@@ -36,7 +36,7 @@ class Schema:
     """Kubernetes' full name for the type, such as `io.k8s.api.core.v1.Probe`."""
 
     def __init__(self, document: Json, resolve: Callable[[str], "Schema"] | None = None) -> None:
-        """`resolve` gives the schema of a `$ref` by its name."""
+        """Reads the top of the document. `resolve` gives the schema of a `$ref` by its name."""
         self.document, self._resolve = document, resolve
         kind = document.get("type", "")
         self.kind = str(kind[0] if kind and isinstance(kind, list) else kind)  # A list is one type and "null".
@@ -86,7 +86,7 @@ class Walker:
         if schema.kind == "object":
             return self.mapping(value, schema, path)
         if schema.kind == "array":
-            return self._list(value, schema.entries or ANYTHING, path)
+            return self.sequence(value, schema.entries or ANYTHING, path)
         return self.scalar(value, schema, path)
 
     def mapping(self, value: Mapping[str, Any], schema: Schema, path: FieldPath) -> Json:
@@ -105,7 +105,8 @@ class Walker:
                 result[key] = member
         return result
 
-    def _list(self, values: Sequence[Any], schema: Schema, path: FieldPath) -> list[Any]:
+    def sequence(self, values: Sequence[Any], schema: Schema, path: FieldPath) -> list[Any]:
+        """Returns the copy of a list. `schema` is that of its entries."""
         result = []
         for index, entry in enumerate(values):
             if entry is None:

@@ -5,7 +5,7 @@ The tables say what the server fills in, drops and ignores, by the name of the K
 
 import base64
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from cdk8s_gpu.analysis.diff.data import NAMESPACE, RBAC, fingerprint, group_and_kind
@@ -245,16 +245,17 @@ class _Storing(Walker):
         return {key: inner for key, inner in result.items() if inner != {} or not _is_map(schema.fields.get(key))}
 
     def convert(self, value: Any, schema: Schema, path: FieldPath) -> Any:
-        return value if schema.types else _as_data(value)
+        if schema.types:
+            return value
+        # A CRD may give the fields of a value and not its type.
+        return self.mapping(value, schema, path) if schema.fields and isinstance(value, dict) else _as_data(value)
 
     def scalar(self, value: Any, schema: Schema, path: FieldPath) -> Any:
         return stored_quantity(value) if schema.kind == "Quantity" else _as_data(value)
 
-    def null(self, schema: Schema, path: FieldPath, *, is_entry: bool) -> Any:
-        """A list keeps an empty entry in its place."""
-        if not isinstance(path[-1], int):
-            return None
-        return {} if schema.kind == "object" else ""
+    def sequence(self, values: Sequence[Any], schema: Schema, path: FieldPath) -> list[Any]:
+        """Returns the copy of a list, in which a null keeps its place."""
+        return [entry if entry is None else self.walk(entry, schema, (*path, at)) for at, entry in enumerate(values)]
 
     def unknown_field(self, key: str, member: Any, schema: Schema, path: FieldPath) -> Any:
         return _as_data(member)
