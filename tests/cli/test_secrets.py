@@ -63,8 +63,9 @@ def test_check(leaks, tmp_path, output_format):
     assert leaks("check", manifests, "--nodes", nodes, "--format", output_format, statuses=(0, 1)) == []
 
 
-@pytest.mark.parametrize("image", [f"ci:{TOKEN}@{NVIDIA_IMAGE}", f"https://ci:{TOKEN}@{NVIDIA_IMAGE}"])
-def test_a_login_in_front_of_an_image(leaks, tmp_path, image):
+@pytest.mark.parametrize("login", [TOKEN, f"ci:{TOKEN}", f"ci:a/{TOKEN}", f"https://ci:{TOKEN}"])
+def test_a_login_in_front_of_an_image(leaks, tmp_path, login):
+    image = f"{login}@{NVIDIA_IMAGE}"
     old = write_yaml(tmp_path / "old.yaml", [workload(container={"image": NVIDIA_IMAGE})])
     new = write_yaml(tmp_path / "new.yaml", [workload(container={"image": image})])
     newer = write_yaml(tmp_path / "newer.yaml", [workload(container={"image": f"{image}-1"})])
@@ -73,8 +74,8 @@ def test_a_login_in_front_of_an_image(leaks, tmp_path, image):
     assert [line for command in commands for line in leaks(*command, statuses=(0, 1))] == []
 
 
-def test_images_lists_a_tag_that_only_looks_like_a_token(tmp_path):
-    image = "corp.example/trainer:hf_transformers4.40.2"
+@pytest.mark.parametrize("image", ["corp.example/trainer:hf_transformers4.40.2", "${REGISTRY}/a:" + "0123abcd" * 4])
+def test_images_lists_a_tag_that_only_looks_like_a_token(tmp_path, image):
     assert run("images", write_yaml(tmp_path / "a.yaml", [workload(container={"image": image})])).stdout == f"{image}\n"
 
 

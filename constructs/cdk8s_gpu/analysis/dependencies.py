@@ -22,6 +22,7 @@ from cdk8s_gpu.analysis.selectors import Requirement
 from cdk8s_gpu.model import listed
 from cdk8s_gpu.model.images import parse_image
 from cdk8s_gpu.model.manifests import CRITICAL_CLASSES, mappings_at
+from cdk8s_gpu.model.secrets import masked
 
 NFD_GROUP = "nfd.k8s-sigs.io"
 _PLUGIN_FOLDER = PurePosixPath("/var/lib/kubelet/device-plugins")
@@ -175,7 +176,7 @@ def runs_another_program(catalogue: Catalogue, old: Workload, new: Workload) -> 
 
 def what_runs_instead(old: Workload, new: Workload) -> str:
     """Returns the words that follow "it" for a workload that runs another program."""
-    what = _image(new) if _image(new) not in ("", _image(old)) else "another program"
+    what = masked(_image(new), "image") if _image(new) not in ("", _image(old)) else "another program"
     return f"now runs {what}, which is not known to do its job"
 
 

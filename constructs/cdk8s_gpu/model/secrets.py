@@ -60,8 +60,8 @@ _FORMS = (
     r"|glsa_|glc_|hvs\.|npm_|pypi-|ya29\.|AGE-SECRET-KEY-)(?=[a-z-]*[A-Z\d]|[a-z]{16})[\w.-]{12,}"
     r"|A[KS]IA[A-Z\d]{16}|eyJ[\w-]{8,}\.[\w.-]{8,})"
 )
-_IMAGE = r"([\w.:-]+/)?[a-z0-9._/-]+(:[\w.-]+)?(@sha\d+:[\da-f]+)?"
-"""A tag may look random. What is no image at all, such as one with a login in front, is treated as any text is."""
+_LOGIN_IN_IMAGE = r"\A(\w+://)?(.+)(?=@[\w.:-]+/)"
+"""What stands before `@` and a registry. The rest of an image is never hidden, though a tag may look random."""
 _SHORT_WORD = r"[\w./-]{0,14}"
 """Most values are like this. It is shorter than any token, and has no room for a name and a value."""
 _ENCODED = r"[\w+/-]{20,}=*"
@@ -126,7 +126,9 @@ def masked(value: Any, name: str = "", hide: Hide = lambda secret: MASK) -> Any:
         return hide(str(value))
     if not isinstance(value, str) or not _CHECKSUM.isdisjoint(_words(name)):
         return value
-    return value if name == "image" and re.fullmatch(_IMAGE, value) else _masked_text(value, hide)
+    if name == "image":
+        return re.sub(_LOGIN_IN_IMAGE, lambda found: (found[1] or "") + hide(found[2]), value)
+    return _masked_text(value, hide)
 
 
 def numbered_masks() -> Hide:

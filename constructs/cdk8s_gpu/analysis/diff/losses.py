@@ -18,7 +18,6 @@ from cdk8s_gpu.analysis.placement.scheduling import untolerated
 from cdk8s_gpu.analysis.summary import Offer, Provider, summarize_unplaced
 from cdk8s_gpu.model import listed
 from cdk8s_gpu.model.images import parse_image
-from cdk8s_gpu.model.secrets import masked
 
 
 def _subject(agent: Workload) -> Place:
@@ -90,7 +89,7 @@ def find_losses(effects: NodeEffects) -> list[Loss]:
         if loss.dropped and (loss.kind, loss.object, loss.pool) in told:
             continue
         severity = loss.severity if compared.is_one_cluster else "warning"
-        losses.append(replace(loss, severity=severity, problem=masked(loss.problem), nodes=node_names(nodes)))
+        losses.append(replace(loss, severity=severity, nodes=node_names(nodes)))
     return sorted(losses, key=lambda loss: (LOSS_KINDS.index(loss.kind), loss.object, loss.problem, loss.pool))
 
 
