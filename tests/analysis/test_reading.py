@@ -135,6 +135,8 @@ def test_an_alias_is_a_copy(tmp_path):
         (gzip.compress(HEAD.encode(), mtime=0), ":1: .*unpack it if it is compressed"),
         (json.dumps(LIST, indent=1)[:200], r":\d+: not valid JSON.*cut short"),
         ('{"kind": "List",\n "items": [{"a": 1 "b": 2}]}', ":2: not valid JSON.*commas"),
+        ('{"kind": "List",\n}\n{', ":2: not valid JSON: expecting property name"),
+        ('{"kind": "List",\n"a": [NaN]}', ":2: a value here is a number that Kubernetes cannot hold"),
         ('{"items": [\n{"a": NaN}]}', ":2: a value here is a number that Kubernetes cannot hold"),
         (HEAD + "---\nreplicas: 2\n", ":6: this document has no `kind`"),
         (HEAD + "---\nkind: Pod\n", ":6: this document has no `apiVersion`"),

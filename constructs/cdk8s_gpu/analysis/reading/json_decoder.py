@@ -42,9 +42,12 @@ class Decoder:
         data = {}
         lines: list[int] = []
         for _ in self._members("{", "}"):
+            self._current_line()  # An error in the value is reported there.
+            if not self._text.startswith('"', self._position):
+                raise self._error("Expecting property name enclosed in double quotes")
             key = self._value()
-            if not (isinstance(key, str) and self._take(":")):
-                raise self._error("Expecting a key in double quotes, and a colon")
+            if not self._take(":"):
+                raise self._error("Expecting ':' delimiter")
             if key == "items" and self._text.startswith("[", self._position):
                 data[key], lines = self._list()
             else:
