@@ -173,7 +173,7 @@ class _OperatorInspector(Inspector):
         pod = min(faulty, key=lambda pod: (not _is_driver(pod), not pod.has_failed, pod.daemon_set))
         fault = pod.fault or (pod.loop and pod.loop.fault)
         assert fault
-        in_use = ", as when the driver is still in use" if "k8s-driver-manager" in fault.problem else ""
+        in_use = ", as when the driver is still in use" if fault.subject.place.name == "k8s-driver-manager" else ""
         return f" Likely cause: in the pod of {pod.daemon_set}, {fault.problem}{in_use}."
 
     @functools.cached_property

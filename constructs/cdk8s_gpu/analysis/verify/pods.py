@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.finding import NOWHERE, Finding
+from cdk8s_gpu.analysis.finding import NOWHERE, Finding, Place
 from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.model import Json
 from cdk8s_gpu.model.images import parse_image
@@ -135,9 +135,12 @@ def _intended_node(spec: Json) -> str:
     return next((field["values"][0] for term in terms or () for field in term.get("matchFields") or ()), "")
 
 
-def pod_fault(cause: str, remedy: str) -> Finding:
-    """Returns a finding on a pod. It is reported, with its workload as the subject, once the pod has had its time."""
-    return Finding("error", NOWHERE, cause, remedy)
+def pod_fault(cause: str, remedy: str, container: Json | None = None) -> Finding:
+    """Returns a finding on a pod, or on the container with this status.
+
+    It is reported, with its workload as the subject, once the pod has had its time.
+    """
+    return Finding("error", Place("Container", name=container["name"]) if container else NOWHERE, cause, remedy)
 
 
 def _why_not_ready(status: Json, conditions: Mapping[str, Json]) -> tuple[Finding, bool]:
@@ -184,7 +187,7 @@ def _crash_loop(title: str, container: Json) -> CrashLoop | None:
     if is_done or ended.get("reason") == _NODE_WENT_DOWN or (start and end - start >= _STABLE_SECONDS):
         return None
     how, remedy = _ending(ended)
-    return CrashLoop(end, restarts, pod_fault(f"{title} keeps restarting, and last {how}", remedy))
+    return CrashLoop(end, restarts, pod_fault(f"{title} keeps restarting, and last {how}", remedy, container))
 
 
 def _container_fault(title: str, container: Json) -> tuple[Finding, bool] | None:
@@ -195,11 +198,11 @@ def _container_fault(title: str, container: Json) -> tuple[Finding, bool] | None
     if "waiting" in state:
         reason = str(dig(state, "waiting", "reason") or _STARTING[0])
         if reason == "CrashLoopBackOff" and ended:
-            return pod_fault(f"{title} is in {reason}, and last {how}", remedy), True
-        return pod_fault(f"{title} is in {reason}", _REMEDIES.get(reason, _EVENTS)), reason not in _STARTING
+            return pod_fault(f"{title} is in {reason}, and last {how}", remedy, container), True
+        return pod_fault(f"{title} is in {reason}", _REMEDIES.get(reason, _EVENTS), container), reason not in _STARTING
     if "terminated" in state:
         if not ended.get("exitCode"):
             return None
-        return pod_fault(f"{title} {how}", remedy), ended.get("reason") != _NODE_WENT_DOWN
+        return pod_fault(f"{title} {how}", remedy, container), ended.get("reason") != _NODE_WENT_DOWN
     waits_for = "has not finished" if title.startswith("init") else "runs, and has not passed its probe"
-    return pod_fault(f"{title} {waits_for}", "Read its log with `kubectl logs`."), False
+    return pod_fault(f"{title} {waits_for}", "Read its log with `kubectl logs`.", container), False
