@@ -55,7 +55,7 @@ def test_a_users_platform_renders_the_same_bytes_as_the_preset(agent):
 # The default preset, lists that hold for all platforms alike, keys of a pool's labels and taints, and a fact that
 # follows from a platform's fields.
 NEUTRAL = {"GENERIC", "is_unspecified", "PRESETS", "POOL_LABELS", "EKSCTL_POOL_LABEL", "READINESS_TAINTS"}
-NEUTRAL |= {"OwnExporter", "own_exporter"}
+NEUTRAL |= {"OwnExporter", "own_exporter", "PROVIDERS"}
 
 
 def questions_about_the_platform(source):

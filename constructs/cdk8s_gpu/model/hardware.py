@@ -1,5 +1,10 @@
 """The labels and instance types by which hardware is recognised, whoever its vendor is."""
 
+ARCH = "kubernetes.io/arch"
+OS = "kubernetes.io/os"
+UNKNOWN = "?"
+"""The value of a label that is sure to be there, though what it says is not known. No real label has it."""
+
 NFD_PREFIX = "feature.node.kubernetes.io/"
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 HYPERPOD_PREFIX = "ml."

@@ -74,13 +74,16 @@ def vendors_of_type(name: str) -> tuple[VendorName, ...] | None:
     return () if re.fullmatch(_WITHOUT_ACCELERATORS, name, re.IGNORECASE) else None
 
 
-def gpu_count_of_type(name: str) -> int | None:
-    """Returns how many whole GPUs an instance type of EC2 or HyperPod has, if it has any and is listed here."""
+def devices_of_type(name: str) -> int | None:
+    """Returns how many whole accelerators an instance type of EC2 or HyperPod has, if it has any and is listed here."""
     family, _, size = name.removeprefix(HYPERPOD_PREFIX).partition(".")
-    vendor = aws_vendor(family)
-    if vendor and VENDORS[vendor].makes_gpus and family in AWS_FAMILIES:
-        return AWS_FAMILIES[family].devices.get(size) or None
-    return None
+    return AWS_FAMILIES[family].devices.get(size) or None if family in AWS_FAMILIES else None
+
+
+def gpu_count_of_type(name: str) -> int | None:
+    """Returns the number from `devices_of_type` if those accelerators are GPUs."""
+    vendor = aws_vendor(name.removeprefix(HYPERPOD_PREFIX).partition(".")[0])
+    return devices_of_type(name) if vendor and VENDORS[vendor].makes_gpus else None
 
 
 def aws_category(family: str) -> tuple[str, str]:

@@ -3,16 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from cdk8s_gpu.analysis.nodes.machines import machine_of_type
-from cdk8s_gpu.analysis.nodes.node import ARCH, OS
 from cdk8s_gpu.analysis.shapes import with_shape
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE
+from cdk8s_gpu.model.hardware import ARCH, INSTANCE_TYPE, OS
 from cdk8s_gpu.model.manifests import Json, api_group, dig
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.props import OMITTED
 from cdk8s_gpu.model.vendors import NEURON, NVIDIA, VENDORS
 from cdk8s_gpu.model.versions import version_in
 from cdk8s_gpu.platforms import EKS
+from cdk8s_gpu.platforms._machines import machine_of_type
 from cdk8s_gpu.platforms._traits import EKSCTL_POOL_LABEL
 from cdk8s_gpu.pool_files.declaration import (
     IDENTITY,

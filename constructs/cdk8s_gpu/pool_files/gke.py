@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from cdk8s_gpu.analysis.nodes.node import ARCH, OS
 from cdk8s_gpu.analysis.shapes import with_shape
 from cdk8s_gpu.model.errors import ConfigError, shown
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE
+from cdk8s_gpu.model.hardware import ARCH, INSTANCE_TYPE, OS
 from cdk8s_gpu.model.manifests import Json, dig
 from cdk8s_gpu.model.props import OMITTED
 from cdk8s_gpu.model.vendors import NVIDIA

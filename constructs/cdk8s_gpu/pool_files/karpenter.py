@@ -4,18 +4,17 @@ import tomllib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from cdk8s_gpu.analysis.nodes import machines
-from cdk8s_gpu.analysis.nodes.node import ARCH, OS
 from cdk8s_gpu.analysis.nodes.variants import KARPENTER_POOL, PossibleNodes, provider_of
 from cdk8s_gpu.analysis.shapes import with_shape
 from cdk8s_gpu.model.errors import ConfigError
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE
+from cdk8s_gpu.model.hardware import ARCH, INSTANCE_TYPE, OS
 from cdk8s_gpu.model.manifests import Json, api_group, dig
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.props import OMITTED
 from cdk8s_gpu.model.vendors import VENDORS, VendorName
 from cdk8s_gpu.model.versions import version_in, version_text
 from cdk8s_gpu.platforms import AKS, EKS, EKS_AUTO
+from cdk8s_gpu.platforms import _machines as machines
 from cdk8s_gpu.platforms._detect import AUTO_MODE_LABELS
 from cdk8s_gpu.pool_files.declaration import (
     IDENTITY,

@@ -5,9 +5,8 @@ from typing import Literal
 
 from cdk8s_gpu.analysis.descriptions import Device
 from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool
-from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.model import ConfigError, Json, Version, version_in
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE
+from cdk8s_gpu.model.hardware import INSTANCE_TYPE, UNKNOWN
 from cdk8s_gpu.model.images import overridden, parse_image
 from cdk8s_gpu.model.props import given, given_props
 from cdk8s_gpu.model.taints import ADD_ONS_ONLY

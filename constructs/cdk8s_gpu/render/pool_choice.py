@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Mapping, Sequence
 
 from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool, sure_labels
-from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.model import ConfigError, Json, listed, suggest
+from cdk8s_gpu.model.hardware import UNKNOWN
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.platforms._traits import POOL_LABELS

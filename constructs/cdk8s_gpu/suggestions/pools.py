@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 from cdk8s_gpu.analysis.inventory import Catalogue
 from cdk8s_gpu.analysis.nodes import Node, belongs_to
-from cdk8s_gpu.analysis.nodes.machines import PROVIDERS, KarpenterProvider
-from cdk8s_gpu.analysis.nodes.node import ARCH, CONTROL_PLANE_LABELS, OS, takes_agents
+from cdk8s_gpu.analysis.nodes.node import CONTROL_PLANE_LABELS, takes_agents
 from cdk8s_gpu.analysis.nodes.variants import KARPENTER_POOL
 from cdk8s_gpu.analysis.placement import fresh_node
 from cdk8s_gpu.model import ConfigError, counted, listed
-from cdk8s_gpu.model.hardware import EFA_RESOURCE, INSTANCE_TYPE
+from cdk8s_gpu.model.hardware import ARCH, EFA_RESOURCE, INSTANCE_TYPE, OS
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.scalars import LABEL_KEY, LABEL_VALUE
@@ -21,6 +20,7 @@ from cdk8s_gpu.model.taints import parse_taint
 from cdk8s_gpu.model.vendors import NVIDIA
 from cdk8s_gpu.model.wording import printable
 from cdk8s_gpu.platforms._instance_types import AWS_FAMILIES, gpu_count_of_type
+from cdk8s_gpu.platforms._machines import PROVIDERS, KarpenterProvider
 from cdk8s_gpu.platforms._traits import POOL_LABELS
 from cdk8s_gpu.render.builders import compact
 

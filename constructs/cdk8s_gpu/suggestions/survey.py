@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool
-from cdk8s_gpu.analysis.nodes.node import ARCH
 from cdk8s_gpu.model import ConfigError, Version
+from cdk8s_gpu.model.hardware import ARCH
 from cdk8s_gpu.model.node_pool import NodePool, stated_vendors
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.vendors import DEFAULT_VENDOR, VENDORS, VendorName

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cdk8s_gpu.analysis.nodes.node import ARCH
+from cdk8s_gpu.model.hardware import ARCH
 from cdk8s_gpu.suggestions.source import Call
 from cdk8s_gpu.suggestions.statements import Statement
 from cdk8s_gpu.suggestions.survey import Survey, device_plugin, is_amd64, on_pools, pools_of_vendor

@@ -10,8 +10,7 @@ from cdk8s_gpu.analysis.checks.shared_nodes import reached
 from cdk8s_gpu.analysis.descriptions import Presence
 from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Workload, dig
-from cdk8s_gpu.analysis.nodes.node import ARCH, OS
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE
+from cdk8s_gpu.model.hardware import ARCH, INSTANCE_TYPE, OS
 
 
 def _runs_on_b200(cluster: ClusterView, workload: Workload) -> bool:

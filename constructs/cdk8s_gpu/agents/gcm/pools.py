@@ -4,12 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool, sure_labels
-from cdk8s_gpu.analysis.nodes.machines import PROVIDERS
-from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.model import Json
-from cdk8s_gpu.model.hardware import NFD_PREFIX
+from cdk8s_gpu.model.hardware import NFD_PREFIX, UNKNOWN
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.vendors import NVIDIA
+from cdk8s_gpu.platforms._machines import PROVIDERS
 from cdk8s_gpu.platforms._traits import POOL_LABELS
 
 AGENTS_LABELS = (NFD_PREFIX, "nvidia.com/")

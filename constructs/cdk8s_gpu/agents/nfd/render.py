@@ -9,9 +9,8 @@ from cdk8s_gpu.agents.nfd.props import FeatureDiscoveryProps
 from cdk8s_gpu.agents.nfd.serving import Component, metrics_port_name, serving, usual_port
 from cdk8s_gpu.analysis.descriptions import Right
 from cdk8s_gpu.analysis.inventory import dig
-from cdk8s_gpu.analysis.nodes.node import OS
 from cdk8s_gpu.model import ConfigError, Json, Version, version_in
-from cdk8s_gpu.model.hardware import NFD_PREFIX
+from cdk8s_gpu.model.hardware import NFD_PREFIX, OS
 from cdk8s_gpu.model.images import overridden
 from cdk8s_gpu.model.props import given, pick
 from cdk8s_gpu.model.taints import ADD_ONS_ONLY

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from cdk8s_gpu.agents.nfd.description import LAST_BEFORE_KUBERNETES_1_24
 from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool
-from cdk8s_gpu.analysis.nodes.node import OS
 from cdk8s_gpu.model import hardware, tag_of
+from cdk8s_gpu.model.hardware import OS
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import NodeMatch
 from cdk8s_gpu.model.taints import ADD_ONS_ONLY, parse_taint

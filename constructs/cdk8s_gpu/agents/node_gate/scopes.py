@@ -8,12 +8,12 @@ from cdk8s_gpu.agents.gcm.report import HealthReport
 from cdk8s_gpu.agents.node_gate.props import NodeGateProps
 from cdk8s_gpu.analysis.inventory.labels import Labels
 from cdk8s_gpu.analysis.nodes import Node, nodes_from_pool
-from cdk8s_gpu.analysis.nodes.machines import PROVIDERS
-from cdk8s_gpu.analysis.nodes.node import ARCH, OS
 from cdk8s_gpu.model import Json
+from cdk8s_gpu.model.hardware import ARCH, OS
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.vendors import NVIDIA, VENDORS, VendorName
+from cdk8s_gpu.platforms._machines import PROVIDERS
 from cdk8s_gpu.render import Target, label_in
 from cdk8s_gpu.render.builders import compact
 from cdk8s_gpu.render.pool_choice import pool_terms

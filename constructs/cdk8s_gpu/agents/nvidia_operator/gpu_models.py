@@ -11,8 +11,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from cdk8s_gpu.analysis.nodes import Node
-from cdk8s_gpu.analysis.nodes.node import UNKNOWN
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE
+from cdk8s_gpu.model.hardware import INSTANCE_TYPE, UNKNOWN
 from cdk8s_gpu.model.vendors import NVIDIA
 
 PRODUCT = "nvidia.com/gpu.product"

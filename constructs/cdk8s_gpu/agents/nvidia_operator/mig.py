@@ -16,9 +16,9 @@ from cdk8s_gpu.analysis.finding import NOWHERE, Finding, Severity
 from cdk8s_gpu.analysis.inventory import Objects, Workload, dig
 from cdk8s_gpu.analysis.inventory.index import config_map_data
 from cdk8s_gpu.analysis.nodes import Node
-from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.analysis.placement.configs import parse_config
 from cdk8s_gpu.model import Json, listed, suggest
+from cdk8s_gpu.model.hardware import UNKNOWN
 from cdk8s_gpu.model.vendors import NVIDIA
 
 LAYOUT = "nvidia.com/mig.config"

@@ -22,10 +22,9 @@ from cdk8s_gpu.analysis.inventory import Object, Objects, Program, Requirement, 
 from cdk8s_gpu.analysis.inventory.labels import MAYBE, NO, YES, Answer, Labels
 from cdk8s_gpu.analysis.inventory.operators import Operator
 from cdk8s_gpu.analysis.nodes import Node
-from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.analysis.placement.writers import seen_by_nfd
 from cdk8s_gpu.model import Json, listed
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE, NFD_PREFIX
+from cdk8s_gpu.model.hardware import INSTANCE_TYPE, NFD_PREFIX, UNKNOWN
 from cdk8s_gpu.model.manifests import strings_at
 from cdk8s_gpu.model.vendors import NVIDIA
 

@@ -27,11 +27,10 @@ from cdk8s_gpu.analysis.descriptions import Presence
 from cdk8s_gpu.analysis.finding import Finding, Findings, Prop, Severity
 from cdk8s_gpu.analysis.inventory import Workload, dig, env_value
 from cdk8s_gpu.analysis.inventory.command_line import is_shell
-from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.analysis.placement import Group
 from cdk8s_gpu.analysis.placement.configs import parse_config
 from cdk8s_gpu.model import listed, shown, suggest, tag_of
-from cdk8s_gpu.model.hardware import EFA_RESOURCE
+from cdk8s_gpu.model.hardware import EFA_RESOURCE, UNKNOWN
 
 _LAST_READ = (0, 20, 0)
 """The last release whose config manager was read. Later ones may be mended."""

@@ -5,11 +5,11 @@ from collections.abc import Hashable, Iterator
 from cdk8s_gpu.analysis.checks.base import ClusterView
 from cdk8s_gpu.analysis.descriptions import Device, Job, Presence
 from cdk8s_gpu.analysis.inventory import Inventory, Workload
-from cdk8s_gpu.analysis.nodes.node import ARCH, OS, is_passing, takes_agents
+from cdk8s_gpu.analysis.nodes.node import is_passing, takes_agents
 from cdk8s_gpu.analysis.placement import Answer, Group
 from cdk8s_gpu.analysis.placement.gaps import explain, idle_reason
 from cdk8s_gpu.analysis.selectors import implies
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE
+from cdk8s_gpu.model.hardware import ARCH, INSTANCE_TYPE, OS
 from cdk8s_gpu.model.vendors import DEFAULT_VENDOR
 
 _COME_WITH_A_PLUGIN = (Job.PLUGIN, Job.LABELLER, Job.MPS)

@@ -5,8 +5,8 @@ from cdk8s_gpu.analysis.checks.coverage import settled_groups, uncovered
 from cdk8s_gpu.analysis.checks.pending_controller import knows_ordinary_nodes
 from cdk8s_gpu.analysis.finding import Finding, Findings
 from cdk8s_gpu.analysis.inventory import Workload
-from cdk8s_gpu.analysis.nodes.node import ARCH, OS
 from cdk8s_gpu.analysis.placement import Answer, Group, explain
+from cdk8s_gpu.model.hardware import ARCH, OS
 
 
 @define(

@@ -6,7 +6,7 @@ from cdk8s_gpu.analysis.descriptions import Job, Presence
 from cdk8s_gpu.analysis.finding import Finding, Findings, Severity
 from cdk8s_gpu.analysis.inventory import Program, Workload
 from cdk8s_gpu.analysis.inventory.catalogue import image_path
-from cdk8s_gpu.analysis.nodes.node import ARCH, OS
+from cdk8s_gpu.model.hardware import ARCH, OS
 from cdk8s_gpu.model.vendors import VENDORS
 
 

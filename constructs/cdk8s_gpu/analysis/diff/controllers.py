@@ -7,11 +7,12 @@ from cdk8s_gpu.analysis.diff.acceptance import Loss
 from cdk8s_gpu.analysis.diff.node_effects import NodeEffects
 from cdk8s_gpu.analysis.finding import Place
 from cdk8s_gpu.analysis.inventory import Workload
-from cdk8s_gpu.analysis.nodes.node import ARCH, OS, is_passing
+from cdk8s_gpu.analysis.nodes.node import is_passing
 from cdk8s_gpu.analysis.placement import Answer
 from cdk8s_gpu.analysis.placement.scheduling import untolerated
 from cdk8s_gpu.analysis.selectors import Requirement, implies
 from cdk8s_gpu.model import listed
+from cdk8s_gpu.model.hardware import ARCH, OS
 
 _ANY_NODE = (Requirement(OS, "In", ("linux",)), Requirement(ARCH, "In", ("amd64", "arm64")))
 """What holds for every node that a controller can have run on, so that writing it out narrows nothing."""

@@ -15,10 +15,10 @@ from cdk8s_gpu.analysis.finding import Finding
 from cdk8s_gpu.analysis.inventory import Catalogue, Inventory, Requirement, Workload
 from cdk8s_gpu.analysis.inventory.labels import Labels
 from cdk8s_gpu.analysis.nodes import Node
-from cdk8s_gpu.analysis.nodes.node import ARCH, OS
 from cdk8s_gpu.analysis.placement import Group, Placement, explain, fresh_node
 from cdk8s_gpu.analysis.selectors import implies
 from cdk8s_gpu.analysis.summary import Summary, summarize
+from cdk8s_gpu.model.hardware import ARCH, OS
 from cdk8s_gpu.model.manifests import Json, dig
 from cdk8s_gpu.model.secrets import masked
 from cdk8s_gpu.model.vendors import VENDORS

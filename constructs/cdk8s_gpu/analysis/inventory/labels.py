@@ -3,8 +3,8 @@
 import enum
 from collections.abc import Callable, Iterable, Mapping
 
-from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.analysis.selectors import Requirement, Term
+from cdk8s_gpu.model.hardware import UNKNOWN
 
 
 class Answer(enum.IntEnum):

@@ -1,9 +1,10 @@
 """The node that a Node object stands for, as `kubectl get nodes` lists it."""
 
 from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
-from cdk8s_gpu.analysis.nodes.node import ARCH, OS, Node
+from cdk8s_gpu.analysis.nodes.node import Node
 from cdk8s_gpu.analysis.shapes import NODE, WrongShape, with_shape
 from cdk8s_gpu.model.errors import ConfigError, shown, suggest
+from cdk8s_gpu.model.hardware import ARCH, OS
 from cdk8s_gpu.model.manifests import Json, dig
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.taints import EFFECTS, Taint

@@ -6,18 +6,16 @@ from typing import NamedTuple
 
 from cdk8s_gpu.analysis.nodes.hardware import Hardware
 from cdk8s_gpu.model import Version
+from cdk8s_gpu.model.hardware import OS
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.taints import Taint
 from cdk8s_gpu.platforms._detect import common_preset
 from cdk8s_gpu.platforms._traits import HINT_TAINTS, PASSING_TAINTS, VIRTUAL_NODE_TAINTS
 
-ARCH = "kubernetes.io/arch"
-OS = "kubernetes.io/os"
 HOSTNAME = "kubernetes.io/hostname"
 CONTROL_PLANE_LABELS = tuple(f"node-role.kubernetes.io/{role}" for role in ("control-plane", "master", "controlplane"))
-UNKNOWN = "?"
-"""The value of a label that is sure to be there, though what it says is not known. No real label has it."""
+
 
 _MOST_KINDS_SHOWN = 3
 

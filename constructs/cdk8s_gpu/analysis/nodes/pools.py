@@ -9,8 +9,9 @@ from cdk8s_gpu.analysis.nodes.hardware import (
     unsupported_accelerator,
     vendors_of,
 )
-from cdk8s_gpu.analysis.nodes.node import ARCH, OS, UNKNOWN, Node
+from cdk8s_gpu.analysis.nodes.node import Node
 from cdk8s_gpu.analysis.nodes.variants import INITIALIZED, PossibleNodes, Variant
+from cdk8s_gpu.model.hardware import ARCH, OS, UNKNOWN
 from cdk8s_gpu.model.node_pool import NodePool, stated_vendors
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.props import given

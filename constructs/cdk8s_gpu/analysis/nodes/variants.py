@@ -4,21 +4,20 @@ import itertools
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.nodes import machines
 from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
-from cdk8s_gpu.analysis.nodes.machines import KarpenterProvider, Machine
-from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.analysis.selectors import Requirement
+from cdk8s_gpu.model.hardware import UNKNOWN
 from cdk8s_gpu.model.node_pool import NodePool, stated_vendors
 from cdk8s_gpu.model.props import given
 from cdk8s_gpu.model.taints import parse_taint
 from cdk8s_gpu.model.vendors import VENDORS, VendorName
+from cdk8s_gpu.platforms import _machines as machines
+from cdk8s_gpu.platforms._machines import KarpenterProvider, Machine
 
 KARPENTER_POOL = "karpenter.sh/nodepool"
 CAPACITY_TYPE = "karpenter.sh/capacity-type"
 INITIALIZED = "karpenter.sh/initialized"
 
-_NODE_GROUP_LABELS = tuple(f"eks.amazonaws.com/{name}" for name in ("nodegroup", "capacityType", "sourceLaunch"))
 _MOST_COMBINATIONS = 16  # Of label values, for one machine. A label that would give more has an unknown value.
 
 
@@ -52,7 +51,7 @@ def provider_of(pool: NodePool) -> KarpenterProvider | None:
     if KARPENTER_POOL in (*pool.labels, *keys):
         keys += pool.labels
     else:  # A node group's labels have the same prefix as Auto Mode's.
-        keys = [key for key in keys if not key.startswith(_NODE_GROUP_LABELS)]
+        keys = [key for key in keys if not key.startswith(machines.NODE_GROUP_LABELS)]
     for provider in machines.PROVIDERS:
         if provider.class_label in keys:
             return provider

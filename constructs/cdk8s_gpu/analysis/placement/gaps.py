@@ -10,13 +10,13 @@ from cdk8s_gpu.analysis.inventory import Program, Workload
 from cdk8s_gpu.analysis.inventory.labels import MAYBE, NO
 from cdk8s_gpu.analysis.inventory.operators import Operator
 from cdk8s_gpu.analysis.nodes.hardware import infer_hardware
-from cdk8s_gpu.analysis.nodes.node import HOSTNAME, UNKNOWN
+from cdk8s_gpu.analysis.nodes.node import HOSTNAME
 from cdk8s_gpu.analysis.nodes.variants import INITIALIZED
 from cdk8s_gpu.analysis.placement.placing import Group, Placement
 from cdk8s_gpu.analysis.placement.scheduling import untolerated, waits_for_itself
 from cdk8s_gpu.analysis.placement.writers import seen_by_nfd
 from cdk8s_gpu.analysis.selectors import NODE_NAME, Requirement, Term
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE, NFD_PREFIX
+from cdk8s_gpu.model.hardware import INSTANCE_TYPE, NFD_PREFIX, UNKNOWN
 from cdk8s_gpu.model.vendors import VENDORS, VENDORS_BY_PCI_ID
 
 _OWN_LABEL = "select on a label that the nodes have"

@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 from cdk8s_gpu.analysis.inventory import Inventory, Requirement, Workload, dig, flag
 from cdk8s_gpu.analysis.inventory.labels import MAYBE, NO, YES, Answer, Labels
 from cdk8s_gpu.analysis.nodes import Node
-from cdk8s_gpu.analysis.nodes.node import ARCH, UNKNOWN
 from cdk8s_gpu.analysis.placement.configs import config_at, parse_config
 from cdk8s_gpu.analysis.placement.pci import Device, Devices
 from cdk8s_gpu.analysis.shapes import FEATURE_RULES, WrongShape, with_shape
 from cdk8s_gpu.model import Json
-from cdk8s_gpu.model.hardware import NFD_PREFIX
+from cdk8s_gpu.model.hardware import ARCH, NFD_PREFIX, UNKNOWN
 from cdk8s_gpu.model.manifests import strings_at
 from cdk8s_gpu.model.vendors import VENDORS, VENDORS_BY_PCI_ID
 

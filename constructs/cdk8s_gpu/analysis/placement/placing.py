@@ -7,11 +7,12 @@ from cdk8s_gpu.analysis.finding import Finding
 from cdk8s_gpu.analysis.inventory import Inventory, Workload
 from cdk8s_gpu.analysis.inventory.labels import MAYBE, NO, YES, Answer, Labels
 from cdk8s_gpu.analysis.nodes import Node, node_names
-from cdk8s_gpu.analysis.nodes.node import ARCH, CONTROL_PLANE_LABELS, HOSTNAME, OS
+from cdk8s_gpu.analysis.nodes.node import CONTROL_PLANE_LABELS, HOSTNAME
 from cdk8s_gpu.analysis.placement import writers
 from cdk8s_gpu.analysis.placement.admission import Admission, over_quota
 from cdk8s_gpu.analysis.placement.scheduling import HostPort, declared_ports, priority, untolerated, waits_for_itself
 from cdk8s_gpu.analysis.selectors import NODE_NAME
+from cdk8s_gpu.model.hardware import ARCH, OS
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.vendors import VENDORS, VendorName
 

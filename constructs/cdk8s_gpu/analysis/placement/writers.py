@@ -5,11 +5,11 @@ from cdk8s_gpu.analysis.inventory import Catalogue, Inventory, Workload, Written
 from cdk8s_gpu.analysis.inventory.labels import MAYBE, YES, Labels
 from cdk8s_gpu.analysis.inventory.operators import Operator
 from cdk8s_gpu.analysis.nodes import Node
-from cdk8s_gpu.analysis.nodes.node import ARCH, HOSTNAME, UNKNOWN, is_passing, without_hints
+from cdk8s_gpu.analysis.nodes.node import HOSTNAME, is_passing, without_hints
 from cdk8s_gpu.analysis.placement.nfd import UNSEEN, labels_of, rule_labels, worker_config, worker_labels
 from cdk8s_gpu.analysis.placement.pci import gpu_devices
 from cdk8s_gpu.analysis.selectors import NODE_NAME
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE, NFD_PREFIX
+from cdk8s_gpu.model.hardware import ARCH, INSTANCE_TYPE, NFD_PREFIX, UNKNOWN
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.vendors import DEFAULT_VENDOR
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from cdk8s_gpu.analysis.nodes import Node, belongs_to, drift, keys_of, nodes_from_pool
 from cdk8s_gpu.analysis.nodes.node import without_hints
-from cdk8s_gpu.model.hardware import HYPERPOD_PREFIX, INSTANCE_TYPE
+from cdk8s_gpu.model.hardware import INSTANCE_TYPE
 from cdk8s_gpu.model.node_pool import NodePool
-from cdk8s_gpu.platforms._instance_types import AWS_FAMILIES
+from cdk8s_gpu.platforms._instance_types import devices_of_type
 
 
 class Membership(NamedTuple):
@@ -41,7 +41,7 @@ class DeclaredPools:
         if hardware.vendors is None and len(vendors) == 1:
             hardware = hardware._replace(vendors=next(iter(vendors)), none_found=False)
         of_pool = next(iter(counts)) if len(counts) == 1 else None
-        of_type = _devices_of_type(node.labels.get(INSTANCE_TYPE, ""))
+        of_type = devices_of_type(node.labels.get(INSTANCE_TYPE, ""))
         count = (of_pool or of_type or hardware.gpu_count) if hardware.vendors else None
         return node._replace(
             hardware=hardware._replace(gpu_count=count),
@@ -78,9 +78,3 @@ class DeclaredPools:
 def _without_labels(pool: NodePool, keys: Sequence[str]) -> NodePool:
     kept = {key: value for key, value in pool.labels.items() if key not in keys}
     return pool if len(kept) == len(pool.labels) else pool.replace(labels=kept)
-
-
-def _devices_of_type(name: str) -> int | None:
-    """Returns how many whole accelerators an instance type has, GPUs or not, if that is known."""
-    family, _, size = name.removeprefix(HYPERPOD_PREFIX).partition(".")
-    return AWS_FAMILIES[family].devices.get(size) or None if family in AWS_FAMILIES else None

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from cdk8s_gpu.agents import catalogue
 from cdk8s_gpu.agents.nvidia_operator.description import LABELS as OPERATOR_LABELS
 from cdk8s_gpu.analysis.nodes import Node, detect_platform, oldest_kubelet
-from cdk8s_gpu.analysis.nodes.node import UNKNOWN
 from cdk8s_gpu.analysis.placement.writers import seen_by_nfd
 from cdk8s_gpu.cli.scaffold.inputs import GivenNodes
 from cdk8s_gpu.model import ConfigError, Version, counted, listed
+from cdk8s_gpu.model.hardware import UNKNOWN
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import NodeMatch, Platform
 from cdk8s_gpu.model.vendors import DEFAULT_VENDOR, VENDORS

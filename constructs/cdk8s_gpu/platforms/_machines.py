@@ -4,8 +4,7 @@ import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from cdk8s_gpu.analysis.nodes.node import ARCH, UNKNOWN
-from cdk8s_gpu.model.hardware import INSTANCE_TYPE
+from cdk8s_gpu.model.hardware import ARCH, INSTANCE_TYPE, UNKNOWN
 from cdk8s_gpu.model.vendors import VENDORS, VendorName
 from cdk8s_gpu.platforms import _instance_types as types
 
@@ -49,6 +48,7 @@ AWS = KarpenterProvider("karpenter.k8s.aws/", "EC2NodeClass", "instance-gpu-")
 AUTO_MODE = KarpenterProvider("eks.amazonaws.com/", "NodeClass", "instance-gpu-")
 AZURE = KarpenterProvider("karpenter.azure.com/", "AKSNodeClass", "sku-gpu-")
 PROVIDERS = (AWS, AUTO_MODE, AZURE)
+NODE_GROUP_LABELS = tuple(f"eks.amazonaws.com/{name}" for name in ("nodegroup", "capacityType", "sourceLaunch"))
 
 _ACCELERATOR_LABEL = "instance-accelerator-"  # For accelerators that are not GPUs.
 _AWS_LABELS = ("category", "generation", "family", "size", "cpu", "cpu-manufacturer", "memory", "network-bandwidth")
