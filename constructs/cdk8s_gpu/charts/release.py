@@ -18,7 +18,7 @@ _RBAC = "rbac.authorization.k8s.io"
 W = TypeVar("W", bound=WorkloadProps)
 
 
-class Release:
+class InstalledRelease:
     def __init__(
         self, path: Path | str, manifests: list[Manifest], catalogue: Catalogue, *, exact: bool = False
     ) -> None:

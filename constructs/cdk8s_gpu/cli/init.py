@@ -45,7 +45,7 @@ def command(
     It has the agents that the nodes call for, a test, a Makefile and a pull-request workflow. If DIR holds a project
     already, --name adds a cluster to it. No file is overwritten, and a run that was interrupted can be repeated.
     """
-    from cdk8s_gpu.cli.scaffold import Wishes, new_files, propose_cluster, read_given_nodes, write_files
+    from cdk8s_gpu.cli.scaffold import Wishes, new_files, propose_cluster, read_project_nodes, write_files
     from cdk8s_gpu.model.versions import kubernetes_version
     from cdk8s_gpu.platforms._presets import preset_named
 
@@ -54,7 +54,7 @@ def command(
     folder = Path(directory)
     platform = None if platform_name is None else preset_named(platform_name)
     version = None if kubernetes is None else kubernetes_version(kubernetes, "--kubernetes")
-    given = read_given_nodes(paths, platform, version)
+    given = read_project_nodes(paths, platform, version)
     proposal = propose_cluster(given, Wishes(platform, version, region or "", operator, monitoring or ""))
     new = new_files(folder, name, proposal, given)
     write_files(folder, new.files, new.replaced)

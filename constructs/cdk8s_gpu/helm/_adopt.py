@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from cdk8s_gpu.agents import catalogue
 from cdk8s_gpu.analysis.reading.inputs import read_manifests
-from cdk8s_gpu.charts.release import Release
+from cdk8s_gpu.charts.release import InstalledRelease
 from cdk8s_gpu.model import ConfigError, shown
 from cdk8s_gpu.model.props import Props
 
@@ -24,10 +24,10 @@ def adopt(props: P, manifest_path: str | os.PathLike[str]) -> P:
     if not isinstance(manifest_path, str | os.PathLike):
         raise ConfigError(f"adopt: got {shown(manifest_path)}. Give the path of the output of `helm get manifest`.")
     path = Path(manifest_path)
-    return adopt_from(props, Release(path, read_manifests([path]), catalogue.known_agents()))
+    return adopt_from(props, InstalledRelease(path, read_manifests([path]), catalogue.known_agents()))
 
 
-def adopt_from(props: P, release: Release) -> P:
+def adopt_from(props: P, release: InstalledRelease) -> P:
     result: P = _adopted(props, release)
     if "selector-overlap" not in (getattr(props, "waive", None) or ()):
         release.warn_of_overlaps()
@@ -38,7 +38,7 @@ def adopt_from(props: P, release: Release) -> P:
     return result
 
 
-def _adopted(props: Any, release: Release) -> Any:
+def _adopted(props: Any, release: InstalledRelease) -> Any:
     field, settings = catalogue.settings_in(props)
     if own := catalogue.part(catalogue.folder_of(settings), "adoption"):
         return own.adopt(props, release)

@@ -19,7 +19,7 @@ _HOW = f"Give the output of `kubectl get nodes -o json`, or {FORMATS}."
 _UNNEEDED = frozenset(("images", "conditions", "managedFields"))
 
 
-class Sources(NamedTuple):
+class NodeFiles(NamedTuple):
     """What was read from some files and folders."""
 
     nodes: Sequence[Node]
@@ -36,12 +36,12 @@ def read_nodes(
 
     A `platform` or a `kubernetes` version that is given replaces what the files imply.
     """
-    return list(read_sources([paths] if isinstance(paths, str | Path) else paths, platform, kubernetes).nodes)
+    return list(read_node_files([paths] if isinstance(paths, str | Path) else paths, platform, kubernetes).nodes)
 
 
-def read_sources(
+def read_node_files(
     paths: Sequence[str | Path], platform: Platform | None, kubernetes: Version | None, with_images: bool = False
-) -> Sources:
+) -> NodeFiles:
     """Reads as `read_nodes` does. The objects list their images only `with_images`, since those take much memory."""
     reader = PoolReader(_HOW, _UNNEEDED - {"images"} if with_images else _UNNEEDED)
     objects: list[Found] = []
@@ -59,7 +59,7 @@ def read_sources(
             nodes.append(node._replace(cluster_platform=cluster, kubelet=version or None))
     if not nodes:
         raise ConfigError(reader.why_no_pools(map(display_name, paths)))
-    return Sources(nodes, [found.data for found in objects], reader.as_read())
+    return NodeFiles(nodes, [found.data for found in objects], reader.as_read())
 
 
 def _distinct_nodes(objects: Sequence[Found], platform: Platform | None) -> list[Node]:

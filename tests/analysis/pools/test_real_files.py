@@ -8,7 +8,7 @@ import yaml
 from cdk8s_gpu import ConfigError, NodePool, read_node_pools
 from cdk8s_gpu.analysis.nodes import drift, nodes_from_pool, with_pool_facts
 from cdk8s_gpu.analysis.nodes.listed import node_from_object
-from cdk8s_gpu.pool_files.sources import read_nodes, read_sources
+from cdk8s_gpu.pool_files.sources import read_node_files, read_nodes
 from tests.support.checking import INSTANCE_TYPE, NFD, expression, node, nvidia, run_json, write_nodes, write_yaml
 from tests.support.pools import AWS, FILES, eksctl, karpenter, node_class, pools_in, sample
 
@@ -212,7 +212,7 @@ def documents_with_every_setting():
 
 @pytest.mark.parametrize("documents", list(documents_with_every_setting()))
 def test_the_fields_that_are_kept_give_the_same_nodes(tmp_path, documents):
-    whole = read_sources([write_yaml(tmp_path / "whole.yaml", documents)], None, None)
+    whole = read_node_files([write_yaml(tmp_path / "whole.yaml", documents)], None, None)
     (kept,) = whole.pool_files.values()
     (tmp_path / "kept.json").write_text(json.dumps(kept))
     assert read_nodes(tmp_path / "kept.json") == whole.nodes

@@ -4,12 +4,12 @@ from typing import Any
 
 from cdk8s_gpu.agents.amd_operator.description import KMM, KMM_WEBHOOK, MANAGER, VERSION
 from cdk8s_gpu.agents.amd_operator.props import AmdGpuOperatorProps, has_kmm
-from cdk8s_gpu.charts.release import Release, without_crds
+from cdk8s_gpu.charts.release import InstalledRelease, without_crds
 from cdk8s_gpu.model.images import parse_image
 from cdk8s_gpu.model.props import OMITTED
 
 
-def adopt(props: AmdGpuOperatorProps, release: Release) -> AmdGpuOperatorProps:
+def adopt(props: AmdGpuOperatorProps, release: InstalledRelease) -> AmdGpuOperatorProps:
     manager = release.require(MANAGER, props.controller.name)
     tags = [parse_image(container.get("image", "")).tag for container in manager.containers]
     if not (release.exact or props.controller.image) and VERSION not in tags:

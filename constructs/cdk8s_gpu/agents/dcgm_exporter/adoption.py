@@ -4,14 +4,14 @@ from cdk8s_gpu.agents.choices import MetricsExporterProps
 from cdk8s_gpu.agents.dcgm_exporter.description import EXPORTER
 from cdk8s_gpu.agents.dcgm_exporter.settings import WEB_CONFIG
 from cdk8s_gpu.analysis.inventory import Workload, dig, env_value
-from cdk8s_gpu.charts.release import Release
+from cdk8s_gpu.charts.release import InstalledRelease
 from cdk8s_gpu.model import Json
 from cdk8s_gpu.model.manifests import mappings_at
 
 _WEB_VOLUMES = ("tls", "web-config-yaml")
 
 
-def adopt(props: MetricsExporterProps, release: Release) -> MetricsExporterProps:
+def adopt(props: MetricsExporterProps, release: InstalledRelease) -> MetricsExporterProps:
     live = release.require(EXPORTER, props.name)
     is_set = any(dig(variable, "name") == WEB_CONFIG.variable for variable in props.extra_env or ())
     if env_value(live.agent_container, WEB_CONFIG.variable) and not is_set:

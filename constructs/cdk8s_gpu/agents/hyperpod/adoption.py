@@ -3,10 +3,10 @@
 from cdk8s_gpu.agents.choices import GpuHealthProps
 from cdk8s_gpu.agents.hyperpod.description import NEURON, NVIDIA
 from cdk8s_gpu.agents.hyperpod.props import HyperPodAgent
-from cdk8s_gpu.charts.release import Release
+from cdk8s_gpu.charts.release import InstalledRelease
 
 
-def adopt(props: GpuHealthProps, release: Release) -> GpuHealthProps:
+def adopt(props: GpuHealthProps, release: InstalledRelease) -> GpuHealthProps:
     agent = props.agent
     assert isinstance(agent, HyperPodAgent)
     live = release.require(NVIDIA if agent.accelerator == "nvidia" else NEURON, props.name)

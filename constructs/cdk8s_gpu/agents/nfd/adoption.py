@@ -3,12 +3,12 @@
 from cdk8s_gpu.agents.nfd.checks import LOSING_LABELS
 from cdk8s_gpu.agents.nfd.description import GC, MASTER, REPOSITORY, WORKER
 from cdk8s_gpu.agents.nfd.props import FeatureDiscoveryProps
-from cdk8s_gpu.charts.release import Release, without_crds
+from cdk8s_gpu.charts.release import InstalledRelease, without_crds
 from cdk8s_gpu.model import Version, tag_of
 from cdk8s_gpu.model.images import parse_image
 
 
-def adopt(props: FeatureDiscoveryProps, release: Release) -> FeatureDiscoveryProps:
+def adopt(props: FeatureDiscoveryProps, release: InstalledRelease) -> FeatureDiscoveryProps:
     worker = release.require(WORKER, props.worker.name)
     live = worker.agent_version()
     if live and release.exact:
@@ -27,7 +27,7 @@ def adopt(props: FeatureDiscoveryProps, release: Release) -> FeatureDiscoveryPro
     return props
 
 
-def _upgraded(props: FeatureDiscoveryProps, release: Release, fixed: Version) -> FeatureDiscoveryProps:
+def _upgraded(props: FeatureDiscoveryProps, release: InstalledRelease, fixed: Version) -> FeatureDiscoveryProps:
     """Moves to the patch release whose workers keep their nodes' labels when they restart.
 
     An old worker still takes its node's features with it. Only the master acts on that, so it is paused meanwhile.

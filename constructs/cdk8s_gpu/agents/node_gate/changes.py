@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cdk8s_gpu.agents.node_gate.description import CONTROLLER
 from cdk8s_gpu.agents.node_gate.registration import registered_taints
 from cdk8s_gpu.agents.node_gate.reporters import reports
-from cdk8s_gpu.agents.node_gate.rules import GROUP, Rule, rules_in
+from cdk8s_gpu.agents.node_gate.rules import GROUP, ReadinessRule, rules_in
 from cdk8s_gpu.analysis import rights
 from cdk8s_gpu.analysis.dependencies import Control, controllers_bindings
 from cdk8s_gpu.analysis.diff.agent_changes import AgentChanges, Consequence, Side
@@ -23,7 +23,7 @@ def _consequences(before: Side, after: Side) -> Iterator[Consequence]:
     yield from (Consequence("gate", problem) for problem in problems)
 
 
-def _acting_rules(side: Side) -> list[Rule]:
+def _acting_rules(side: Side) -> list[ReadinessRule]:
     rules = (rule for rule in rules_in(side.inventory) if not rule.dry_run)
     return [rule for rule in rules if not side.group or rule.selects(side.group.labels)]
 
@@ -45,7 +45,9 @@ def _controllers(side: Side) -> list[Workload]:
     return [one for one in inventory.workloads if any(rights.is_for(inventory, binding, one) for binding in bindings)]
 
 
-def _without_rule(old_rules: list[Rule], new_rules: list[Rule], before: Side, after: Side) -> Iterator[str]:
+def _without_rule(
+    old_rules: list[ReadinessRule], new_rules: list[ReadinessRule], before: Side, after: Side
+) -> Iterator[str]:
     """Yields each taint that no rule lifts any more, while the pool's nodes may still register with it."""
     pools = [side.group.node.declaration for side in (before, after) if side.group]
     registered = [taint for pool in pools if pool for taint in registered_taints(pool)]
@@ -54,7 +56,7 @@ def _without_rule(old_rules: list[Rule], new_rules: list[Rule], before: Side, af
             yield f"no rule lifts {rule.taint} any more. First take it off the pool, in a change of its own"
 
 
-def _without_reporter(rule: Rule, before: Side, after: Side) -> Iterator[str]:
+def _without_reporter(rule: ReadinessRule, before: Side, after: Side) -> Iterator[str]:
     for condition in rule.conditions:
         if _is_reported(before, condition.name) is Answer.YES and not _is_reported(after, condition.name):
             outcome = "acts on its last value for ever" if condition.is_met({}) else "holds every new node"

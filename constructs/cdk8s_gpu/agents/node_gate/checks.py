@@ -8,7 +8,14 @@ from cdk8s_gpu.agents.gcm.description import KUBERNETES_CONDITIONS, owner_of
 from cdk8s_gpu.agents.node_gate.description import CONTROLLER
 from cdk8s_gpu.agents.node_gate.registration import registered_taints, registration_findings
 from cdk8s_gpu.agents.node_gate.reporters import CONDITIONS_ANNOTATION, needs_driver, reports, sets_up_driver
-from cdk8s_gpu.agents.node_gate.rules import BOOTSTRAP_ONLY, CONTINUOUS, GROUP, RequiredCondition, Rule, rules_in
+from cdk8s_gpu.agents.node_gate.rules import (
+    BOOTSTRAP_ONLY,
+    CONTINUOUS,
+    GROUP,
+    ReadinessRule,
+    RequiredCondition,
+    rules_in,
+)
 from cdk8s_gpu.analysis import rights
 from cdk8s_gpu.analysis.checks.base import AgentCheck, ClusterView, name_nodes
 from cdk8s_gpu.analysis.checks.shared_nodes import may_use_undeclared_control_plane
@@ -53,7 +60,7 @@ def _findings(cluster: ClusterView) -> list[Finding]:
     return found
 
 
-def _refusal(rule: Rule) -> str:
+def _refusal(rule: ReadinessRule) -> str:
     spec = rule.source.spec
     if not (rule.taint.key.startswith(READINESS_TAINTS) and LABEL_KEY.fullmatch(rule.taint.key)):
         return f"taint.key must be {READINESS_TAINTS}<name>"
@@ -78,7 +85,7 @@ def _settled(cluster: ClusterView) -> Placement:
     return Placement(cluster.inventory, nodes, cluster.platform)
 
 
-def _absent_controller(cluster: ClusterView, rule: Rule) -> Findings:
+def _absent_controller(cluster: ClusterView, rule: ReadinessRule) -> Findings:
     inventory = cluster.inventory
     bindings = controllers_bindings(inventory, Control(CONTROLLER, GROUP))
     for workload in inventory.workloads:
@@ -92,7 +99,7 @@ def _absent_controller(cluster: ClusterView, rule: Rule) -> Findings:
     yield Finding("error" if is_left_behind else "warning", rule.source, problem, remedy)
 
 
-def _unseen_operator(cluster: ClusterView, placement: Placement, rules: Sequence[Rule]) -> Findings:
+def _unseen_operator(cluster: ClusterView, placement: Placement, rules: Sequence[ReadinessRule]) -> Findings:
     """Warns if a held node gets its driver from an operator whose tolerations are not in the input."""
     operated = [group for group in placement.groups if group.platform and group.platform.own_gpu_operator]
     holding = []
@@ -111,7 +118,7 @@ def _unseen_operator(cluster: ClusterView, placement: Placement, rules: Sequence
         yield Finding("warning", holding[0].source, problem, remedy, others=[rule.source for rule in holding])
 
 
-def _fights(placement: Placement, rules: Sequence[Rule]) -> Findings:
+def _fights(placement: Placement, rules: Sequence[ReadinessRule]) -> Findings:
     for first, second in itertools.combinations(rules, 2):
         if not first.owns(second.taint):
             continue
@@ -129,7 +136,7 @@ def _fights(placement: Placement, rules: Sequence[Rule]) -> Findings:
 class _RuleCheck:
     """Follows one rule from its conditions to their reporters, and on to what those need."""
 
-    def __init__(self, cluster: ClusterView, placement: Placement, rule: Rule) -> None:
+    def __init__(self, cluster: ClusterView, placement: Placement, rule: ReadinessRule) -> None:
         self._cluster, self._placement, self._rule = cluster, placement, rule
         self._inventory = cluster.inventory
         self._groups = [group for group in placement.groups if rule.selects(group.labels)]

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Mapping, Sequence
 
-from cdk8s_gpu.agents.node_gate.rules import KIND, RequiredCondition, Rule, rules_in
+from cdk8s_gpu.agents.node_gate.rules import KIND, ReadinessRule, RequiredCondition, rules_in
 from cdk8s_gpu.analysis.finding import NOWHERE, Finding
 from cdk8s_gpu.analysis.inventory import Objects
 from cdk8s_gpu.analysis.selectors import selects
@@ -24,7 +24,7 @@ class _GateInspector(Inspector):
     own_taints = (READINESS_TAINTS,)
 
     @functools.cached_property
-    def _rules(self) -> list[Rule]:
+    def _rules(self) -> list[ReadinessRule]:
         """Returns the manifests' rules, and then those that the live file lists."""
         listed_live = [manifest for manifest in self.live.others if manifest.body["kind"] == KIND]
         return [*rules_in(self.inventory), *rules_in(Objects(listed_live, self.inventory.catalogue.custom_specs, ""))]
@@ -73,7 +73,7 @@ class _GateInspector(Inspector):
             self.observations.add(_CHECK, entry.node.name, Finding("error", NOWHERE, problem, remedy), urgency)
 
 
-def _present(entry: LiveNode, rule: Rule) -> list[RequiredCondition]:
+def _present(entry: LiveNode, rule: ReadinessRule) -> list[RequiredCondition]:
     return [wanted for wanted in rule.conditions if wanted.name in entry.conditions]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cdk8s_gpu.agents.node_gate.rules import Rule
+from cdk8s_gpu.agents.node_gate.rules import ReadinessRule
 from cdk8s_gpu.analysis.checks.base import ClusterView, name_nodes
 from cdk8s_gpu.analysis.finding import Finding, Findings, Place, Prop
 from cdk8s_gpu.analysis.nodes.variants import KARPENTER_POOL
@@ -30,7 +30,7 @@ def registered_taints(pool: NodePool) -> list[Taint]:
     return [taint for taint in taints if taint.key.startswith(READINESS_TAINTS)]
 
 
-def registration_findings(cluster: ClusterView, rules: Sequence[Rule]) -> Findings:
+def registration_findings(cluster: ClusterView, rules: Sequence[ReadinessRule]) -> Findings:
     pools: dict[str, tuple[NodePool, list[Group]]] = {}
     for group in cluster.groups:
         if pool := group.node.declaration:
@@ -44,7 +44,7 @@ def registration_findings(cluster: ClusterView, rules: Sequence[Rule]) -> Findin
 
 
 def _never_lifted(
-    cluster: ClusterView, pool: NodePool, groups: Sequence[Group], taint: Taint, owners: Sequence[Rule]
+    cluster: ClusterView, pool: NodePool, groups: Sequence[Group], taint: Taint, owners: Sequence[ReadinessRule]
 ) -> Findings:
     # A rule may select on a label whose writer the taint keeps away, so the nodes are placed as they register.
     nodes = [node._replace(taints=(*node.taints, taint)) for group in groups for node in group.nodes]
@@ -71,7 +71,7 @@ def _never_lifted(
     yield Finding("error", Place("NodePool", name=pool.name), problem, remedy, props, [rule.source for rule in owners])
 
 
-def _gap(pool: NodePool, group: Group, gate: Rule) -> Findings:
+def _gap(pool: NodePool, group: Group, gate: ReadinessRule) -> Findings:
     if KARPENTER_POOL in pool.labels and any(gate.owns(parse_taint(text)) for text in pool.taints):
         problem = f"It has {gate.taint} among its lasting taints, so Karpenter launches no node for a pod that waits."
         remedy = "Move it to spec.template.spec.startupTaints."

@@ -27,7 +27,7 @@ class RequiredCondition(NamedTuple):
         return f"{self.name}={self.status}"
 
 
-class Rule(NamedTuple):
+class ReadinessRule(NamedTuple):
     """A rule taints each node that it selects until all of its conditions are met."""
 
     source: Object
@@ -56,17 +56,17 @@ class Rule(NamedTuple):
         return (taint.key, taint.effect) == (self.taint.key, self.taint.effect)
 
 
-def rules_in(objects: Objects) -> list[Rule]:
+def rules_in(objects: Objects) -> list[ReadinessRule]:
     return [_rule(obj) for obj in objects.of_kind(GROUP, KIND)]
 
 
-def _rule(source: Object) -> Rule:
+def _rule(source: Object) -> ReadinessRule:
     spec, taint = source.spec, source.spec.get("taint", {})
     conditions = (
         RequiredCondition(one.get("type", ""), one.get("requiredStatus", ""), one.get("defaultStatus") or "Unknown")
         for one in spec.get("conditions", ())
     )
-    return Rule(
+    return ReadinessRule(
         source,
         label_selector(spec.get("nodeSelector", {})),
         tuple(conditions),

@@ -11,7 +11,7 @@ from cdk8s_gpu.agents.nvidia_operator.render import render
 from cdk8s_gpu.agents.nvidia_operator.sections import FOR_VMS, is_on
 from cdk8s_gpu.analysis.inventory import dig
 from cdk8s_gpu.charts.keys import difference, merged, without_nulls
-from cdk8s_gpu.charts.release import Release, without_crds
+from cdk8s_gpu.charts.release import InstalledRelease, without_crds
 from cdk8s_gpu.model import ConfigError, Json, version_in
 from cdk8s_gpu.model.props import pick
 from cdk8s_gpu.model.secrets import may_be_secret
@@ -25,7 +25,7 @@ _IN_DRIVERS_TEMPLATE = ("spec.driver.", "spec.daemonsets.")
 _WITHOUT_EFFECT: Json = {"imagePullPolicy": "IfNotPresent", "licensingConfig": {"nlsEnabled": True}}
 
 
-def adopt(props: NvidiaGpuOperatorProps, release: Release) -> NvidiaGpuOperatorProps:
+def adopt(props: NvidiaGpuOperatorProps, release: InstalledRelease) -> NvidiaGpuOperatorProps:
     controller = release.require(OPERATOR, props.controller.name)
     own, live = release_at(version_in(props.version)) if props.version else NEWEST, release_in(release.inventory)
     if live and live.version != own.version and not (release.exact or props.controller.image):
@@ -45,7 +45,7 @@ def adopt(props: NvidiaGpuOperatorProps, release: Release) -> NvidiaGpuOperatorP
     return _as_policy(props, spec, release) if release.exact else props.replace(**_as_running(props, spec, release))
 
 
-def _as_policy(props: NvidiaGpuOperatorProps, spec: Json, release: Release) -> NvidiaGpuOperatorProps:
+def _as_policy(props: NvidiaGpuOperatorProps, spec: Json, release: InstalledRelease) -> NvidiaGpuOperatorProps:
     """Returns props that render the live policy, but for fields that have no effect and the plugin's configs."""
     if tolerations := dig(spec, "daemonsets", "tolerations"):  # The cluster's taints would change the driver's pods.
         props = props.replace(tolerations=tolerations)
@@ -65,7 +65,7 @@ def _as_policy(props: NvidiaGpuOperatorProps, spec: Json, release: Release) -> N
     return props.replace(patch=merged(props.patch or {}, {"spec": changes})) if changes else props
 
 
-def _that_matter(changes: Json, ours: Any, section: str, release: Release) -> Json:
+def _that_matter(changes: Json, ours: Any, section: str, release: InstalledRelease) -> Json:
     """Returns those of the changes from our policy to the live one that the operator would act on."""
     kept = {}
     for name, value in changes.items():
@@ -85,7 +85,7 @@ def _that_matter(changes: Json, ours: Any, section: str, release: Release) -> Js
     return kept
 
 
-def _as_running(props: NvidiaGpuOperatorProps, spec: Json, release: Release) -> Json:
+def _as_running(props: NvidiaGpuOperatorProps, spec: Json, release: InstalledRelease) -> Json:
     """Returns the live driver's settings that the props leave open, since a change would evict all GPU pods."""
     kept: Json = {name: dig(spec, name, "enabled") is not False for name in ("driver", "toolkit")}
     version = dig(spec, "driver", "version") if is_on(spec, "driver") and pick(props.driver, True) else None

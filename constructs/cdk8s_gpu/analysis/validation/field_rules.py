@@ -16,7 +16,7 @@ PORT_NAME = re.compile(r"(?=.{1,15}\Z)(?=.*[a-z])[a-z0-9]+(-[a-z0-9]+)*")
 CONFIG_KEY = re.compile(r"(?!\.\.|\.\Z)[-.\w]{1,253}", re.ASCII)
 
 
-class Rule(NamedTuple):
+class FieldRule(NamedTuple):
     """What the value of one field must be. If the field is a list, the rule holds for each entry."""
 
     allows: Callable[[Any], object]
@@ -32,31 +32,31 @@ class Rule(NamedTuple):
         return hint if hint.startswith("Did") else f"Give {self.wanted}."
 
 
-def _one_of(words: str, *, or_empty: bool = False) -> Rule:
+def _one_of(words: str, *, or_empty: bool = False) -> FieldRule:
     choices = tuple(words.split())
-    return Rule(lambda text: text in choices or (or_empty and not text), f"one of {', '.join(choices)}", choices)
+    return FieldRule(lambda text: text in choices or (or_empty and not text), f"one of {', '.join(choices)}", choices)
 
 
-def _between(low: int, high: int = 2**63 - 1) -> Rule:
+def _between(low: int, high: int = 2**63 - 1) -> FieldRule:
     wanted = f"a number from {low} to {high}" if high <= INT32 else f"a number of at least {low}"
-    return Rule(lambda number: low <= number <= high, wanted)
+    return FieldRule(lambda number: low <= number <= high, wanted)
 
 
-def _like(pattern: str | re.Pattern[str], wanted: str) -> Rule:
-    return Rule(re.compile(pattern).fullmatch, wanted)
+def _like(pattern: str | re.Pattern[str], wanted: str) -> FieldRule:
+    return FieldRule(re.compile(pattern).fullmatch, wanted)
 
 
-def _required(rule: Rule) -> Rule:
+def _required(rule: FieldRule) -> FieldRule:
     return rule._replace(required=True)
 
 
-def _field_path(words: str) -> Rule:
+def _field_path(words: str) -> FieldRule:
     def allows(path: str) -> object:
         entry = re.fullmatch(r"metadata\.(labels|annotations)\['(.*)'\]", path)
         return LABEL_KEY.fullmatch(entry[2] if entry[1] == "labels" else entry[2].lower()) if entry else path in choices
 
     choices = tuple(f"metadata.name metadata.namespace metadata.uid {words}".split())
-    return Rule(allows, f"one of {', '.join(choices)}, or metadata.labels['key']", choices, required=True)
+    return FieldRule(allows, f"one of {', '.join(choices)}, or metadata.labels['key']", choices, required=True)
 
 
 def _is_port(port: int | str) -> object:
@@ -65,10 +65,10 @@ def _is_port(port: int | str) -> object:
 
 _TRIMMED = r"\S([\s\S]*\S)?"
 _NO_WAY_UP = r"(?s)(?!(.*/)?\.\.(/|\Z))"
-_TEXT = _required(Rule(bool, "a value"))
+_TEXT = _required(FieldRule(bool, "a value"))
 _NATURAL, _ID = _between(0), _between(0, INT32)
-_MODE = Rule(lambda mode: 0 <= mode <= 0o777, "a mode up to 511, which is 0o777 in Python and 0777 in YAML")
-_PORT = _required(Rule(_is_port, "a number from 1 to 65535, without quotes, or the name of a port"))
+_MODE = FieldRule(lambda mode: 0 <= mode <= 0o777, "a mode up to 511, which is 0o777 in Python and 0777 in YAML")
+_PORT = _required(FieldRule(_is_port, "a number from 1 to 65535, without quotes, or the name of a port"))
 _NAME = _like(DNS_LABEL, "at most 63 lower-case letters, digits and inner hyphens")
 _NAME_OR_NONE = _like(f"({DNS_LABEL.pattern})?", _NAME.wanted)
 _DOTTED_NAME = _required(_like(DNS_SUBDOMAIN, "lower-case letters, digits, inner hyphens and dots"))
@@ -88,7 +88,7 @@ _ENV_FIELDS = _field_path(
 )
 _FILE_FIELDS = _field_path("metadata.labels metadata.annotations")
 
-FIELD_RULES: dict[str, dict[str, Rule]] = {
+FIELD_RULES: dict[str, dict[str, FieldRule]] = {
     "DaemonSetSpec": _CONTROLLER,
     "DeploymentSpec": {**_CONTROLLER, "replicas": _NATURAL},
     "DaemonSetUpdateStrategy": {"type": _one_of("RollingUpdate OnDelete", or_empty=True)},
@@ -122,7 +122,7 @@ FIELD_RULES: dict[str, dict[str, Rule]] = {
         **dict.fromkeys(_TIMINGS, _NATURAL),
         "terminationGracePeriodSeconds": _between(1)._replace(since=(1, 25)),
     },
-    "ExecAction": {"command": _required(Rule(lambda _: True, "the program and its arguments"))},
+    "ExecAction": {"command": _required(FieldRule(lambda _: True, "the program and its arguments"))},
     "SleepAction": {"seconds": _NATURAL},
     "HTTPGetAction": {"port": _PORT, "scheme": _one_of("HTTP HTTPS", or_empty=True)},
     "HTTPHeader": {"name": _required(_like(r"[-A-Za-z0-9]+", "letters, digits and hyphens"))},
@@ -139,7 +139,9 @@ FIELD_RULES: dict[str, dict[str, Rule]] = {
         "path": _required(_like(f"{_NO_WAY_UP}.+", "a path without '..'")),
         "type": _one_of("Directory DirectoryOrCreate File FileOrCreate Socket CharDevice BlockDevice", or_empty=True),
     },
-    "EmptyDirVolumeSource": {"sizeLimit": Rule(lambda size: (amount_of(str(size)) or 0) >= 0, "a size such as 1Gi")},
+    "EmptyDirVolumeSource": {
+        "sizeLimit": FieldRule(lambda size: (amount_of(str(size)) or 0) >= 0, "a size such as 1Gi")
+    },
     "ConfigMapVolumeSource": {"name": _TEXT, "defaultMode": _MODE},
     "SecretVolumeSource": {"secretName": _TEXT, "defaultMode": _MODE},
     "DownwardAPIVolumeSource": {"defaultMode": _MODE},
@@ -181,7 +183,7 @@ def _exactly_one(words: str) -> _CombinationRule:
     return rule
 
 
-def _field_ref(allowed: Rule) -> _CombinationRule:
+def _field_ref(allowed: FieldRule) -> _CombinationRule:
     def rule(value: Json) -> _Complaints:
         if "fieldRef" in value and not allowed.allows(path := value["fieldRef"].get("fieldPath", "")):
             yield f"has the fieldPath {shown(path)}", allowed.remedy(path)

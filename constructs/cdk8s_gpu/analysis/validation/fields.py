@@ -9,7 +9,7 @@ from cdk8s_gpu.analysis.finding import NOWHERE, Finding, PropList, Severity, pro
 from cdk8s_gpu.analysis.inventory import Object
 from cdk8s_gpu.analysis.inventory.workloads import PROBES
 from cdk8s_gpu.analysis.validation import TOLERATION_PROPS, severity_on
-from cdk8s_gpu.analysis.validation.field_rules import COMBINATION_RULES, FIELD_RULES, INT32, Rule
+from cdk8s_gpu.analysis.validation.field_rules import COMBINATION_RULES, FIELD_RULES, INT32, FieldRule
 from cdk8s_gpu.model import Json, Version, shown, suggest
 from cdk8s_gpu.model.kubernetes_schema import arrives_in, kubernetes_type, newest_version
 from cdk8s_gpu.model.schema import FieldPath, Schema, Walker
@@ -126,7 +126,7 @@ class _RuleWalker(Walker):
                     self._report(path, problem, remedy)
         return trusted
 
-    def _apply(self, rule: Rule, value: Any, path: FieldPath) -> None:
+    def _apply(self, rule: FieldRule, value: Any, path: FieldPath) -> None:
         if rule.required and value in ("", []):
             self._report(path, "is missing or empty", rule.remedy(""))
             return

@@ -15,7 +15,7 @@ from cdk8s_gpu.analysis.inventory import Workload
 from cdk8s_gpu.analysis.reading import Manifest
 from cdk8s_gpu.charts.chart import chart_named
 from cdk8s_gpu.charts.keys import without_nulls
-from cdk8s_gpu.charts.release import Release
+from cdk8s_gpu.charts.release import InstalledRelease
 from cdk8s_gpu.charts.sources import VERSION_PATH, Sources, read_sources
 from cdk8s_gpu.cli.migrate.leftovers import Leftovers, referred_to, sort_leftovers
 from cdk8s_gpu.cli.migrate.live import LiveManifest, split_version
@@ -189,7 +189,7 @@ def _take_over(parts: dict[str, Props], live: LiveManifest, namespace: str) -> t
     workloads: list[Manifest] = []
     paused: list[Workload] = []
     for id, props in parts.items():
-        release = Release(live.name, live.objects, catalogue.known_agents(), exact=True)
+        release = InstalledRelease(live.name, live.objects, catalogue.known_agents(), exact=True)
         adopted[id] = adopt_from(_in_namespace(props, namespace), release)
         workloads += [obj for obj in live.objects if any(obj.body is kept.source.original for kept in release.kept)]
         paused += release.paused

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cdk8s_gpu.cli.scaffold.inputs import GivenNodes, pool_paths
+from cdk8s_gpu.cli.scaffold.inputs import ProjectNodes, pool_paths
 from cdk8s_gpu.cli.scaffold.proposal import Proposal
 from cdk8s_gpu.cli.scaffold.writing import content_of, is_in_the_way
 from cdk8s_gpu.model import ConfigError
@@ -39,7 +39,7 @@ class NewFiles(NamedTuple):
     needs_setup: bool
 
 
-def new_files(folder: Path, name: str | None, proposal: Proposal, given: GivenNodes) -> NewFiles:
+def new_files(folder: Path, name: str | None, proposal: Proposal, given: ProjectNodes) -> NewFiles:
     """Returns the files of a whole project, or of one more cluster if the folder holds a project.
 
     A cluster's module comes after what it needs, and main.py last. So a run that is killed leaves no broken project,

@@ -12,12 +12,12 @@ from cdk8s_gpu.model.manifests import list_at
 from cdk8s_gpu.model.node_pool import NodePool
 from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.output.yaml_text import to_yaml
-from cdk8s_gpu.pool_files.sources import read_sources
+from cdk8s_gpu.pool_files.sources import read_node_files
 
 _HEADER = b"# `cdk8s-gpu init` kept only the fields that are read, since others may hold secrets. Do not apply this.\n"
 
 
-class GivenNodes(NamedTuple):
+class ProjectNodes(NamedTuple):
     nodes: Sequence[Node] = ()
     images: Collection[str] = ()
     """The images that the listed nodes have pulled."""
@@ -31,22 +31,22 @@ class GivenNodes(NamedTuple):
         return list({node.pool: node.declaration for node in self.nodes if node.declaration}.values())
 
 
-def read_given_nodes(paths: Sequence[str], platform: Platform | None, kubernetes: Version | None) -> GivenNodes:
+def read_project_nodes(paths: Sequence[str], platform: Platform | None, kubernetes: Version | None) -> ProjectNodes:
     if not paths:
-        return GivenNodes()
-    nodes, objects, pool_files = read_sources(paths, platform, kubernetes, with_images=True)
+        return ProjectNodes()
+    nodes, objects, pool_files = read_node_files(paths, platform, kubernetes, with_images=True)
     images: set[str] = set()
     for body in objects:
         for image in list_at(body, "status", "images"):
             images.update(map(str, list_at(image, "names")))
-    given = GivenNodes(nodes, images)
+    given = ProjectNodes(nodes, images)
     if not given.declared_pools or not all(map(os.path.isfile, pool_files)):
         return given
     holders = [path for path in map(Path, paths) if any(Path(file).is_relative_to(path) for file in pool_files)]
     return given._replace(paths=list(dict.fromkeys(holders)), pool_files=pool_files)
 
 
-def pool_paths(given: GivenNodes, project: Path, copies: str) -> tuple[list[str], dict[str, bytes]]:
+def pool_paths(given: ProjectNodes, project: Path, copies: str) -> tuple[list[str], dict[str, bytes]]:
     """Returns the paths in the project that the pools are read from, and the files to write into `copies` for that."""
     root = project.resolve()
     for paths in (given.paths, list(map(Path, given.pool_files))):

@@ -9,7 +9,7 @@ from cdk8s_gpu.agents import catalogue
 from cdk8s_gpu.agents.nvidia_operator.description import LABELS as OPERATOR_LABELS
 from cdk8s_gpu.analysis.nodes import Node, detect_platform, oldest_kubelet
 from cdk8s_gpu.analysis.placement.writers import seen_by_nfd
-from cdk8s_gpu.cli.scaffold.inputs import GivenNodes
+from cdk8s_gpu.cli.scaffold.inputs import ProjectNodes
 from cdk8s_gpu.model import ConfigError, Version, counted, listed
 from cdk8s_gpu.model.hardware import UNKNOWN
 from cdk8s_gpu.model.node_pool import NodePool
@@ -50,7 +50,7 @@ class Proposal(NamedTuple):
     hints: list[str]
 
 
-def propose_cluster(given: GivenNodes, wishes: Wishes) -> Proposal:
+def propose_cluster(given: ProjectNodes, wishes: Wishes) -> Proposal:
     """Works out a cluster's facts and agents from its nodes."""
     nodes = given.nodes
     assumptions: list[str] = []
