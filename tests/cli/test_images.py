@@ -40,3 +40,10 @@ def test_what_only_resembles_an_image_is_not(images):
     definition = resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", "a.example.com", None, spec=schema)
     labelled = resource("example.com/v1", "Thing", "a", spec={"metadata": {"labels": {"image": "c"}}, "image": ""})
     assert images(definition, config_map("a", {"image": "d:1"}), labelled) == []
+
+
+def test_an_image_with_a_placeholder_is_named_as_left_out(tmp_path):
+    manifests = [daemon_set("a", "${REGISTRY}/a:1"), daemon_set("b", "corp.example/b:1")]
+    result = run("images", write_yaml(tmp_path / "agents.yaml", manifests))
+    assert (result.exit_code, result.stdout) == (0, "corp.example/b:1\n")
+    assert "'${REGISTRY}/a:1' is left out" in result.stderr

@@ -74,7 +74,7 @@ def test_a_login_in_front_of_an_image(leaks, tmp_path, login):
     assert [line for command in commands for line in leaks(*command, statuses=(0, 1))] == []
 
 
-@pytest.mark.parametrize("image", ["corp.example/trainer:hf_transformers4.40.2", "${REGISTRY}/a:" + "0123abcd" * 4])
+@pytest.mark.parametrize("image", ["corp.example/trainer:hf_transformers4.40.2", "corp.example/a:" + "0123abcd" * 4])
 def test_images_lists_a_tag_that_only_looks_like_a_token(tmp_path, image):
     assert run("images", write_yaml(tmp_path / "a.yaml", [workload(container={"image": image})])).stdout == f"{image}\n"
 

@@ -7,6 +7,8 @@ from typing import Any
 from cdk8s_gpu.analysis.inventory import Catalogue, Container, dig
 from cdk8s_gpu.analysis.inventory.annotations import image_variables, names_image
 from cdk8s_gpu.model.manifests import Json, api_group, list_at, strings_at
+from cdk8s_gpu.model.placeholders import has_placeholder
+from cdk8s_gpu.model.secrets import masked
 
 _Path = tuple[str, ...]
 _CONTAINER_LISTS = ("containers", "initContainers", "ephemeralContainers")
@@ -16,20 +18,25 @@ _REFERENCE = re.compile(r"[A-Za-z0-9][\w.:/@-]*", re.ASCII)
 
 def images_in(manifests: Sequence[Json], catalogue: Catalogue) -> list[str]:
     """Returns the images of containers, of variables that name one and of custom resources, sorted and each once."""
-    found: set[str] = set()
-    for manifest in manifests:
-        if manifest.get("kind") not in _NO_IMAGES:
-            found.update(_references(manifest, manifests, catalogue))
-    return sorted(filter(_REFERENCE.fullmatch, found))
+    return sorted(filter(_REFERENCE.fullmatch, _all_references(manifests, catalogue)))
 
 
 def image_notes(manifests: Sequence[Json], catalogue: Catalogue) -> list[str]:
     """Returns what someone who mirrors these images must also know, such as that an operator builds one."""
-    notes: set[str] = set()
+    unknown = filter(has_placeholder, _all_references(manifests, catalogue))
+    notes = {f"{masked(image, 'image')!r} is left out, since a part of it is filled in later." for image in unknown}
     for manifest in manifests:
         if known := catalogue.custom_resources.get((api_group(manifest), str(manifest.get("kind")))):
             notes.update(known.image_notes(manifest, manifests))
     return sorted(notes)
+
+
+def _all_references(manifests: Sequence[Json], catalogue: Catalogue) -> set[str]:
+    found: set[str] = set()
+    for manifest in manifests:
+        if manifest.get("kind") not in _NO_IMAGES:
+            found.update(_references(manifest, manifests, catalogue))
+    return found
 
 
 def _references(manifest: Json, manifests: Sequence[Json], catalogue: Catalogue) -> Iterator[str]:
