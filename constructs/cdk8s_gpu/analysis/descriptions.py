@@ -83,7 +83,7 @@ class Resource(NamedTuple):
     replicas: int | None = 1
     """How many times each device is offered. None if it is not known whether they are shared."""
     sharing: str = ""
-    """Such as `time-sliced` or `MPS`."""
+    """How its devices are shared, such as `time-sliced` or `MPS`."""
     note: str = ""
     """What else a reviewer should know. It holds no text from the input."""
     devices: tuple[int, int] | None = None
@@ -97,7 +97,7 @@ class PoolFact(NamedTuple):
     value: str
     """A version, a name or a taint, which is shown as code."""
     detail: str = ""
-    """Whole sentences of plain text."""
+    """What follows the value in the report, as whole sentences of plain text."""
 
 
 class Right(NamedTuple):

@@ -32,7 +32,7 @@ class Offer:
     replicas: int | None = 1
     """How many times each device is offered. None if it is not known whether they are shared."""
     sharing: str = ""
-    """Such as `time-sliced` or `MPS`."""
+    """How its devices are shared, such as `time-sliced` or `MPS`."""
     note: str = ""
     between: tuple[int, int] | None = None
     """The least and the most devices that may be behind it, where `devices` is not known and can be bounded."""
@@ -53,7 +53,7 @@ class Provider(NamedTuple):
 
     title: str
     workload: Workload | None = None
-    """None for the platform."""
+    """The DaemonSet that does the job. It is None if the platform does it."""
     version: str = ""
     """The image's tag, the start of its digest, or both. It is empty if that is not known."""
     runs: Answer = Answer.YES

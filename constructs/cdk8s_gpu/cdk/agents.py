@@ -28,7 +28,7 @@ class FeatureDiscovery(AgentConstruct["FeatureDiscoveryProps"]):
     gc: cdk8s.ApiObject | None = None
     rule: cdk8s.ApiObject | None = None
     service_account: kplus.ServiceAccount
-    """The worker's."""
+    """The worker's account."""
 
     _props_name = "FeatureDiscoveryProps"
 
@@ -51,7 +51,7 @@ class DraDriver(AgentConstruct["DraDriverProps"]):
 
     daemon_set: cdk8s.ApiObject
     service_account: kplus.ServiceAccount
-    """The kubelet plugin's."""
+    """The kubelet plugin's account."""
     controller: cdk8s.ApiObject | None = None
     """`None` without ComputeDomains."""
 
@@ -113,7 +113,7 @@ class AmdGpuOperator(AgentConstruct["AmdGpuOperatorProps"]):
     kmm_webhook: cdk8s.ApiObject | None = None
     device_configs: tuple[cdk8s.ApiObject, ...] = ()
     service_account: kplus.ServiceAccount
-    """The controller manager's."""
+    """The controller manager's account."""
 
     _props_name = "AmdGpuOperatorProps"
 

@@ -22,7 +22,7 @@ CHARTS: dict[str, HelmChart[ChartProps]] = {module.CHART.name: module.CHART for 
 def read_values(
     chart: str, *paths: str | os.PathLike[str], version: str | None = None, ignore: Iterable[str] = ()
 ) -> ChartProps:
-    """Read values files as Helm does, and give props that say the same.
+    """Reads values files as Helm does, and returns props that say the same.
 
     A file may also be an object that installs the chart, such as a HelmRelease, or the values of an umbrella chart.
     Later files win, maps are merged over the chart's defaults, and `null` removes. `version` is the chart's, as

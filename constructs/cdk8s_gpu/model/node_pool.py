@@ -44,7 +44,7 @@ class NodePool(Props):
     """The nodes of one pool as they join the cluster, before any agent has labelled them."""
 
     name: Annotated[str, matching(r"\S(.*\S)?", "the pool's name")] = pydantic.Field(kw_only=False)
-    """Shown in findings."""
+    """The pool's name, which findings show."""
     labels: Labels = pydantic.Field(default={})
     """Labels that a new node has. Linux on amd64 is assumed unless they say otherwise."""
     taints: Sequence[TaintText] = ()

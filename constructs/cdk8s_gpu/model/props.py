@@ -44,7 +44,10 @@ def pick(value: T, default: T) -> T:
 
 
 class ClassNames:
-    """Stands for a module in annotations that need only the names of its classes, so that it need not be loaded."""
+    """Stands for a module in annotations that need only the names of its classes, so that it need not be loaded.
+
+    Type checkers see the real classes. At run time, the annotation holds empty classes of the same names.
+    """
 
     def __init__(self, module: str) -> None:
         self._module = module

@@ -39,7 +39,7 @@ def _field(field: str, indent: bytes) -> bytes:
 
 class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
     def resolve(self, kind: object, value: object, implicit: object) -> str:
-        """No tag is ever written, so none need be worked out. That would take most of the time."""
+        """Returns no tag, since none is ever written. Working one out would take most of the time."""
         return ""
 
     def represent_data(self, data: Any) -> yaml.Node:

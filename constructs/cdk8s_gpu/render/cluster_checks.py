@@ -24,7 +24,7 @@ class ClusterContents(NamedTuple):
     """Each construct's workloads as it rendered them, with its platform if it has one of its own."""
     name: str
     gpu_cluster: bool
-    """False for a plain Chart."""
+    """Whether it is a `GpuCluster`, and not a plain Chart."""
     rendered: frozenset[tuple[str, str, str]]
     """The identity of each object that a construct of this library rendered."""
     image_sources: Mapping[str, str] = {}

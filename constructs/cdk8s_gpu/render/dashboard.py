@@ -27,7 +27,7 @@ class GpuQueries(NamedTuple):
     faulty: str
     """It is empty if the exporter reports no faults."""
     utilisation: str
-    """In per cent."""
+    """The query for how busy each GPU is, in per cent."""
     memory_bytes: str
     temperature: str
     power: str

@@ -61,7 +61,7 @@ class Monitoring(Props):
     labels: Labels = pydantic.Field(default={})
     """For each object: what your Prometheus selects them by, such as `{"release": "kube-prometheus-stack"}`."""
     interval: _Interval = "30s"
-    """Between scrapes."""
+    """The time between two scrapes."""
     alerts: bool = True
     """Whether to render the PrometheusRule. The alerts about missing agents need kube-state-metrics."""
     alert_labels: dict[_AlertLabel, str] = pydantic.Field(default={})

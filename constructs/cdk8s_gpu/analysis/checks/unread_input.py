@@ -23,6 +23,6 @@ def check(cluster: ClusterView) -> Findings:
 
 
 def file_finding(unread: Unread) -> Finding:
-    """For a file or a folder, which only the command line comes across."""
+    """Returns this check's finding for a file or a folder that was not read. Only the command line has those."""
     place = Place(unread.kind, "", unread.name, unread.name, 1)
     return Finding("warning", place, unread.problem, unread.remedy, check=check.name)

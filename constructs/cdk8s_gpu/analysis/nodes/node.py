@@ -47,7 +47,7 @@ class Node(NamedTuple):
     variant: tuple[str, ...] = ()
     """In a pool with requirements, what kind of node this is, such as `("g6.xlarge", "spot")`."""
     pool_variants: tuple[tuple[str, ...], ...] = ()
-    """Every kind in its pool."""
+    """The `variant` of each kind of node that this node's pool may launch."""
     allocatable: Mapping[str, object] = MappingProxyType({})
     """The quantities that it offers to pods. It is empty if they are not known."""
 

@@ -14,7 +14,7 @@ class Devices(NamedTuple):
     assumed: tuple[Device, ...]
     """What the node has. Where only the vendor is known, this is a typical data-centre GPU."""
     possible: tuple[Device, ...]
-    """What it may have instead."""
+    """The devices that the node may have in place of the assumed ones."""
 
 
 @functools.lru_cache(maxsize=256)

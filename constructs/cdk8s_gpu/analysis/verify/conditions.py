@@ -26,7 +26,7 @@ class ConditionVerifier:
         self._live, self._observations, self._healthy = live, observations, healthy
 
     def check(self, entry: LiveNode, reporters: Mapping[str, AgentState]) -> None:
-        """`reporters` has, for each condition that the manifests give the node, the state of its agent."""
+        """Checks one node. `reporters` has the state of the agent for each condition that the manifests give it."""
         absent, stale = [], []
         for name, state in reporters.items():
             condition = entry.conditions.get(name)

@@ -27,7 +27,7 @@ class Urgency(enum.IntEnum):
     FAILURE = enum.auto()
     """Something has failed, which is normal only on a node that is being removed."""
     ALWAYS = enum.auto()
-    """The fault is not the node's."""
+    """The fault is not the node's, so no state of the node excuses it."""
 
 
 @dataclass

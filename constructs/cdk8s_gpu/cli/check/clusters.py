@@ -59,7 +59,7 @@ class CheckedCluster(NamedTuple):
 
 
 def check_clusters(found: Input, paths: Sequence[str], options: CheckOptions) -> list[CheckedCluster]:
-    """Runs the checks once on each cluster, and returns the findings that are not waived."""
+    """Returns each cluster's findings that are not waived, on the given nodes and on its declared pools."""
     manifests = split_clusters(found.manifests)
     facts = {folder: facts_of(folder, objects, paths) for folder, objects in manifests.items()}
     nodes = _nodes_of_each(facts, options)
