@@ -32,6 +32,17 @@ before = state()
 from cdk8s_gpu import *
 assert state() == before
 """
+ONE_AGENT = """
+import sys
+from cdk8s_gpu import DevicePlugin, FeatureDiscovery, GpuApp, GpuCluster
+
+app = GpuApp(sys.argv[1])
+cluster = GpuCluster(app, "prod")
+FeatureDiscovery(cluster, "nfd")
+DevicePlugin(cluster, "plugin")
+app.synth()
+print(*sys.modules)
+"""
 TYPED = """
 from cdk8s_gpu import HyperPodAgent, NodePool, WorkloadProps, platforms
 from cdk8s_gpu import DevicePlugins  # wrong
@@ -55,6 +66,15 @@ def test_importing_every_name_changes_nothing_in_the_process_and_prints_nothing(
     env = {name: value for name, value in os.environ.items() if not name.startswith("JSII_SILENCE")}
     done = subprocess.run([sys.executable, "-c", UNCHANGED], env=env, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_an_app_loads_no_reader_and_no_props_of_the_agents_that_it_lacks(tmp_path):
+    done = subprocess.run([sys.executable, "-c", ONE_AGENT, tmp_path], capture_output=True, text=True, check=True)
+    loaded = done.stdout.split()
+    with_props = {name.split(".")[2] for name in loaded if re.fullmatch(r"cdk8s_gpu\.agents\.\w+\.props", name)}
+    assert with_props == {"nfd", "nvidia_plugin", "efa_plugin"}  # NVIDIA's plugin asks whether EFA's is beside it.
+    unneeded = ("cdk8s_plus_27", "cdk8s_gpu.pool_files", "cdk8s_gpu.charts", "cdk8s_gpu.analysis.reading.inputs")
+    assert [name for name in loaded if name.startswith(unneeded)] == []
 
 
 def test_a_star_import_gives_every_public_name():
