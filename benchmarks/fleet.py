@@ -19,6 +19,7 @@ _NVIDIA, _HYPERPOD = "nvidia-device-plugin", "health-monitoring-agent"
 _ONE_RUN_FROM = 1000
 _FLEET, _LEAST_RATIO = 100, 1.5
 _MOST_START_UP_SECONDS = 0.3
+_START_UP_ROUNDS = 31  # The difference is small beside the spread of single runs.
 
 
 @click.command()
@@ -39,7 +40,7 @@ def main(charts: Path | None, sizes: str, runs: int) -> None:
     helm = _find_helm(charts) if charts else ""
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch, "out")
-        extra = _start_up(out, runs)
+        extra = _start_up(out)
         start_up = (
             f"One cluster takes {extra:.2f} s more than the imports, and may take {_MOST_START_UP_SECONDS} s more"
         )
@@ -71,11 +72,11 @@ def main(charts: Path | None, sizes: str, runs: int) -> None:
     sys.exit(0 if all(targets.values()) else 1)
 
 
-def _start_up(out: Path, runs: int) -> float:
+def _start_up(out: Path) -> float:
     """Prints the times of short runs. Returns how much longer one cluster takes than importing cdk8s and cdk8s-plus."""
     env = {**os.environ, "CDK8S_OUTDIR": str(out), "JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION": "20"}
     commands = (["-c", "import cdk8s, cdk8s_plus_27"], ["-m", "benchmarks.fleet_app", "1", str(out)], ["-m", "apps"])
-    rounds = [[_fresh(out, [sys.executable, *each], env) for each in commands] for _ in range(2 * runs + 1)]
+    rounds = [[_fresh(out, [sys.executable, *each], env) for each in commands] for _ in range(_START_UP_ROUNDS)]
     imports, one_cluster, examples = map(summary, zip(*rounds, strict=True))
     for title, cost in (("The imports alone", imports), ("One cluster", one_cluster), ("Every example", examples)):
         click.echo(f"{title}: {cost.seconds:.2f} s, {cost.megabytes:.0f} MB")
