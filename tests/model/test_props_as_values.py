@@ -6,6 +6,7 @@ import json
 import pickle
 import pydoc
 
+import pydantic
 import pytest
 import yaml
 
@@ -113,3 +114,15 @@ def test_a_class_without_source_has_help_too():
     assert (
         "team" in type(Props)("Mine", (WorkloadProps,), {"__annotations__": {"team": str}, "__module__": "x"}).__doc__
     )
+
+
+def test_props_serve_as_fields_of_a_users_own_model():
+    class Site(pydantic.BaseModel):
+        pools: list[NodePool]
+
+    site = Site(pools=[{"name": "a", "gpu_count": 8}, NodePool("b")])
+    assert site.pools == [NodePool("a", gpu_count=8), NodePool("b")]
+    assert Site.model_validate_json(site.model_dump_json(exclude_unset=True)) == site
+    with pytest.raises(pydantic.ValidationError, match="NodePool"):
+        Site(pools=["a"])
+    assert "gpu_count" in str(Site.model_json_schema())

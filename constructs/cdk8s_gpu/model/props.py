@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self, TypeVar, get_args, overload
 
 import pydantic
-from pydantic_core import ErrorDetails
+from pydantic_core import CoreSchema, ErrorDetails, PydanticKnownError
+from pydantic_core.core_schema import no_info_plain_validator_function
 
 from cdk8s_gpu.model.errors import ConfigError, shown, suggest
 
@@ -161,6 +162,23 @@ class Props(pydantic.BaseModel, **{"metaclass": _SelfDescribing}):  # Spelt so t
 
         def model_dump_json(self, **options: Any) -> str:
             return super().model_dump_json(**{"exclude_unset": True, **options})
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: pydantic.GetCoreSchemaHandler) -> CoreSchema:
+        """Returns the validator. As another class's field, props are valid already, so only their type is checked."""
+
+        def validate(value: object) -> object:
+            if not isinstance(value, cls | dict):
+                raise PydanticKnownError("model_type", {"class_name": cls.__name__})
+            return cls.model_validate(value) if isinstance(value, dict) else value
+
+        return no_info_plain_validator_function(validate) if handler.field_name else handler(source)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: CoreSchema, handler: pydantic.GetJsonSchemaHandler) -> dict[str, Any]:
+        """Returns the JSON schema, which describes the fields even where only the type is checked."""
+        cls.model_rebuild()
+        return handler(cls.__pydantic_core_schema__ if schema["type"] == "function-plain" else schema)
 
     def model_post_init(self, context: Any, /) -> None:
         """Turns each list that was given into a tuple."""

@@ -69,9 +69,9 @@ _WITHOUT_ACCELERATORS = (
 def vendors_of_type(name: str) -> tuple[VendorName, ...] | None:
     """Returns whose accelerators an instance type has. It is empty if there are none, and None if that is not known."""
     for vendor in reversed(VENDORS.values()):
-        if vendor.instance_types and re.fullmatch(vendor.instance_types, name, re.IGNORECASE):
+        if vendor.instance_types and re.fullmatch(vendor.instance_types, name, re.IGNORECASE | re.ASCII):
             return (vendor.name,)
-    return () if re.fullmatch(_WITHOUT_ACCELERATORS, name, re.IGNORECASE) else None
+    return () if re.fullmatch(_WITHOUT_ACCELERATORS, name, re.IGNORECASE | re.ASCII) else None
 
 
 def devices_of_type(name: str) -> int | None:
@@ -112,7 +112,7 @@ def azure_vendor(name: str) -> VendorName | None:
 def azure_gpu_vendor(name: str) -> VendorName:
     """Returns the vendor of a size, a series or a model that is known to mean a GPU."""
     for vendor in reversed(VENDORS.values()):
-        if vendor.azure_gpus and re.search(vendor.azure_gpus, name, re.IGNORECASE):
+        if vendor.azure_gpus and re.search(vendor.azure_gpus, name, re.IGNORECASE | re.ASCII):
             return vendor.name
     return DEFAULT_VENDOR.name
 

@@ -2,8 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from cdk8s_gpu.analysis.descriptions import Right
 from cdk8s_gpu.model import Json
@@ -12,8 +11,7 @@ from cdk8s_gpu.render.builders import resource
 _GROUP = "rbac.authorization.k8s.io"
 
 
-@dataclass(frozen=True)
-class Account:
+class Account(NamedTuple):
     """A service account, whose roles and bindings get its name. Its token is mounted only if it has any rights."""
 
     name: str

@@ -24,7 +24,6 @@ AMD64 = {"key": "kubernetes.io/arch", "operator": "In", "values": ["amd64"]}
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
 class Fact:
     """Something that one construct tells the cluster's others. A renderer publishes it by yielding it.
 

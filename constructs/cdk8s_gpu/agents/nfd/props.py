@@ -34,11 +34,11 @@ class FeatureDiscoveryProps(Props):
     """The stem of every object's name."""
     namespace: Name = OMITTED
     """The namespace of NFD's components. Default: the cluster's, or else the platform's."""
-    master: WorkloadProps = pydantic.Field(default_factory=WorkloadProps)
+    master: WorkloadProps = pydantic.Field(default_factory=WorkloadProps.model_construct)
     """The Deployment that writes the labels. With several replicas, leader election is turned on."""
-    worker: WorkloadProps = pydantic.Field(default_factory=WorkloadProps)
+    worker: WorkloadProps = pydantic.Field(default_factory=WorkloadProps.model_construct)
     """The DaemonSet that finds the hardware. It tolerates the vendors', the platform's and the pools' taints."""
-    gc: WorkloadProps | Literal[False] = pydantic.Field(default_factory=WorkloadProps)
+    gc: WorkloadProps | Literal[False] = pydantic.Field(default_factory=WorkloadProps.model_construct)
     """The Deployment that removes the records of deleted nodes."""
     crds: Crds = True
     """`True` renders this project's CRDs, and a path or a list of paths renders upstream's files. Give `False` if they

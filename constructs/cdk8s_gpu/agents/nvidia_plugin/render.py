@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from cdk8s_gpu.agents.choices import DevicePluginProps
 from cdk8s_gpu.agents.efa_plugin.props import EfaPlugin
@@ -324,8 +323,7 @@ def _mps_mounts() -> list[Json]:
     return [mount("mps-shm", "/dev/shm"), mount("mps-root", "/mps")]
 
 
-@dataclass(frozen=True)
-class Delivery:
+class Delivery(NamedTuple):
     """Says how the settings reach the pods: as variables, as one file, or as named files that a sidecar picks from."""
 
     env: dict[str, str]

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from cdk8s_gpu.analysis.finding import Finding, Findings
@@ -54,8 +53,7 @@ class ClusterView:
 _Run = Callable[[ClusterView], Iterable[Finding]]
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(NamedTuple):
     """A named search for one kind of problem. Its findings are reported and waived under that name."""
 
     name: str
