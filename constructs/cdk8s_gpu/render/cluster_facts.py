@@ -34,7 +34,7 @@ class ClusterFacts(Props):
     """For every agent in the cluster. Default: the agent's own, then the platform's, which is mostly `kube-system`."""
     node_pools: Sequence[NodePool] = ()
     """With these, node agents tolerate the pools' taints, and synthesis checks which agent reaches which pool."""
-    images: Images = pydantic.Field(default_factory=Images.model_construct)
+    images: Images = pydantic.Field(default_factory=Images)
     """A mirror registry, pull secrets, digests, and images that replace the pinned ones."""
     monitoring: Monitoring | bool = False
     """The scrapes, alerts and dashboards of every agent, and of the platform's own GPU exporter. A construct's own

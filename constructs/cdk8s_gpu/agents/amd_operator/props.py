@@ -77,13 +77,13 @@ class AmdGpuOperatorProps(Props):
     """The stem of the objects' names. The accounts of the operator's own pods keep their compiled-in names."""
     namespace: Name = OMITTED
     """The operator's namespace. Default: the cluster's, or else `kube-amd-gpu`."""
-    controller: WorkloadProps = pydantic.Field(default_factory=WorkloadProps.model_construct)
+    controller: WorkloadProps = pydantic.Field(default_factory=WorkloadProps)
     """The operator's controller manager."""
     kmm: bool = OMITTED
     """Whether to run Kernel Module Management, which installs drivers and needs cert-manager. Default: on."""
-    kmm_controller: WorkloadProps | Literal[False] = pydantic.Field(default_factory=WorkloadProps.model_construct)
+    kmm_controller: WorkloadProps | Literal[False] = pydantic.Field(default_factory=WorkloadProps)
     """KMM's controller. `False` is the same as `kmm=False`."""
-    kmm_webhook: WorkloadProps | Literal[False] = pydantic.Field(default_factory=WorkloadProps.model_construct)
+    kmm_webhook: WorkloadProps | Literal[False] = pydantic.Field(default_factory=WorkloadProps)
     """KMM's webhook server. It is left out when KMM is off."""
     device_config: DeviceConfig | Sequence[DeviceConfig] | Literal[False] = pydantic.Field(default_factory=DeviceConfig)
     """One DeviceConfig, or a list with one for each group of nodes. Default: `DeviceConfig()`."""

@@ -34,11 +34,11 @@ class FeatureDiscoveryProps(Props):
     """The stem of every object's name."""
     namespace: Name = OMITTED
     """The namespace of NFD's components. Default: the cluster's, or else the platform's."""
-    master: WorkloadProps = pydantic.Field(default_factory=WorkloadProps.model_construct)
+    master: WorkloadProps = pydantic.Field(default_factory=WorkloadProps)
     """The Deployment that writes the labels. With several replicas, leader election is turned on."""
-    worker: WorkloadProps = pydantic.Field(default_factory=WorkloadProps.model_construct)
+    worker: WorkloadProps = pydantic.Field(default_factory=WorkloadProps)
     """The DaemonSet that finds the hardware. It tolerates the vendors', the platform's and the pools' taints."""
-    gc: WorkloadProps | Literal[False] = pydantic.Field(default_factory=WorkloadProps.model_construct)
+    gc: WorkloadProps | Literal[False] = pydantic.Field(default_factory=WorkloadProps)
     """The Deployment that removes the records of deleted nodes."""
     crds: Crds = True
     """`True` renders this project's CRDs, and a path or a list of paths renders upstream's files. Give `False` if they

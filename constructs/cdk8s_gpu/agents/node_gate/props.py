@@ -31,7 +31,7 @@ class NodeGateProps(Props):
     accelerators if there is no such agent."""
     except_pools: Sequence[NodePool | str] = ()
     """The pools to leave alone."""
-    controller: WorkloadProps | Literal[False] = pydantic.Field(default_factory=WorkloadProps.model_construct)
+    controller: WorkloadProps | Literal[False] = pydantic.Field(default_factory=WorkloadProps)
     """The controller's Deployment. Give `False` if another `NodeGate` has it, or if it is installed in another way."""
     crds: Crds = True
     """`True` renders this project's CRD, and a path renders upstream's file. Give `False` if it is managed

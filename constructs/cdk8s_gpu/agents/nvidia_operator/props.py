@@ -97,7 +97,7 @@ class NvidiaGpuOperatorProps(Props):
     newest that is known."""
     namespace: Name = OMITTED
     """The namespace of the operator and of all its DaemonSets. Default: the cluster's, or else `gpu-operator`."""
-    controller: WorkloadProps = pydantic.Field(default_factory=WorkloadProps.model_construct)
+    controller: WorkloadProps = pydantic.Field(default_factory=WorkloadProps)
     """The settings of the operator's own Deployment. None of them reaches its DaemonSets."""
     policy_name: DottedName = "cluster-policy"
     """The ClusterPolicy's name."""
