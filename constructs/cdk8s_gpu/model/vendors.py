@@ -107,6 +107,9 @@ def _hyperpod(*types: str) -> tuple[str, ...]:
     return tuple(f"{HYPERPOD_PREFIX}{name}" for name in types)
 
 
+MIG_LAYOUT, MIG_DISABLED = "nvidia.com/mig.config", "all-disabled"
+"""The node label that names how NVIDIA's GPUs are partitioned, and its value for not at all."""
+
 NVIDIA = Vendor(
     name="nvidia",
     title="NVIDIA",

@@ -10,7 +10,7 @@ from cdk8s_gpu.model.hardware import INSTANCE_TYPE, UNKNOWN
 from cdk8s_gpu.model.images import overridden, parse_image
 from cdk8s_gpu.model.props import given, given_props
 from cdk8s_gpu.model.taints import ADD_ONS_ONLY
-from cdk8s_gpu.model.vendors import VENDORS, VendorName
+from cdk8s_gpu.model.vendors import MIG_DISABLED, MIG_LAYOUT, VENDORS, VendorName
 from cdk8s_gpu.render.builders import toleration
 from cdk8s_gpu.render.target import Fact, Target
 from cdk8s_gpu.render.workload_props import DaemonSetProps, WorkloadProps
@@ -63,7 +63,7 @@ def pools_of(nodes: list[Node]) -> tuple[str, ...]:
 
 def has_mig_layout(nodes: list[Node]) -> bool:
     """Returns whether any of the nodes is labelled to have its GPUs partitioned."""
-    return any(node.labels.get("nvidia.com/mig.config", UNKNOWN) not in (UNKNOWN, "all-disabled") for node in nodes)
+    return any(node.labels.get(MIG_LAYOUT, UNKNOWN) not in (UNKNOWN, MIG_DISABLED) for node in nodes)
 
 
 def gpu_count_of(nodes: list[Node]) -> int:

@@ -17,7 +17,7 @@ from cdk8s_gpu.model.platform import Platform
 from cdk8s_gpu.model.scalars import LABEL_KEY, LABEL_VALUE
 from cdk8s_gpu.model.secrets import may_be_secret
 from cdk8s_gpu.model.taints import parse_taint
-from cdk8s_gpu.model.vendors import NVIDIA
+from cdk8s_gpu.model.vendors import MIG_DISABLED, MIG_LAYOUT, NVIDIA
 from cdk8s_gpu.model.wording import printable
 from cdk8s_gpu.platforms._instance_types import AWS_FAMILIES, gpu_count_of_type
 from cdk8s_gpu.platforms._machines import PROVIDERS, KarpenterProvider
@@ -28,7 +28,6 @@ Assume = Callable[[str], None]
 
 _GKE_SHARING = ("cloud.google.com/gke-gpu-partition-size", "cloud.google.com/gke-gpu-sharing-strategy")
 _PLUGIN_CONFIG = "nvidia.com/device-plugin.config"
-_MIG_LAYOUT = "nvidia.com/mig.config"
 _NAMES_A_POOL = re.compile(r"(?i)(.*/)?(node|machine|instance|worker|gpu)?[-_.]?(pool|group|machineset)([-_.]?name)?")
 _SAYS_NOTHING_OF_A_POOL = re.compile(
     r"(?i)(?!node-role\.)(.*\.)?(kubernetes|k8s)\.io/.*|nvidia\.com/.*|topology\..*"
@@ -118,8 +117,8 @@ def _can_keep(key: str, value: str) -> bool:
 
 def _deciding_labels(node: Node, platform: Platform, catalogue: Catalogue, has_operator: bool) -> dict[str, str]:
     keys = [_pool_label(node), _PLUGIN_CONFIG]
-    if has_operator and node.labels.get(_MIG_LAYOUT) != "all-disabled":  # The operator puts that on every node.
-        keys.append(_MIG_LAYOUT)
+    if has_operator and node.labels.get(MIG_LAYOUT) != MIG_DISABLED:  # The operator puts that on every node.
+        keys.append(MIG_LAYOUT)
     if provider := _karpenter(node):
         keys += [KARPENTER_POOL, provider.gpu_key("manufacturer"), provider.gpu_key("count")]
     if node.hardware.vendors:

@@ -33,6 +33,7 @@ from cdk8s_gpu.analysis.placement import Group
 from cdk8s_gpu.analysis.rights import account_of
 from cdk8s_gpu.model import shown, suggest
 from cdk8s_gpu.model.images import parse_image
+from cdk8s_gpu.model.vendors import MIG_DISABLED, MIG_LAYOUT
 from cdk8s_gpu.model.versions import Version, version_in, version_text
 
 _KUBERNETES_GATE = re.compile(r"All(Alpha|Beta)|\w*Logging\w*")
@@ -229,7 +230,7 @@ def _device_type(device_class: Object) -> str:
 
 def _may_have_mig(workload: Workload, group: Group) -> bool:
     on_demand = "DynamicMIG=true" in (env_value(workload.agent_container, "FEATURE_GATES") or "")
-    return on_demand or group.node.labels.get("nvidia.com/mig.config", "all-disabled") != "all-disabled"
+    return on_demand or group.node.labels.get(MIG_LAYOUT, MIG_DISABLED) != MIG_DISABLED
 
 
 CHECKS = (

@@ -19,12 +19,11 @@ from cdk8s_gpu.analysis.nodes import Node
 from cdk8s_gpu.analysis.placement.configs import parse_config
 from cdk8s_gpu.model import Json, listed, suggest
 from cdk8s_gpu.model.hardware import UNKNOWN
-from cdk8s_gpu.model.vendors import NVIDIA
+from cdk8s_gpu.model.vendors import MIG_DISABLED, MIG_LAYOUT, NVIDIA
 
-LAYOUT = "nvidia.com/mig.config"
+LAYOUT, DISABLED = MIG_LAYOUT, MIG_DISABLED
 STATE = "nvidia.com/mig.config.state"
 CAPABLE = "nvidia.com/mig.capable"
-DISABLED = "all-disabled"
 OPERATORS_CONFIG_MAP = "default-mig-parted-config"
 _PREFIX = "nvidia.com/mig-"
 _PROFILE = r"(?:[0-9]c\.)?([0-9])g\.[0-9]{1,4}gb(?:[.+-](?:me|gfx)(?:\.all)?)*"
