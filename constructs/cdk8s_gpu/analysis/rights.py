@@ -1,6 +1,7 @@
 """What the input's roles and bindings let a workload's account do."""
 
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import PurePosixPath
 
 from cdk8s_gpu.analysis.descriptions import Right
 from cdk8s_gpu.analysis.inventory import Object, Objects, Workload, dig, env_value
@@ -31,8 +32,9 @@ def has_token(objects: Objects, workload: Workload) -> bool:
 def _has_kubeconfig(workload: Workload) -> bool:
     """Returns whether the agent is given a kubeconfig. Some name one where nothing is mounted."""
     path = env_value(workload.agent_container, "KUBECONFIG") or ""
-    mounts = (mount.get("mountPath", "") for mount in workload.agent_container.get("volumeMounts", ()))
-    return any(f"{file}/".startswith(f"{mount.rstrip('/')}/") for mount in mounts for file in path.split(":") if file)
+    files = [PurePosixPath(file) for file in path.split(":") if file]
+    mounts = workload.agent_container.get("volumeMounts", ())
+    return any(file.is_relative_to(mount.get("mountPath") or "/") for mount in mounts for file in files)
 
 
 def all_bindings(objects: Objects) -> list[Object]:
