@@ -26,8 +26,9 @@ def definitions(choice: Crds, package: str, names: Sequence[str]) -> list[Json]:
     """Returns the CRDs in the user's files, and the package's own for each of `names` that those files lack."""
     if choice is False:
         return []
+    paths = [] if choice is True else [choice] if isinstance(choice, str | os.PathLike) else choice
     theirs = []
-    if paths := [] if choice is True else [choice] if isinstance(choice, str | os.PathLike) else choice:
+    if paths:
         from cdk8s_gpu.analysis.reading.inputs import read_manifests
 
         theirs = [_included(manifest.body, manifest.file) for manifest in read_manifests(paths)]
